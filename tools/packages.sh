@@ -17,6 +17,7 @@ if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   test_packages=(libgtest-dev libgmock-dev libhiredis-dev libsqlite3-dev curl nats-server openssl prometheus "${go_packages[@]}" "${demo_packages[@]}")
   browser_packages=(chromium)
   test_packages+=(zsh man-db groff-base dpkg-dev file) # For the completions, the manual page and the .deb.
+  test_packages+=(tmux bubblewrap)                 # For agents in panes and in sandboxes.
   bench_packages=(python3 sqlite3 postgresql)
   python_lint_packages=(flake8 mypy)
   fuzz_packages=(clang-19 libclang-rt-19-dev)
