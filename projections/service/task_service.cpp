@@ -104,10 +104,10 @@ TaskService::TaskService(LocalLog& log, StateStore& state, const Clock& clock)
 
 TaskService::~TaskService() = default;
 
-void TaskService::maintain() {
+void TaskService::maintain(const Progress& progress) {
   for (Projector* projector : {&parts_->tasks, &parts_->dedupe}) {
     const std::lock_guard lock(parts_->mutex);
-    projector->catch_up();
+    projector->catch_up(progress);
     projector->save();
   }
 }

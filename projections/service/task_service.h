@@ -22,7 +22,7 @@ class TaskService final : public Tasks, public Membership {
 
   // Brings the projections to the head, and saves them with their cursors. Every call catches up by itself,
   // so this only bounds the work that a query or the next start has to do.
-  void maintain();
+  void maintain(const Progress& progress = {});
 
   // Replays the log into `scratch`, which is empty, and throws kDamaged unless the projections equal that.
   // Other calls wait only while the two are compared.
