@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(donelog VERSION 0.1.0 DESCRIPTION "An append-only event log with durable cursors" LANGUAGES CXX)
+project(donelog VERSION 0.2.0 DESCRIPTION "An append-only event log with durable cursors" LANGUAGES CXX)
 
 option(DONELOG_PROGRAMS "Build donelog and donelogd, not only the engine" ${PROJECT_IS_TOP_LEVEL})
 option(DONELOG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

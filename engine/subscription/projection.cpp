@@ -7,7 +7,8 @@ namespace donelog {
 std::optional<std::string> State::get(std::string_view key) const {
   const std::string full = prefix_ + std::string(key);
   const auto change = unsaved_.find(full);
-  return change != unsaved_.end() ? change->second : store_.get(full);
+  if (change != unsaved_.end()) return change->second;
+  return ignores_store_ ? std::nullopt : store_.get(full);
 }
 
 void State::scan(std::string_view prefix, std::string_view from, const EntrySink& sink) const {
@@ -23,11 +24,12 @@ void State::scan(std::string_view prefix, std::string_view from, const EntrySink
       if (change->second) emit(change->first, *change->second);
     }
   };
-  store_.scan(full_prefix, first, [&](std::string_view key, std::string_view value) {
+  const auto emit_stored = [&](std::string_view key, std::string_view value) {
     emit_changes_while([&](const std::string& changed) { return changed < key; });
     if (going && (change == unsaved_.end() || change->first != key)) emit(key, value);
     return going;
-  });
+  };
+  if (!ignores_store_) store_.scan(full_prefix, first, emit_stored);
   emit_changes_while([&](const std::string& changed) { return changed.starts_with(full_prefix); });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,7 @@ class State {
 
   StateStore& store_;
   std::string prefix_;
+  bool ignores_store_ = false;  // What is stored is to be erased, so `unsaved_` is the whole state.
   Changes unsaved_;
   std::size_t unsaved_bytes_ = 0;
   // For each change that the current record made, the unsaved entry that it replaced, if any.
@@ -46,6 +48,9 @@ class Projection {
   // Names its cursor and its keys, so it is unique in a store. It holds no '/'.
   virtual std::string name() const = 0;
   virtual Filter filter() const = 0;
+  // Change it whenever `filter` or what `apply` writes changes. The state that any other version saved is
+  // then dropped, and derived again from the first record.
+  virtual std::uint32_t version() const { return 0; }
 
   // Folds in the next matching record. What it writes must depend on nothing but `record` and `state`: after
   // a crash, the records since the last save are applied again. If it throws, its changes are undone.

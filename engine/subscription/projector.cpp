@@ -22,6 +22,12 @@ std::string keys_of(const Projection& projection) {
   return std::string(kProjectionKeys) + projection.name() + "/";
 }
 
+// Each version has keys of its own, so that a program which knows nothing of versions never reads another's.
+std::string keys_of_version(const Projection& projection) {
+  const std::uint32_t version = projection.version();
+  return keys_of(projection) + (version == 0 ? "" : "v" + std::to_string(version) + "/");
+}
+
 }  // namespace
 
 Projector::Projector(Log& log, StateStore& store, Projection& projection)
@@ -29,17 +35,35 @@ Projector::Projector(Log& log, StateStore& store, Projection& projection)
       store_(store),
       projection_(projection),
       filter_(projection.filter()),
-      cursor_key_(keys_of(projection) + "cursor"),
-      state_(store, keys_of(projection) + "state/") {}
+      cursor_key_(keys_of_version(projection) + "cursor"),
+      state_(store, keys_of_version(projection) + "state/") {}
 
 Position Projector::cursor() {
-  if (resetting_) reset();  // An erasure that failed may yet appear, so nothing is read until one succeeds.
+  if (!saved_ && finds_other_version()) forget();
   if (!saved_) {
     const auto position = parse_number(store_.get(cursor_key_).value_or("0"));
     if (!position) throw Error(Code::kDamaged, "the cursor of " + projection_.name() + " cannot be read");
     saved_ = cursor_ = Position{*position};
   }
   return cursor_;
+}
+
+// This version's keys are next to each other, so any others are first or follow them.
+bool Projector::finds_other_version() {
+  bool found = false;
+  for (const std::string& from : {std::string(), keys_of_version(projection_) + "state0"}) {
+    store_.scan(keys_of(projection_), from, [&](std::string_view key, std::string_view /*value*/) {
+      found = found || (key != cursor_key_ && !key.starts_with(state_.prefix_));
+      return false;
+    });
+  }
+  return found;
+}
+
+void Projector::forget() {
+  state_.ignores_store_ = true;
+  state_.unsaved_.clear();
+  saved_ = cursor_ = Position{};
 }
 
 const State& Projector::catch_up(const Progress& progress) {
@@ -88,9 +112,15 @@ void Projector::apply(const Record& record) {
 }
 
 void Projector::save() {
-  if (cursor() == *saved_) return;
+  const Position position = cursor();
   state_.unsaved_bytes_ = 0;
-  state_.unsaved_[cursor_key_] = std::to_string(number(cursor_));
+  if (state_.ignores_store_) {
+    // An erasure that fails may yet appear, so the store is not read until one succeeds.
+    store_.erase_all(keys_of(projection_));
+    state_.ignores_store_ = false;
+  }
+  if (position == *saved_) return;
+  state_.unsaved_[cursor_key_] = std::to_string(number(position));
   // A write that fails may yet appear, which is harmless while its changes are still here to cover it.
   // One that succeeds is synced, because the changes are then dropped.
   store_.write(state_.unsaved_, Durability::kSynced);
@@ -99,11 +129,8 @@ void Projector::save() {
 }
 
 void Projector::reset() {
-  resetting_ = true;
-  store_.erase_all(keys_of(projection_));
-  state_.unsaved_.clear();
-  saved_.reset();
-  resetting_ = false;
+  forget();
+  save();
 }
 
 }  // namespace donelog

@@ -15,7 +15,8 @@ class Projector {
   // The arguments must outlive it.
   Projector(Log& log, StateStore& store, Projection& projection);
 
-  // Applies every record up to the head, and returns the state. It works on a store that cannot be written.
+  // Applies every record up to the head, and returns the state. It starts from the first record if another
+  // version of the projection has saved anything. It works on a store that cannot be written.
   const State& catch_up(const Progress& progress = {});
 
   // Saves the state with the cursor. `catch_up` does so too, whenever much is unsaved.
@@ -33,6 +34,8 @@ class Projector {
 
  private:
   void apply(const Record& record);
+  bool finds_other_version();
+  void forget();
 
   Log& log_;
   StateStore& store_;
@@ -42,7 +45,6 @@ class Projector {
   State state_;
   std::optional<Position> saved_;  // None until it has been read.
   Position cursor_{};
-  bool resetting_ = false;
 };
 
 }  // namespace donelog

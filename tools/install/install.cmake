@@ -15,7 +15,7 @@ install(TARGETS ${engine_targets} EXPORT donelogTargets
 install(DIRECTORY engine DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/donelog COMPONENT library FILES_MATCHING PATTERN *.h)
 install(EXPORT donelogTargets NAMESPACE donelog:: DESTINATION ${package_folder} COMPONENT library)
 configure_file(tools/install/donelogConfig.cmake.in donelogConfig.cmake @ONLY)
-write_basic_package_version_file(donelogConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(donelogConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/donelogConfig.cmake ${PROJECT_BINARY_DIR}/donelogConfigVersion.cmake
         DESTINATION ${package_folder} COMPONENT library)
 

@@ -16,17 +16,53 @@ using Counts = std::map<std::string, std::string>;
 struct Counter final : Projection {
   std::string name() const override { return "counter"; }
   Filter filter() const override { return {.types = {"up", "clear"}}; }
+  std::uint32_t version() const override { return its_version; }
   void apply(const Record& record, State& state) override {
     const std::string key = "n/" + record.stream();
     if (record.type() == "clear") {
       state.erase(key);
     } else {
-      state.put(key, state.get(key).value_or("") + "|");
+      state.put(key, state.get(key).value_or("") + mark());
     }
     if (std::exchange(fails, false)) throw Error(Code::kUnavailable, "half way through");
   }
+  std::string mark() const { return its_version == 0 ? "|" : std::to_string(its_version); }
+
+  std::uint32_t its_version = 0;
   bool fails = false;
 };
+
+// A store whose writes fail while `is_full`. Some of those take effect all the same, as on a real disk.
+struct FillingStore final : StateStore {
+  FillingStore(StateStore& store, std::mt19937_64& dice) : real(store), random(dice) {}
+
+  std::optional<std::string> get(std::string_view key) override { return real.get(key); }
+  void scan(std::string_view prefix, std::string_view from, const EntrySink& sink) override {
+    real.scan(prefix, from, sink);
+  }
+  void write(const Changes& changes, Durability durability) override {
+    attempt([&] { real.write(changes, durability); });
+  }
+  void erase_all(std::string_view prefix) override {
+    attempt([&] { real.erase_all(prefix); });
+  }
+  void attempt(const std::function<void()>& change) {
+    if (!is_full || random() % 2 == 0) change();
+    if (is_full) throw Error(Code::kUnavailable, "the disk is full");
+  }
+
+  StateStore& real;
+  std::mt19937_64& random;
+  bool is_full = false;
+};
+
+std::vector<std::string> keys_in(StateStore& store) {
+  std::vector<std::string> keys;
+  store.scan(kProjectionKeys, {}, [&](std::string_view key, std::string_view /*value*/) {
+    return !keys.emplace_back(key.substr(kProjectionKeys.size())).empty();
+  });
+  return keys;
+}
 
 Counts counts_in(const State& state, const std::string& from = "") {
   Counts counts;
@@ -78,6 +114,58 @@ TEST(Projector, ResumesFromItsSavedCursor) {
   t.reopen();
   counter.fails = true;
   EXPECT_EQ(Projector(t.log(), t.store->state(), counter).catch_up().get("n/a"), "|");
+}
+
+TEST(Projector, DerivesItsStateAgainWhenItsVersionDiffers) {
+  std::mt19937_64 random(seed_or(1));
+  TestStore t;
+  FillingStore store(t.store->state(), random);
+  Counter counter;
+  std::optional<Projector> projector(std::in_place, t.log(), store, counter);
+  std::map<std::string, int> ups;
+  for (int i = 0; i < 400; ++i) {
+    const std::string stream = std::to_string(random() % 10);
+    t.append(event(std::to_string(i), stream, "up"));
+    ++ups["n/" + stream];
+    if (random() % 4 == 0) {
+      if (random() % 2 == 0) counter.its_version = std::array{0U, 1U, 2U, 10U}.at(random() % 4);
+      projector.emplace(t.log(), store, counter);
+    }
+    store.is_full = random() % 3 == 0;
+    try {
+      if (random() % 2 == 0) projector->save();
+    } catch (const Error&) {
+      ASSERT_TRUE(store.is_full);
+    }
+    if (random() % 4 == 0) continue;
+    Counts expected;
+    for (const auto& [key, count] : ups) {
+      for (int k = 0; k < count; ++k) expected[key] += counter.mark();
+    }
+    ASSERT_EQ(counts_in(projector->catch_up()), expected) << "after record " << i;
+  }
+}
+
+TEST(Projector, KeepsOnlyItsOwnVersionAndDerivesThatOnce) {
+  using Keys = std::vector<std::string>;
+  TestStore t;
+  t.append(event("1", "a", "up"));
+  const std::pair<std::uint32_t, Keys> steps[] = {
+      {0, {"counter/cursor", "counter/state/n/a"}},
+      {2, {"counter/v2/cursor", "counter/v2/state/n/a"}},
+      {1, {"counter/v1/cursor", "counter/v1/state/n/a"}},
+      {0, {"counter/cursor", "counter/state/n/a"}},
+  };
+  for (const auto& [version, keys] : steps) {
+    Counter counter;
+    counter.its_version = version;
+    Projector projector(t.log(), t.store->state(), counter);
+    projector.catch_up();
+    projector.save();
+    EXPECT_EQ(keys_in(t.store->state()), keys);
+    counter.fails = true;
+    EXPECT_EQ(Projector(t.log(), t.store->state(), counter).catch_up().get("n/a"), counter.mark());
+  }
 }
 
 }  // namespace
