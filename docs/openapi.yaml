@@ -550,6 +550,7 @@ paths:
         - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
         - {name: after, in: query, schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 1000}}
+        - {name: endings, in: query, schema: {type: integer, minimum: 0}, description: 'Of each task, list only the oldest so many open endings and the newest few'}
         - {name: as_of, in: query, schema: {type: string}, description: 'Answer as the log stood at this position or time. For later pages, give `head`'}
       responses:
         '200':
@@ -646,6 +647,8 @@ paths:
                 schedule_id: {type: string}
                 process: {$ref: '#/components/schemas/Process'}
                 deadline: {$ref: '#/components/schemas/Duration', description: From now}
+                wake: {type: boolean, default: true, description: 'If not, no ending of the attempt wakes anybody'}
+                chain: {type: integer, minimum: 0, description: 'For a run of the sender itself, one more than the `chain` of its wake'}
       responses:
         '200':
           description: The attempt
@@ -743,6 +746,7 @@ paths:
                 wake: {type: boolean, default: true}
                 schedule_id: {type: string, description: It counts if the attempt's start had none}
                 time: {$ref: '#/components/schemas/Time', description: 'When it was asked for, if not now'}
+                outlived_run: {type: boolean, description: '`attempt` is that of a `run` that is gone. While a newer attempt runs, the ending is no repeat'}
       responses:
         '200':
           description: Synced to disk
@@ -952,6 +956,7 @@ paths:
                   due: {type: array, items: {$ref: '#/components/schemas/Wake'}}
                   capped: {type: array, items: {type: string}, description: 'Tasks that are due, but past the hourly cap'}
                   executor_is_due: {type: boolean}
+                  backed_off: {type: boolean, description: 'Failed wakes are held back, so a wake that goes out may make more due'}
                   role: {$ref: '#/components/schemas/Role'}
                   withheld:
                     description: Tasks that are due, and whose wakes this store must not send now
@@ -1446,6 +1451,18 @@ components:
         deadline: {oneOf: [{$ref: '#/components/schemas/Time'}, {type: 'null'}]}
         pids: {type: array, items: {type: integer, minimum: 0}}
         machine: {type: [string, 'null'], description: 'In a fleet, where the state was set'}
+        open_count: {type: integer, minimum: 0, description: 'All open endings, listed or not'}
+        earlier: {type: array, items: {$ref: '#/components/schemas/EarlierAttempt'}}
+    EarlierAttempt:
+      type: object
+      description: It has a process and no ending, though a later attempt has started
+      required: [attempt, position, time, pids]
+      properties:
+        attempt: {type: integer, minimum: 0}
+        position: {$ref: '#/components/schemas/Position'}
+        time: {$ref: '#/components/schemas/Time'}
+        pids: {type: array, items: {type: integer, minimum: 0}}
+        machine: {type: [string, 'null']}
     OpenEnding:
       type: object
       required: [attempt, state, reason, report, position, time, pickup, wake, failures, retry_at, callback_context, from_file]
@@ -1505,6 +1522,8 @@ components:
         task: {$ref: '#/components/schemas/Name'}
         attempt: {type: integer, minimum: 0}
         position: {$ref: '#/components/schemas/Position'}
+        wake: {type: boolean, description: 'False if the start asked for that, or its chain is too long'}
+        overlaps: {type: array, items: {type: integer, minimum: 0}, description: The earlier attempts that have a process and no ending}
     Finished:
       type: object
       required: [task, attempt, state, position, duplicate]
@@ -1514,6 +1533,7 @@ components:
         state: {$ref: '#/components/schemas/State'}
         position: {$ref: '#/components/schemas/Position'}
         duplicate: {type: boolean, description: 'It repeats an ending, and owes nothing'}
+        newer: {type: [integer, 'null'], description: 'After `outlived_run`, the newer attempt that still runs'}
     AckTarget:
       type: object
       additionalProperties: false
@@ -1574,11 +1594,13 @@ components:
       type: object
       required: [id, reminder, failures, tasks, endings]
       properties:
-        id: {type: string, description: 'Empty in an agenda, unless this is a retry'}
+        id: {type: string, description: 'Empty in an agenda, unless this retries one wake whole'}
         reminder: {type: boolean}
         failures: {type: integer, minimum: 0}
         tasks: {type: array, items: {$ref: '#/components/schemas/Name'}}
         endings: {type: array, items: {$ref: '#/components/schemas/WakeEnding'}}
+        replaces: {type: array, items: {type: string}, description: The failed wakes whose endings it takes over}
+        chain: {type: integer, minimum: 0, description: The least `chain` of the attempts that it is about}
     WakeEnding:
       type: object
       required: [task, attempt, state, reason, report, position, callback_context]

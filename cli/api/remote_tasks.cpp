@@ -40,6 +40,7 @@ StatusPage page_of(Connection& connection, const StatusQuery& query, std::span<c
   if (query.state) add_parameter(target, "state", name_of(*query.state));
   if (!query.after.empty()) add_parameter(target, "after", query.after);
   if (query.as_of) add_parameter(target, "as_of", number(*query.as_of));
+  if (query.endings) add_parameter(target, "endings", *query.endings);
   add_parameter(target, "limit", query.limit);
   return decoded<StatusPage>(connection.get(std::move(target)));
 }

@@ -88,8 +88,8 @@ std::optional<Position> as_of_in(const http::Parameters& parameters, Log& log) {
 }
 
 StatusQuery status_query_of(const http::Request& request, Log& log) {
-  const http::Parameters parameters(request.target,
-                                    {"task", "inbox", "skip_adopted", "state", "after", "limit", "as_of"});
+  const http::Parameters parameters(
+      request.target, {"task", "inbox", "skip_adopted", "state", "after", "limit", "as_of", "endings"});
   StatusQuery query{.tasks = parameters.all("task"),
                     .inbox = parameters.flag("inbox"),
                     .skip_adopted = parameters.flag("skip_adopted"),
@@ -97,6 +97,7 @@ StatusQuery status_query_of(const http::Request& request, Log& log) {
                     .as_of = as_of_in(parameters, log)};
   if (const auto state = parameters.text("state")) query.state = parse_state(*state);
   read_count(parameters, "limit", query.limit);
+  if (parameters.text("endings")) read_count(parameters, "endings", query.endings.emplace());
   return query;
 }
 

@@ -15,11 +15,16 @@ namespace {
 constexpr std::size_t kTeamColumn = 7;
 constexpr std::size_t kMachineColumn = 8;
 
+std::vector<std::string> words_for(const std::vector<std::int32_t>& pids) {
+  std::vector<std::string> words;
+  words.reserve(pids.size());
+  for (const std::int32_t pid : pids) words.push_back(fmt::format("pid {}", pid));
+  return words;
+}
+
 // What stands in for the reason while a task runs.
 std::string progress_of(const Status& status) {
-  std::vector<std::string> parts;
-  parts.reserve(status.pids.size() + 1);
-  for (const std::int32_t pid : status.pids) parts.push_back(fmt::format("pid {}", pid));
+  std::vector<std::string> parts = words_for(status.pids);
   if (status.deadline) parts.push_back("deadline " + format_local_time(*status.deadline));
   if (std::ranges::any_of(status.open, [&](const OpenEnding& open) {
         return open.state == TaskState::kRunning && open.attempt == status.attempt;
@@ -72,6 +77,18 @@ void StatusPrinter::add(const Status& status) {
               {shorten(status.team, kRowTextCharacters)},
               {status.machine.value_or("")},
               {reasons_in_full_ ? reason : shorten(reason, kRowTextCharacters)}});
+  for (const EarlierAttempt& earlier : status.earlier) {
+    table_.add({{status.task},
+                cell_for(TaskState::kRunning),
+                cell_for(earlier.attempt),
+                cell_for(earlier.time, now_),
+                {std::to_string(number(earlier.position))},
+                cell_for(Pickup::kNone),
+                {},
+                {},
+                {earlier.machine.value_or("")},
+                {join(words_for(earlier.pids), ", ")}});
+  }
 }
 
 void tell_holdups(Output& out, const std::vector<Holdup>& holdups) {

@@ -10,6 +10,12 @@
 #include "projections/rules/local_part.h"
 
 namespace donelog {
+namespace {
+
+// A sender that starts the collector under `run` would otherwise wake it for its own ending, for ever.
+constexpr std::uint32_t kLongestChain = 3;
+
+}  // namespace
 
 Started decide(const Task& task, const Start& start, Time now) {
   if (!start.team.empty()) check_name("team", start.team);
@@ -18,8 +24,11 @@ Started decide(const Task& task, const Start& start, Time now) {
     throw Error(Code::kConflict, fmt::format("{} has had its last attempt", printable(task.id)),
                 "Use a new task id.");
   }
-  return {Attempt{number(task.attempt()) + 1}, start.team, start.schedule_id, start.process,
-          start.deadline ? std::optional(now + *start.deadline) : std::nullopt};
+  Started started{Attempt{number(task.attempt()) + 1}, start.team, start.schedule_id, start.process};
+  if (start.deadline) started.deadline = now + *start.deadline;
+  if (start.wake && start.chain > 0) started.chain = start.chain;
+  if (!start.wake || start.chain >= kLongestChain) started.wake = false;
+  return started;
 }
 
 std::optional<Attached> decide(const Task& task, const Attach& attach, std::string_view writer) {
@@ -55,6 +64,7 @@ std::optional<Ended> decide_overdue(const Task& task, Attempt attempt, std::stri
       .state = TaskState::kRunning,
       .attempt = attempt,
       .reason = reason,
+      .pickup = run->wake ? Pickup::kOwed : Pickup::kHeld,
       .callback_context = run->has_schedule ? CallbackContext::kDispatched : CallbackContext::kUnresolved,
       .occasion = Occasion::kOverdue,
       .start = run->ref};

@@ -25,8 +25,10 @@ std::string terminal_state_of(TaskState state) {
 }
 
 // Where the debt of an ending that is to wake nobody stands.
-Pickup without_wake(TaskState state) {
-  return state == TaskState::kDone ? Pickup::kNone : Pickup::kHeld;
+Pickup without_wake(TaskState state, const Run* run = nullptr) {
+  // Nobody chose that the end of a chain be quiet, so even its success must be seen.
+  const bool ends_chain = run != nullptr && !run->wake && run->chain > 0;
+  return state == TaskState::kDone && !ends_chain ? Pickup::kNone : Pickup::kHeld;
 }
 
 void complete(ResultWritten& result, const Task& task, TaskState state) {
@@ -71,6 +73,14 @@ Attempt attempt_of(const Task& task, const Finish& finish, std::string_view writ
   return finish.attempt.value_or(Attempt{std::max(latest, 1U)});
 }
 
+std::optional<Attempt> newer_attempt(const Task& task, const Finish& finish) {
+  if (finish.outlived_run != true || !finish.attempt) return std::nullopt;
+  const auto newer = std::find_if(task.runs.rbegin(), task.runs.rend(), [&](const Run& run) {
+    return run.attempt > *finish.attempt && task.is_live(run);
+  });
+  return newer == task.runs.rend() ? std::nullopt : std::optional(newer->attempt);
+}
+
 bool matches(const Ending& latest, const Arrival& arrival) {
   const std::string reason = digest_of_reason(arrival.result.reason);
   return latest.state == arrival.state &&
@@ -113,6 +123,8 @@ std::vector<Change> as_new(const Task& task, Arrival arrival) {
   ResultWritten& result = arrival.result;
   complete(result, task, arrival.state);
   const Attempt attempt = result.attempt;
+  const Run* run = task.run(attempt);
+  if (run != nullptr && !run->wake && arrival.pickup == Pickup::kOwed) result.pickup_required = false;
   const auto is_borne_out = [&](const Ending& e) {
     return arrival.pickup != Pickup::kPending && e.attempt == attempt && claims(e, arrival.state) &&
            (e.debt.pickup == Pickup::kPending || e.debt.pickup == Pickup::kAdopted);
@@ -127,12 +139,12 @@ std::vector<Change> as_new(const Task& task, Arrival arrival) {
               result.attempt,
               result.reason,
               result.report_path,
-              result.pickup_required ? arrival.pickup : without_wake(arrival.state),
+              result.pickup_required ? arrival.pickup : without_wake(arrival.state, run),
               result.callback_context,
               result.sha256,
               result.reason_digest,
               arrival.file};
-  if (const Run* run = task.run(attempt); run != nullptr && !run->ref.id.empty()) ended.start = run->ref;
+  if (run != nullptr && !run->ref.id.empty()) ended.start = run->ref;
   const auto moot = move_open(
       task, {.step = Step::kHeld, .pickup = Pickup::kNone, .detail = "the attempt has ended"},
       [&](const Ending& e) { return e.occasion == Occasion::kOverdue && e.attempt == ended.attempt; });
@@ -181,6 +193,7 @@ std::vector<Change> decide(const Task& task, const Finish& finish, std::string_v
   if (repeats && latest->debt.pickup == Pickup::kAcked) {
     repeats = finish.state == TaskState::kDone && has_content(*latest, arrival.result.sha256);
   }
+  if (newer_attempt(task, finish)) repeats = false;
   return repeats ? as_repeat(local, *latest, std::move(arrival)) : as_new(local, std::move(arrival));
 }
 

@@ -19,6 +19,9 @@ std::string content_digest(const Finish& finish);
 // The attempt that it names, else this store's current one as of its time.
 Attempt attempt_of(const Task& task, const Finish& finish, std::string_view writer);
 
+// The attempt that runs after the one that `finish` names, if its `run` is gone.
+std::optional<Attempt> newer_attempt(const Task& task, const Finish& finish);
+
 // What every road to an ending brings: `finish`, a death or a file.
 struct Arrival {
   TaskState state{};

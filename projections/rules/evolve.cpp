@@ -44,6 +44,8 @@ void apply(Task& task, const Fact& fact, const Started& started) {
   if (started.process) run.processes.push_back(*started.process);
   run.had_process = started.process.has_value();
   run.deadline = started.deadline;
+  run.wake = started.wake.value_or(true);
+  run.chain = started.chain.value_or(0);
   task.runs.push_back(std::move(run));
 }
 
@@ -91,8 +93,10 @@ void apply(Task& task, const Fact& fact, const Ended& ended) {
   ending.occasion = ended.occasion;
   ending.from_file = ended.file.has_value();
   ending.start = ended.start;
-  if (Run* run = run_of(task, ended.start); run != nullptr && ended.occasion == Occasion::kOverdue)
-    run->deadline.reset();
+  if (Run* run = run_of(task, ended.start)) {
+    ending.chain = run->chain;
+    if (ended.occasion == Occasion::kOverdue) run->deadline.reset();
+  }
   ending.callback_context = std::min(ending.callback_context, ended.callback_context);
   if (!ended.reason_digest.empty() || ended.occasion != Occasion::kEnding ||
       (ended.report && ending.text == Position{})) {

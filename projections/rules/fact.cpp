@@ -14,14 +14,14 @@ BOOST_DESCRIBE_STRUCT(ResultWritten, (),
                       (task_id, terminal_state, result_path, report_path, callback_schedule_created,
                        pickup_required, callback_context, reason, ts, attempt, sha256, reason_digest, repeats,
                        data))
-BOOST_DESCRIBE_STRUCT(Started, (), (attempt, team, schedule_id, process, deadline))
+BOOST_DESCRIBE_STRUCT(Started, (), (attempt, team, schedule_id, process, deadline, wake, chain))
 BOOST_DESCRIBE_STRUCT(Attached, (), (attempt, process, start))
 BOOST_DESCRIBE_STRUCT(FileRead, (), (name, sha256, modified, kind, outcome))
 BOOST_DESCRIBE_STRUCT(Ended, (),
                       (attempt, reason, report, pickup, callback_context, sha256, reason_digest, file, start))
 BOOST_DESCRIBE_STRUCT(Moved, (),
                       (endings, pickup, wake, reminder, failures, retry_at, detail, receipt, wakes_per_hour,
-                       term))
+                       term, replaces, suspect))
 
 namespace {
 

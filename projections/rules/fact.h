@@ -39,6 +39,8 @@ struct Started {
   std::string schedule_id;
   std::optional<ProcessId> process;
   std::optional<Time> deadline;
+  std::optional<bool> wake;            // None means true.
+  std::optional<std::uint32_t> chain;  // None means 0.
 };
 
 struct Attached {
@@ -102,6 +104,9 @@ struct Moved {
   // The fleet's term in which a wake was last built for them. What a sender goes on to record after it was
   // replaced must not undo its successor's work.
   std::optional<std::uint64_t> term;
+  std::vector<std::string> replaces;  // On an intent: the failed wakes that these endings were in.
+  // The sender took another wake just before it was given these again. If it fails, they may be the cause.
+  std::optional<bool> suspect;
 };
 
 // The bridge read a file. This is how each is read once, and why one that changed nothing did not.

@@ -32,6 +32,14 @@ bool Task::is_live(const Run& run) const {
                            }));
 }
 
+std::vector<const Run*> Task::runs_before(Attempt of) const {
+  std::vector<const Run*> found;
+  for (const Run& run : runs) {
+    if (run.attempt < of && !run.processes.empty()) found.push_back(&run);
+  }
+  return found;
+}
+
 const Run* Task::live_run(Attempt of) const {
   const auto live =
       std::find_if(runs.rbegin(), runs.rend(), [&](const Run& r) { return r.attempt == of && is_live(r); });

@@ -55,6 +55,8 @@ struct Run {
   std::optional<Time> deadline;      // Dropped once it has ended or alerted.
   bool had_process = false;
   bool is_cited = false;  // By an ending.
+  bool wake = true;
+  std::uint32_t chain = 0;
 };
 
 // An ending, or an alert that is owed like one.
@@ -73,6 +75,7 @@ struct Ending {
   Occasion occasion = Occasion::kEnding;
   bool from_file = false;
   std::optional<Ref> start;  // Of the run that it is about.
+  std::uint32_t chain = 0;   // That run's.
 
   bool has_arrived() const { return attempt != Attempt{}; }
   bool is_open() const { return has_arrived() && donelog::is_open(debt.pickup); }
@@ -97,6 +100,8 @@ struct Task {
   // A run ends by an ending that cites it. If it has no process, it is tied to no machine, and an ending of
   // its attempt that cites no run will do too.
   bool is_live(const Run& run) const;
+  // Those of attempts before `of` that are live and have a process.
+  std::vector<const Run*> runs_before(Attempt of) const;
   // The last that is live, or null.
   const Run* live_run(Attempt of) const;
   // Null if that attempt has no ending. A death gives way to any other ending of the same run.

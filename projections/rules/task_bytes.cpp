@@ -11,11 +11,11 @@ namespace donelog {
 
 BOOST_DESCRIBE_STRUCT(Run, (),
                       (attempt, ref, clock, position, time, team, has_schedule, processes, deadline,
-                       had_process, is_cited))
+                       had_process, is_cited, wake, chain))
 BOOST_DESCRIBE_STRUCT(Debt, (), (pickup, wake, reminder, failures, retry_at, since, stamp))
 BOOST_DESCRIBE_STRUCT(Ending, (),
                       (ref, clock, position, time, attempt, state, callback_context, text, reason_digest,
-                       contents, debt, occasion, from_file, start))
+                       contents, debt, occasion, from_file, start, chain))
 BOOST_DESCRIBE_STRUCT(Task, (), (id, clock, runs, endings, old_wake))
 
 namespace {

@@ -12,7 +12,10 @@ Running carry_out(Request& request, const Start& start) {
           .at(0);
   const auto* started = std::get_if<Started>(&fact.change);
   if (started == nullptr || fact.task != start.task) throw request.reused();
-  return {start.task, started->attempt, fact.position};
+  Running running{start.task, started->attempt, fact.position, started->wake.value_or(true)};
+  for (const Run* run : request.task(start.task).runs_before(started->attempt))
+    running.overlaps.push_back(run->attempt);
+  return running;
 }
 
 Running carry_out(Request& request, const Attach& attach) {
@@ -28,7 +31,7 @@ Running carry_out(Request& request, const Attach& attach) {
     attempt = attached->attempt;
   }
   const Run* run = own_run(task, attempt, request.writer());
-  return {attach.task, attempt, run != nullptr ? run->position : Position{}};
+  return {attach.task, attempt, run != nullptr ? run->position : Position{}, run == nullptr || run->wake};
 }
 
 }  // namespace donelog

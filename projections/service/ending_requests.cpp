@@ -87,7 +87,9 @@ Finished carry_out(Request& request, const Finish& finish) {
     }
     if (result != nullptr) attempt = result->attempt;
     if (std::holds_alternative<Ended>(fact.change))
-      return {finish.task, attempt, finish.state, fact.position};
+      return {finish.task,         attempt,
+              finish.state,        fact.position,
+              /*duplicate=*/false, newer_attempt(task, finish)};
   }
   const Run* run = run_to_end(task, attempt, finish.attempt.has_value(), request.writer());
   const Task local = local_part(task, attempt, run, request.writer());

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "projections/rules/fleet_fact.h"
 
@@ -27,6 +28,12 @@ std::string words_for(const Started& started) {
                      aside("team", started.team) + aside("schedule", started.schedule_id);
   if (started.process) text += fmt::format(", pid {}", started.process->pid);
   if (started.deadline) text += ", deadline " + format_time(*started.deadline);
+  if (started.wake == false) {
+    text += started.chain
+                ? fmt::format(". The last {} led only to the sender's own runs, so its endings wake nobody",
+                              counted(*started.chain, "wake"))
+                : ". Its endings are to wake nobody";
+  }
   if (started.process) text += caveat_for(*started.process);
   return text;
 }

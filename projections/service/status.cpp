@@ -20,6 +20,17 @@ std::size_t text_bytes_of(const Status& status) {
   return bytes;
 }
 
+std::vector<std::int32_t> pids_of(const Run& run) {
+  std::vector<std::int32_t> pids;
+  pids.reserve(run.processes.size());
+  for (const ProcessId& process : run.processes) pids.push_back(process.pid);
+  return pids;
+}
+
+bool is_in(const Task& task, TaskState state) {
+  return task.state() == state || (state == TaskState::kRunning && !task.runs_before(task.attempt()).empty());
+}
+
 Status status_of(Log& log, const Task& task) {
   Status status{.task = task.id, .attempt = task.attempt(), .state = task.state(), .pickup = task.pickup()};
   const Run* run = task.live_run(task.attempt());
@@ -41,8 +52,13 @@ Status status_of(Log& log, const Task& task) {
     status.time = run->time;
     status.deadline = run->deadline;
     status.machine = writer_of(run->ref);
-    for (const ProcessId& process : run->processes) status.pids.push_back(process.pid);
+    status.pids = pids_of(*run);
   }
+  for (const Run* earlier : task.runs_before(task.attempt())) {
+    status.earlier.push_back(
+        {earlier->attempt, earlier->position, earlier->time, pids_of(*earlier), writer_of(earlier->ref)});
+  }
+  status.open_count = task.open_endings().size();
   for (const Ending* ending : task.open_endings()) {
     EndingText text = ending == latest ? latest_text : text_of(log, *ending);
     const Debt& debt = ending->debt;
@@ -69,7 +85,7 @@ StatusPage find_statuses(Log& log, const TaskList& table, const StatusQuery& que
   StatusPage page;
   std::size_t bytes = 0;
   const auto add = [&](const Task& task) {
-    if (query.state && task.state() != query.state) return;
+    if (query.state && !is_in(task, *query.state)) return;
     bytes += text_bytes_of(page.tasks.emplace_back(status_of(log, task)));
   };
   for (const std::string& id : query.tasks) {
@@ -98,6 +114,7 @@ StatusPage find_statuses(Log& log, const TaskList& table, const StatusQuery& que
 void name_machines(StatusPage& page, const TaskTable& table, const Roster& roster) {
   for (Status& status : page.tasks) {
     status.machine = roster.machine_of(*status.machine);
+    for (EarlierAttempt& earlier : status.earlier) earlier.machine = roster.machine_of(*earlier.machine);
     const Task task = roster.in_fleet() && !status.open.empty() ? table.task(status.task) : Task{};
     for (OpenEnding& open : status.open) {
       open.machine = roster.machine_of(*open.machine);

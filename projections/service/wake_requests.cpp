@@ -48,6 +48,7 @@ Wake carry_out(Request& request, const Claim& claim) {
     wake.tasks.push_back(fact.task);
     for (const Ending* ending : request.task(fact.task).open_endings()) {
       if (std::ranges::count(built->endings, ending->ref) == 0) continue;
+      wake.chain = wake.endings.empty() ? ending->chain : std::min(wake.chain, ending->chain);
       EndingText text = text_of(request.log(), *ending);
       wake.endings.push_back({fact.task, ending->attempt, ending->state, std::move(text.reason),
                               std::move(text.report), ending->position, ending->callback_context,

@@ -19,8 +19,11 @@ struct Start {
   std::string schedule_id;
   std::optional<ProcessId> process;
   std::optional<Duration> deadline;  // From now.
+  bool wake = true;                  // If not, each ending of the attempt is as with `Finish::wake` off.
+  // For a sender's own `run`: the wakes in a row that have led to nothing but such runs. Otherwise 0.
+  std::uint32_t chain = 0;
 };
-BOOST_DESCRIBE_STRUCT(Start, (), (id, task, team, schedule_id, process, deadline))
+BOOST_DESCRIBE_STRUCT(Start, (), (id, task, team, schedule_id, process, deadline, wake, chain))
 
 // An attempt has died when every process that was attached to it is gone, and it has no ending.
 struct Attach {
@@ -34,9 +37,11 @@ BOOST_DESCRIBE_STRUCT(Attach, (), (id, task, attempt, process))
 struct Running {
   std::string task;
   Attempt attempt{};
-  Position position{};  // Of the attempt's start.
+  Position position{};            // Of the attempt's start.
+  bool wake = true;               // Off if the start asked for that, or its chain is too long.
+  std::vector<Attempt> overlaps;  // The earlier attempts that have a process and no ending.
 };
-BOOST_DESCRIBE_STRUCT(Running, (), (task, attempt, position))
+BOOST_DESCRIBE_STRUCT(Running, (), (task, attempt, position, wake, overlaps))
 
 // An attempt's processes have ended.
 struct Exited {

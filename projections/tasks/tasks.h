@@ -30,19 +30,24 @@ struct Finish {
   std::optional<Attempt> attempt;  // None means the latest.
   bool wake = true;
   std::string schedule_id;  // From a context file. It counts if the attempt's start had none.
-  std::optional<Time>
-      time;  // When it was asked for, if that was not now. The latest attempt is that of then.
+  // When it was asked for, if that was not now. The latest attempt is that of then.
+  std::optional<Time> time;
+  // Set if `attempt` came from the variables of a `run` that is gone. The caller may then be working on a
+  // newer attempt, so while one runs, the ending is never a repeat.
+  std::optional<bool> outlived_run;
 };
-BOOST_DESCRIBE_STRUCT(Finish, (), (id, task, state, reason, report, data, attempt, wake, schedule_id, time))
+BOOST_DESCRIBE_STRUCT(Finish, (),
+                      (id, task, state, reason, report, data, attempt, wake, schedule_id, time, outlived_run))
 
 struct Finished {
   std::string task;
   Attempt attempt{};
   TaskState state{};
-  Position position{};     // Of the ending, or of the one that it repeats.
-  bool duplicate = false;  // It repeats an ending, and owes nothing.
+  Position position{};           // Of the ending, or of the one that it repeats.
+  bool duplicate = false;        // It repeats an ending, and owes nothing.
+  std::optional<Attempt> newer;  // After `outlived_run`, the newer attempt that is still running.
 };
-BOOST_DESCRIBE_STRUCT(Finished, (), (task, attempt, state, position, duplicate))
+BOOST_DESCRIBE_STRUCT(Finished, (), (task, attempt, state, position, duplicate, newer))
 
 struct AckTarget {
   std::string task;
@@ -103,6 +108,16 @@ BOOST_DESCRIBE_STRUCT(OpenEnding, (),
                       (attempt, state, reason, report, position, time, pickup, wake, failures, retry_at,
                        callback_context, from_file, machine, awaits))
 
+// An attempt that has a process and no ending, though a later one has started.
+struct EarlierAttempt {
+  Attempt attempt{};
+  Position position{};  // This and the time are those of its start.
+  Time time;
+  std::vector<std::int32_t> pids;
+  std::optional<std::string> machine;
+};
+BOOST_DESCRIBE_STRUCT(EarlierAttempt, (), (attempt, position, time, pids, machine))
+
 struct Status {
   std::string task;
   Attempt attempt{};
@@ -117,21 +132,25 @@ struct Status {
   std::optional<Time> deadline;  // This and the pids are those of an attempt that is running.
   std::vector<std::int32_t> pids;
   std::optional<std::string> machine;  // In a fleet, where the state was set. The pids are that machine's.
+  std::uint64_t open_count = 0;        // More than `open` lists, if the query has `endings`.
+  std::vector<EarlierAttempt> earlier;
 };
 BOOST_DESCRIBE_STRUCT(Status, (),
                       (task, attempt, state, reason, position, pickup, time, open, team, callback_context,
-                       deadline, pids, machine))
+                       deadline, pids, machine, open_count, earlier))
 
 struct StatusQuery {
   std::vector<std::string> tasks;  // These, in this order and on one page. None means all, by name.
   bool inbox = false;              // Instead, those with an open ending: failures first, then oldest first.
   bool skip_adopted = false;       // Leave out of the inbox the tasks whose open endings are all adopted.
-  std::optional<TaskState> state;
-  std::string after;  // The `next` of the page before.
+  std::optional<TaskState> state;  // A task with an earlier attempt that still runs counts as running too.
+  std::string after;               // The `next` of the page before.
   std::uint32_t limit = 1000;
   std::optional<Position> as_of;  // Answer as the log stood then. It must not be past the head.
+  // For a cost that does not grow with a task's open endings: list its oldest so many and its newest few.
+  std::optional<std::uint32_t> endings;
 };
-BOOST_DESCRIBE_STRUCT(StatusQuery, (), (tasks, inbox, skip_adopted, state, after, limit, as_of))
+BOOST_DESCRIBE_STRUCT(StatusQuery, (), (tasks, inbox, skip_adopted, state, after, limit, as_of, endings))
 
 struct StatusPage {
   std::vector<Status> tasks;
@@ -185,13 +204,15 @@ BOOST_DESCRIBE_STRUCT(WakeEnding, (),
                       (task, attempt, state, reason, report, position, callback_context, machine))
 
 struct Wake {
-  std::string id;  // Empty in an agenda, unless this is a retry.
+  std::string id;  // Empty in an agenda, unless this retries one wake whole.
   bool reminder = false;
-  std::uint32_t failures = 0;      // Of earlier tries under this id.
+  std::uint32_t failures = 0;      // The tries in a row that have failed before it. They set its backoff.
   std::vector<std::string> tasks;  // Each once.
   std::vector<WakeEnding> endings;
+  std::vector<std::string> replaces;  // The failed wakes whose endings it takes over.
+  std::uint32_t chain = 0;            // The least `Start::chain` of its endings' attempts.
 };
-BOOST_DESCRIBE_STRUCT(Wake, (), (id, reminder, failures, tasks, endings))
+BOOST_DESCRIBE_STRUCT(Wake, (), (id, reminder, failures, tasks, endings, replaces, chain))
 
 // The runner's limits, which the owner applies.
 struct WakePolicy {
@@ -220,8 +241,10 @@ struct Agenda {
   Position head{};
   std::optional<Role> role;  // In a fleet.
   std::vector<Withheld> withheld;
+  bool backed_off = false;  // Failed wakes are held back, so a wake that goes out may make more due.
 };
-BOOST_DESCRIBE_STRUCT(Agenda, (), (in_flight, due, capped, executor_is_due, next, head, role, withheld))
+BOOST_DESCRIBE_STRUCT(Agenda, (),
+                      (in_flight, due, capped, executor_is_due, next, head, role, withheld, backed_off))
 
 struct Claim {
   std::string id;
