@@ -13,8 +13,9 @@ struct WakeLine {
   bool reminder = false;
   std::string prompt;
   std::vector<WakeEnding> endings;
+  std::vector<std::string> replaces;
 };
-BOOST_DESCRIBE_STRUCT(WakeLine, (), (wake, reminder, prompt, endings))
+BOOST_DESCRIBE_STRUCT(WakeLine, (), (wake, reminder, prompt, endings, replaces))
 
 }  // namespace
 
@@ -26,7 +27,7 @@ Sent CommandSender::send(const Wake& wake, const std::string& prompt, const Keys
   if (keys.configured) environment.push_back({"DONELOG_WAKE_KEY", keys.collector});
   const ChildResult result = run_child({
       .argv = argv_,
-      .input = json::encode(WakeLine{wake.id, wake.reminder, prompt, wake.endings}) + '\n',
+      .input = json::encode(WakeLine{wake.id, wake.reminder, prompt, wake.endings, wake.replaces}) + '\n',
       .environment = std::move(environment),
       .timeout = timeout_,
   });
