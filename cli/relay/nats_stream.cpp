@@ -1,6 +1,7 @@
 #include "cli/relay/nats_stream.h"
 
 #include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <mutex>
 
@@ -16,6 +17,7 @@ namespace {
 using relay::Message;
 using Steady = std::chrono::steady_clock;
 using Msg = Nats<natsMsg, natsMsg_Destroy>;
+using ConsumerInfo = Nats<jsConsumerInfo, jsConsumerInfo_Destroy>;
 using StreamInfo = Nats<jsStreamInfo, jsStreamInfo_Destroy>;
 
 constexpr const char* kFollows = "Donelog-Follows";
@@ -27,7 +29,11 @@ constexpr int kPullMessages = 1000;
 constexpr std::int64_t kPullBytes = relay::kMaxParcelBytes + 64 * 1024;
 constexpr std::chrono::nanoseconds kPullExpiry = 5s;
 constexpr std::chrono::nanoseconds kHeartbeat = 1s;
+// Since 2.15, a stream that names no limit takes only 1,000 consumers, and each store has one.
+constexpr std::int64_t kMostConsumers = 1'000'000;
 constexpr std::uint64_t kMostRecovered = 200;
+// Statuses that end a request while nothing is wrong with the consumer.
+constexpr auto kCallsForNextPull = std::to_array<std::string_view>({"Batch Completed", "Leadership Change"});
 // The server then forgets the consumer. A machine that comes back makes another.
 constexpr std::chrono::nanoseconds kConsumerIdle = 24h;
 
@@ -45,6 +51,15 @@ Message message_of(natsMsg* message, relay::Mark mark) {
   if (const int size = natsMsg_GetDataLength(message); size > 0)
     read.events.assign(natsMsg_GetData(message), static_cast<std::size_t>(size));
   return read;
+}
+
+// A server's limits show in the consumer's settings. Messages are acknowledged only between two requests.
+std::int64_t largest_batch(const jsConsumerConfig& config) {
+  std::int64_t batch = kPullMessages;
+  for (const std::int64_t limit : {config.MaxRequestBatch, config.MaxAckPending}) {
+    if (limit > 0) batch = std::min(batch, limit);
+  }
+  return batch;
 }
 
 // Where the library's threads leave things. They may outlive their connection, so they share it.
@@ -139,8 +154,9 @@ class NatsStream final : public relay::Stream {
   void read_after(std::uint64_t sequence) override {
     recovered_.clear();
     acknowledgement_.clear();
-    place_consumer(sequence);
+    batch_ = largest_batch(*place_consumer(sequence)->Config);
     inbox_name_ = "_INBOX." + random_hex(12);
+    const std::string replies = inbox_name_ + ".*";
     natsSubscription* made = nullptr;
     const auto on_message = [](natsConnection*, natsSubscription* inbox, natsMsg* message, void*) {
       Msg owned(message);
@@ -148,7 +164,7 @@ class NatsStream final : public relay::Stream {
         if (inbox == mailbox().inbox) mailbox().messages.push_back(std::move(owned));
       });
     };
-    check(natsConnection_Subscribe(&made, connection_.get(), inbox_name_.c_str(), on_message, nullptr),
+    check(natsConnection_Subscribe(&made, connection_.get(), replies.c_str(), on_message, nullptr),
           "subscribe");
     inbox_.reset(made);
     mailbox().change([&] {
@@ -160,7 +176,7 @@ class NatsStream final : public relay::Stream {
 
   relay::Reading next(Duration timeout) override {
     if (!recovered_.empty()) return {.messages = std::exchange(recovered_, {}), .is_resumed = true};
-    if (left_ == 0) pull();
+    if (left_ <= 0) pull();
     Mailbox& box = mailbox();
     std::unique_lock lock(box.mutex);
     const Steady::time_point silent_at = heard_ + patience_;
@@ -253,8 +269,15 @@ class NatsStream final : public relay::Stream {
     config.Discard = js_DiscardNew;
     config.DenyDelete = true;
     config.DenyPurge = true;
+    config.MaxConsumers = kMostConsumers;
     jsStreamInfo* made = nullptr;
-    check(js_AddStream(&made, context_.get(), &config, nullptr, nullptr), "create the stream " + name_);
+    jsErrCode code{};
+    natsStatus status = js_AddStream(&made, context_.get(), &config, nullptr, &code);
+    if (code == JSMaximumConsumersLimitErr) {
+      config.MaxConsumers = -1;  // The account's own limit then holds.
+      status = js_AddStream(&made, context_.get(), &config, nullptr, nullptr);
+    }
+    check(status, "create the stream " + name_);
     return StreamInfo(made);
   }
 
@@ -275,17 +298,21 @@ class NatsStream final : public relay::Stream {
 
   // The store's place is the truth. A consumer that is far past it is made anew, which in a cluster that
   // lacks a server can take an election.
-  void place_consumer(std::uint64_t sequence) {
+  ConsumerInfo place_consumer(std::uint64_t sequence) {
     jsConsumerInfo* found = nullptr;
     jsErrCode code{};
     const natsStatus status =
         js_GetConsumerInfo(&found, context_.get(), name_.c_str(), consumer_.c_str(), nullptr, &code);
     if (code != JSConsumerNotFoundErr) check(status, "look up the store's consumer");
-    if (const Nats<jsConsumerInfo, jsConsumerInfo_Destroy> old(found); old) {
-      if (recover(sequence, old->Delivered.Stream)) return;
+    if (ConsumerInfo old(found); old) {
+      if (recover(sequence, old->Delivered.Stream)) return old;
       check(js_DeleteConsumer(context_.get(), name_.c_str(), consumer_.c_str(), nullptr, nullptr),
             "reset the store's consumer");
     }
+    return create_consumer(sequence);
+  }
+
+  ConsumerInfo create_consumer(std::uint64_t sequence) const {
     jsConsumerConfig config;
     jsConsumerConfig_Init(&config);
     config.Durable = consumer_.c_str();
@@ -294,8 +321,20 @@ class NatsStream final : public relay::Stream {
     config.AckPolicy = js_AckAll;
     config.MaxAckPending = std::int64_t{4} * kPullMessages;
     config.InactiveThreshold = kConsumerIdle.count();
-    check(js_AddConsumer(nullptr, context_.get(), name_.c_str(), &config, nullptr, nullptr),
-          "create the store's consumer");
+    jsConsumerInfo* made = nullptr;
+    jsErrCode code{};
+    natsStatus status = js_AddConsumer(&made, context_.get(), name_.c_str(), &config, nullptr, &code);
+    if (code == JSConsumerMaxPendingAckExcessErr) {
+      config.MaxAckPending = 0;  // The server then picks what its limits allow.
+      status = js_AddConsumer(&made, context_.get(), name_.c_str(), &config, nullptr, &code);
+    }
+    if (code == JSMaximumConsumersLimitErr) {
+      throw Error(Code::kUnavailable, fmt::format("the stream {} takes no more consumers", name_),
+                  "Each store needs one. Raise max_consumers of the stream or the account, or else the "
+                  "server's default_max_consumers.");
+    }
+    check(status, "create the store's consumer");
+    return ConsumerInfo(made);
   }
 
   // The library's own fetch cannot be woken, and hands nothing over until its batch is done.
@@ -303,12 +342,13 @@ class NatsStream final : public relay::Stream {
     acknowledge();  // No more often, since a cluster has to agree on every acknowledgement of every store.
     const std::string subject = fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", name_, consumer_);
     const std::string request =
-        fmt::format(R"({{"batch":{},"max_bytes":{},"expires":{},"idle_heartbeat":{}}})", kPullMessages,
+        fmt::format(R"({{"batch":{},"max_bytes":{},"expires":{},"idle_heartbeat":{}}})", batch_,
                     std::exchange(pull_bytes_, kPullBytes), kPullExpiry.count(), kHeartbeat.count());
-    check(natsConnection_PublishRequestString(connection_.get(), subject.c_str(), inbox_name_.c_str(),
+    reply_ = fmt::format("{}.{}", inbox_name_, ++pulls_);
+    check(natsConnection_PublishRequestString(connection_.get(), subject.c_str(), reply_.c_str(),
                                               request.c_str()),
           "ask for messages");
-    left_ = kPullMessages;
+    left_ = batch_;
     heard_ = Steady::now();
   }
 
@@ -319,7 +359,7 @@ class NatsStream final : public relay::Stream {
     jsMsgMetaData* found = nullptr;
     check(natsMsg_GetMetaData(&found, message.get()), "read a message");
     const Nats<jsMsgMetaData, jsMsgMetaData_Destroy> meta(found);
-    reading.is_resumed = reading.is_resumed || left_ == kPullMessages;
+    reading.is_resumed = reading.is_resumed || left_ == batch_;
     --left_;
     reading.messages.push_back(message_of(message.get(), {meta->Sequence.Stream, meta->Timestamp}));
     reading.pending = meta->NumPending;
@@ -329,14 +369,16 @@ class NatsStream final : public relay::Stream {
   void take_status(natsMsg* message, relay::Reading& reading) {
     const std::string_view status = header_of(message, "Status");
     const std::string_view description = header_of(message, "Description");
-    if (status == "100") return;
+    // A status may follow the last message of its request, and so come once the next is under way.
+    if (status == "100" || natsMsg_GetSubject(message) != reply_) return;
     const bool is_full = description.find("MaxBytes") != std::string_view::npos;
-    if (status != "408" && !is_full) {
+    const bool has_expired = status == "408";
+    if (!has_expired && !is_full && std::ranges::count(kCallsForNextPull, description) == 0) {
       throw Error(Code::kUnavailable,
                   fmt::format("the stream's consumer answered {} {}", status, description));
     }
-    const bool is_empty = std::exchange(left_, 0) == kPullMessages;
-    reading.is_idle = is_empty && !is_full;
+    const bool is_empty = std::exchange(left_, 0) == batch_;
+    reading.is_idle = is_empty && has_expired;
     // No relay published so large a message, but it has to be got past.
     if (is_empty && is_full) pull_bytes_ = natsConnection_GetMaxPayload(connection_.get()) + kPullBytes;
   }
@@ -355,7 +397,10 @@ class NatsStream final : public relay::Stream {
   std::string inbox_name_;
   std::string acknowledgement_;     // The subject on which to acknowledge the last message.
   std::vector<Message> recovered_;  // Delivered before a failure, and never appended.
-  int left_ = 0;                    // Messages that the request under way may still bring.
+  std::int64_t batch_ = 0;          // Messages that each request asks for.
+  std::int64_t left_ = 0;           // Those that the request under way may still bring.
+  std::uint64_t pulls_ = 0;
+  std::string reply_;  // The subject of that request's statuses.
   std::int64_t pull_bytes_ = kPullBytes;
   Steady::time_point heard_;
 };
