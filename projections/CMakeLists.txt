@@ -13,6 +13,7 @@ donelog_library(bridge bridge PUBLIC donelog::pickup PRIVATE donelog::rules done
 
 # A store's side of the relay, which runs in the owner, and the relay's loop. It knows nothing of NATS.
 donelog_library(relay relay PUBLIC donelog::tasks donelog::key donelog::subscription PRIVATE donelog::rules)
+set_source_files_properties(relay/local_border.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_VERSION="${PROJECT_VERSION}")
 
 # The index behind the page's lists.
 donelog_library(board board PUBLIC donelog::tasks PRIVATE donelog::key donelog::service ${UTF8PROC_LIBRARY})

@@ -34,14 +34,15 @@ struct Book {
   std::uint64_t pending = 0;
   std::uint64_t rewound_to = 0;
   Position head_at_rewind{};
+  std::string version;  // Of the program that has tried every message which is parked.
 
   std::uint64_t place() const { return trail.empty() ? 0 : trail.back().mark.sequence; }
 };
-BOOST_DESCRIBE_STRUCT(Book, (), (trail, seen, pending, rewound_to, head_at_rewind))
+BOOST_DESCRIBE_STRUCT(Book, (), (trail, seen, pending, rewound_to, head_at_rewind, version))
 
 Book load(StateStore& state) {
   const auto text = state.get(kBookKey);
-  return text ? json::decode<Book>(json::View(*text)) : Book{};
+  return text ? json::decode<Book>(json::View(*text)) : Book{.version = DONELOG_VERSION};
 }
 
 void save(StateStore& state, const Book& book, Changes changes, Durability durability = Durability::kLazy) {
@@ -121,7 +122,7 @@ LocalBorder::LocalBorder(LocalLog& log, StateStore& state, const Clock& clock, N
 
 std::vector<Mark> LocalBorder::trail() {
   const std::lock_guard lock(mutex_);
-  if (!state_.get(kBookKey)) save(state_, {}, {});
+  if (!state_.get(kBookKey)) save(state_, load(state_), {});
   std::vector<Mark> marks;
   for (const Waypoint& waypoint : load(state_).trail) marks.push_back(waypoint.mark);
   std::ranges::reverse(marks);
@@ -144,7 +145,21 @@ void LocalBorder::rewind(std::uint64_t sequence) {
   save(state_, book, std::move(changes));
 }
 
+// Another version may have parked a newer machine's facts, which this one can read.
+void LocalBorder::retry_after_upgrade() {
+  if (has_checked_version_) return;
+  if (load(state_).version != DONELOG_VERSION) {
+    retry(kInCursor, {});
+    const std::lock_guard lock(mutex_);
+    Book book = load(state_);
+    book.version = DONELOG_VERSION;
+    save(state_, book, {});
+  }
+  has_checked_version_ = true;
+}
+
 Parcel LocalBorder::take(std::uint64_t room) {
+  retry_after_upgrade();
   const std::lock_guard lock(mutex_);
   if (bell_.stop_requested()) bell_ = {};
   Book book = load(state_);
@@ -229,6 +244,7 @@ bool LocalBorder::wait(std::optional<Position> head, Duration timeout, std::stop
     pause_for(timeout, stop);
     return false;
   }
+  retry_after_upgrade();  // A relay that outlives an upgrade of its owner is waiting here.
   const std::stop_token bell = [&] {
     const std::lock_guard lock(mutex_);
     return bell_.get_token();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -40,6 +41,7 @@ class LocalBorder final : public Border {
   std::vector<BuiltIn> cursors(const std::string& directory);
 
  private:
+  void retry_after_upgrade();
   void tell_of_own(const std::vector<Span>& read);
   CursorStatus status(std::string_view cursor);
   std::uint64_t retry(std::string_view cursor, const std::vector<Position>& positions);
@@ -48,6 +50,7 @@ class LocalBorder final : public Border {
   StateStore& state_;
   const Clock& clock_;
   const Neighbours neighbours_;
+  std::atomic<bool> has_checked_version_ = false;
   std::mutex mutex_;
   std::stop_source bell_;  // Rung by a retry, and made anew by the next `take`.
 };

@@ -166,5 +166,33 @@ TEST(Border, KeepsARequestInOneParcelAndAppendsItAtOnce) {
   EXPECT_EQ(testing::code_of([&] { to.border.receive({.after = 1000}); }), Code::kConflict);
 }
 
+TEST(Border, ReadsAgainOnceWhatAnotherVersionParked) {
+  Node from;
+  Node to;
+  from.finish("task");
+  const std::string events = from.border.take(kMaxParcelBytes).events.text;
+  ASSERT_EQ(
+      to.border.receive({0, {{.mark = {1, 1}, .fault = "unreadable"}, {.mark = {2, 1}, .events = "no JSON"}}})
+          .parked,
+      2);
+  const auto restarted = [&] {
+    return LocalBorder(to.disk.log(), to.disk.store->state(), to.disk.clock,
+                       {[] { return std::make_shared<Secrets>(); }, [](const CaughtUp&) {}});
+  };
+  EXPECT_THAT(restarted().take(kMaxParcelBytes).due, ::testing::IsEmpty());
+
+  // As 0.1.0 leaves it, with no version.
+  to.disk.store->state().write({{"relay/book", R"({"trail":[{"mark":{"sequence":2,"stamp":1}}]})"}},
+                               Durability::kLazy);
+  LocalBorder upgraded = restarted();
+  EXPECT_TRUE(upgraded.wait(to.disk.log().head(), 0s, {}));
+  EXPECT_THAT(upgraded.take(kMaxParcelBytes).due, ::testing::ElementsAre(1, 2));
+  const Received received = upgraded.receive(
+      {.messages = {{.mark = {1, 1}, .events = events}, {.mark = {2, 1}, .events = "no JSON"}}});
+  EXPECT_EQ(received.added, 2);
+  EXPECT_EQ(received.parked, 1);
+  EXPECT_THAT(restarted().take(kMaxParcelBytes).due, ::testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace donelog::relay
