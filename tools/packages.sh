@@ -10,6 +10,7 @@ if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   build_packages=(
     g++ cmake ninja-build ccache
     librocksdb-dev nlohmann-json3-dev libssl-dev libfmt-dev libutf8proc-dev libxxhash-dev libnats-dev
+    zlib1g-dev libzstd-dev
     "libboost$boost-dev" "libboost-"{json,program-options,url}"$boost-dev"
   )
   demo_packages=(jq)
@@ -17,7 +18,8 @@ if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   test_packages=(libgtest-dev libgmock-dev libhiredis-dev libsqlite3-dev curl nats-server openssl prometheus "${go_packages[@]}" "${demo_packages[@]}")
   browser_packages=(chromium)
   test_packages+=(zsh man-db groff-base dpkg-dev file) # For the completions, the manual page and the .deb.
-  test_packages+=(tmux bubblewrap)                 # For agents in panes and in sandboxes.
+  test_packages+=(tmux bubblewrap)                     # For agents in panes and in sandboxes.
+  test_packages+=(faketime zstd)                       # For wrong clocks, and for compressed imports.
   bench_packages=(python3 sqlite3 postgresql)
   python_lint_packages=(flake8 mypy)
   fuzz_packages=(clang-19 libclang-rt-19-dev)

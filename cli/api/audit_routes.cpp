@@ -14,7 +14,8 @@ namespace {
 
 void serve_audit(Log& log, const Secrets& secrets, http::Call& call) {
   const http::Parameters parameters(call.request().target, {"since", "until", "limit"});
-  const AuditQuery query{parameters.time("since"), parameters.time("until"), parameters.number("limit")};
+  AuditQuery query{parameters.time("since"), parameters.time("until"), parameters.number("limit")};
+  if (query.until) query.until = last_instant_of(*parameters.text("until"), *query.until);
   // Otherwise each worker thread that ever ran an audit would keep its memory.
   const OnExit trim([] { malloc_trim(0); });
   serve_long_work(call, [&](const Progress& progress, const RowSink& add_row) {

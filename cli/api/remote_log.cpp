@@ -30,6 +30,7 @@ std::string target_of(const Query& query) {
   if (query.until) add_parameter(target, "until", format_time(*query.until));
   if (query.last) add_parameter(target, "last", *query.last);
   if (query.limit) add_parameter(target, "limit", *query.limit);
+  if (query.corrected) add_parameter(target, "corrected", "true");
   return target;
 }
 
@@ -50,7 +51,7 @@ struct Reading {
     if (lines.empty()) return true;
     const std::string_view but_newline = lines.substr(0, lines.size() - 1);
     const Record newest(but_newline.substr(but_newline.rfind('\n') + 1));
-    bookmark = bookmark_of(newest);
+    if (!rest.corrected) bookmark = bookmark_of(newest);  // A bookmark is of the line as stored.
     rest.from = newest.position() + 1;
     rest.last.reset();  // Every match from here on is among the last.
     if (rest.limit) *rest.limit -= static_cast<std::uint64_t>(std::ranges::count(lines, '\n'));
@@ -70,6 +71,7 @@ struct Reading {
   }
 
   bool take_events(http::Response& so_far) {
+    constexpr std::string_view kId = "id: ";
     constexpr std::string_view kData = "data: ";
     constexpr std::string_view kStart = "event: start\nid: ";
     std::string lines;
@@ -81,7 +83,8 @@ struct Reading {
         event.remove_prefix(kStart.size());
         bookmark = take_line(event);
         rest.last.reset();
-      } else if (take_line(event).starts_with("id: ") && event.starts_with(kData)) {
+      } else if (const auto id = take_line(event); id.starts_with(kId) && event.starts_with(kData)) {
+        bookmark = id.substr(kId.size());
         lines += event.substr(kData.size());
       }
     }

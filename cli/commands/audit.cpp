@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "cli/api/long_work.h"
+#include "cli/framework/as_of.h"
 #include "cli/framework/audit_printing.h"
 #include "cli/framework/invocation.h"
 #include "cli/framework/progress.h"
@@ -14,9 +15,8 @@ constexpr std::uint64_t kListedForPeople = 10;
 
 http::Request request_of(Invocation& call) {
   std::string target = "/v1/audit";
-  for (const std::string_view bound : {"since", "until"}) {
-    if (const auto time = call.time(bound)) http::add_parameter(target, bound, format_time(*time));
-  }
+  if (const auto time = call.time("since")) http::add_parameter(target, "since", format_time(*time));
+  if (const auto time = until_in(call, "until")) http::add_parameter(target, "until", format_time(*time));
   const auto limit = call.count("limit");
   if (limit || !call.out().json()) http::add_parameter(target, "limit", limit.value_or(kListedForPeople));
   return {.method = "GET", .target = std::move(target)};

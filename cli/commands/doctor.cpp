@@ -172,6 +172,7 @@ Exit run(Invocation& call) {
     guarded(checkup, "unrecorded", check_unrecorded);
   }
   if (state == StoreState::kOpen) {
+    guarded(checkup, "clock", check_clock);
     guarded(checkup, "relay", check_relay);
     guarded(checkup, "parked", check_parked);
     guarded(checkup, "uncertain", check_uncertain);
@@ -191,7 +192,8 @@ const Command kCommand{
     .summary = "Check the set-up, and say what to type for each fault",
     .description =
         "It checks the store's permissions, free space and health; the settings, the key and the sender; the "
-        "enable file and the runner; the unit and lingering where systemd runs; the relay; and unrecorded, "
+        "enable file and the runner; the unit and lingering where systemd runs; the clock; the relay; and "
+        "unrecorded, "
         "parked and "
         "uncertain work. It never shows the key, creates no store and mends nothing itself.\n\n"
         "It exits 0 if all is well, 4 if the store is damaged, and 1 for any other finding.",

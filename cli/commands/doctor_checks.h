@@ -54,6 +54,9 @@ StoreState check_store(Checkup& checkup);
 // Settings and the key. If the store `sends`, also the sender, the enable file, the runner and systemd.
 void check_setup(Checkup& checkup, bool sends);
 
+// Whether the log is dated after now.
+void check_clock(Checkup& checkup);
+
 // The relay's connection and lag, if one runs or the store is in a fleet.
 void check_relay(Checkup& checkup);
 

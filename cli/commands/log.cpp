@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/api/remote_log.h"
+#include "cli/framework/as_of.h"
 #include "cli/framework/invocation.h"
 #include "cli/framework/selection.h"
 #include "cli/framework/table.h"
@@ -27,8 +28,9 @@ Exit run(Invocation& call) {
                     .from = std::max(call.position("from").value_or(Position{1}), Position{1}),
                     .to = call.position("to").value_or(kLastPosition),
                     .since = call.time("since"),
-                    .until = call.time("until"),
-                    .last = call.count("last")};
+                    .until = until_in(call, "until"),
+                    .last = call.count("last"),
+                    .corrected = !call.out().json()};
   const bool follows = call.is_on("follow");
   Output& out = call.out();
   Table table(out, {"POSITION", "RECORDED", "STREAM", "VERSION", "TYPE", "DATA"});

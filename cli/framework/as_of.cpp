@@ -9,6 +9,10 @@
 
 namespace donelog::cli {
 
+std::optional<Time> until_in(const Invocation& call, std::string_view flag) {
+  return call.parsed(flag, [](const std::string& text) { return parse_until(text, SystemClock().now()); });
+}
+
 AsOf as_of(Invocation& call) {
   const Time now = SystemClock().now();
   const auto text = call.text(kAsOfFlag.name);
@@ -16,7 +20,7 @@ AsOf as_of(Invocation& call) {
 
   const std::string_view typed = trim(*text);
   const bool is_number = !typed.empty() && typed.find_first_not_of("0123456789") == std::string_view::npos;
-  const Time time = is_number ? now : call.time(kAsOfFlag.name).value_or(now);
+  const Time time = is_number ? now : until_in(call, kAsOfFlag.name).value_or(now);
   Log& log = call.log(IfMissing::kRefuse);
   const Moment moment =
       is_number ? moment_at(log, call.position(kAsOfFlag.name).value_or(Position{})) : moment_at(log, time);

@@ -17,6 +17,9 @@ struct AsOf {
   Time time;                         // Ages count from here.
 };
 
+// A flag that gives an upper bound in time.
+std::optional<Time> until_in(const Invocation& call, std::string_view flag);
+
 // Reads `kAsOfFlag`, and tells people which record it led to.
 AsOf as_of(Invocation& call);
 

@@ -72,7 +72,7 @@ class EventStream {
 
   void add(const Record& record) {
     pending_.append("id: ")
-        .append(bookmark_of(record))
+        .append(bookmark_of(rest_.corrected ? Record(line_at(log_, record.position())) : record))
         .append("\ndata: ")
         .append(record.line())
         .append("\n\n");

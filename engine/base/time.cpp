@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -112,6 +113,21 @@ std::optional<Duration> scan_duration(std::string_view text) {
   return total;
 }
 
+long offset_at(std::time_t seconds) {
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  return local.tm_gmtoff;
+}
+
+// Whether the local time occurs twice, as it does where summer time ends.
+bool is_ambiguous(std::time_t seconds, long offset) {
+  constexpr std::time_t kDay = 86'400;
+  return std::ranges::any_of(std::array{seconds - kDay, seconds + kDay}, [&](std::time_t near) {
+    const long other = offset_at(near);
+    return other != offset && offset_at(seconds + offset - other) == other;
+  });
+}
+
 }  // namespace
 
 Time SystemClock::now() const {
@@ -119,6 +135,15 @@ Time SystemClock::now() const {
 }
 
 // Every record and every saved task needs this, and fmt takes several times as long.
+void await_file_clock() {
+  const Time now = SystemClock().now();
+  for (int tries = 0; tries < 20; ++tries, std::this_thread::sleep_for(1ms)) {
+    timespec coarse{};
+    clock_gettime(CLOCK_REALTIME_COARSE, &coarse);
+    if (Time(std::chrono::seconds(coarse.tv_sec) + Duration(coarse.tv_nsec / 1000)) >= now) return;
+  }
+}
+
 std::string format_time(Time time) {
   // An offset can carry a time just outside the years that RFC 3339 can write.
   constexpr Time kFirst = chrono::sys_days(chrono::year(0) / 1 / 1);
@@ -146,7 +171,9 @@ std::string format_local_time(Time time) {
   std::tm local{};
   localtime_r(&seconds, &local);
   std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M:%S", &local)};
+  // Without its offset, such a time could be read back as the other one.
+  const char* format = is_ambiguous(seconds, local.tm_gmtoff) ? "%Y-%m-%d %H:%M:%S%z" : "%Y-%m-%d %H:%M:%S";
+  return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
 }
 
 std::optional<Time> parse_rfc3339(std::string_view text) {

@@ -23,6 +23,10 @@ class SystemClock final : public Clock {
   Time now() const override;
 };
 
+// The kernel dates files by a clock that lags by up to a tick. This returns once a new file would be dated no
+// earlier than the call.
+void await_file_clock();
+
 // 2026-07-03T01:02:03.456789Z. Every result has this width, so the texts sort as the times do.
 std::string format_time(Time time);
 // 2026-07-03 10:02:03, in the local zone.

@@ -41,7 +41,8 @@ struct Filter {
 };
 BOOST_DESCRIBE_STRUCT(Filter, (), (stream, types))
 
-// Which records to read. Every bound is inclusive, and the times are those of `recorded`.
+// Which records to read. Every bound is inclusive. The times are those of the commits, which are `recorded`
+// unless the clock has been ahead.
 struct Query {
   Filter filter;
   Position from{1};
@@ -50,6 +51,8 @@ struct Query {
   std::optional<Time> until;
   std::optional<std::uint64_t> last;   // Only the newest so many of those that match.
   std::optional<std::uint64_t> limit;  // Stop after so many.
+  // Put the time of its commit in each record's `recorded`. Such lines are for people, and prove nothing.
+  bool corrected = false;
 };
 
 // Takes one or more whole lines, each a record and a newline. Returns whether to go on.

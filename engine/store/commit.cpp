@@ -7,6 +7,7 @@
 
 #include "engine/base/unicode.h"
 #include "engine/proof/redaction.h"
+#include "engine/store/record_times.h"
 
 namespace donelog::store {
 namespace {
@@ -27,11 +28,11 @@ class Group {
  public:
   Group(Contents& contents, Time now)
       : contents_(contents),
+        now_(now),
         base_(contents.head),
         writes_(contents.database),
         records_(writes_, contents.frontier) {
-    contents.recorded = std::max(contents.recorded, now);
-    recorded_ = format_time(contents.recorded);
+    recorded_ = format_time(std::max(contents.recorded, now));
   }
 
   void add(Batch& batch) {
@@ -58,6 +59,8 @@ class Group {
     if (added_.empty()) return {};
     if (with_them) with_them(writes_);
     records_.close_chunk();
+    if (now_ < contents_.recorded) put_reading(writes_, base_ + added_.size(), now_);
+    contents_.recorded = std::max(contents_.recorded, now_);
     if (!std::exchange(contents_.has_committed, true)) {
       put_end_marker(writes_);
       contents_.has_end_marker = true;
@@ -150,6 +153,7 @@ class Group {
   }
 
   Contents& contents_;
+  Time now_;
   Position base_;
   std::string recorded_;
   Writes writes_;

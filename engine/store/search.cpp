@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/log/own_source.h"
+#include "engine/store/record_times.h"
+
 namespace donelog::store {
 namespace {
 
@@ -33,18 +36,46 @@ Position visit_candidates(const Index& index, const Filter& filter, Range range,
   return range.to;
 }
 
-// The first position in `range` that was recorded after `time`, or the one past it.
-Position first_after(const Contents& contents, Range range, Time time) {
+// The store dates an event of its own a little before it commits it. As a bound, that time stands for the
+// commit, so that it takes in the event that it was copied from. `later` holds the records after the time.
+std::optional<Time> commit_of_own_event(const Contents& contents, RecordTimes& times, Range later,
+                                        Time time) {
+  constexpr Duration kLongestLag = 2s;
+  constexpr std::uint64_t kMostRecords = 1024;
+  const std::string text = format_time(time);
   RecordReader records(contents.database);
-  while (range.from <= range.to) {
-    const Position middle = range.from + size_of(range) / 2;
-    if (Record(records.line(middle)).recorded() > time) {
-      range.to = middle - 1;
-    } else {
-      range.from = middle + 1;
+  for (Position at = later.from; at <= later.to && at < later.from + kMostRecords; at = at + 1) {
+    const Record record(records.line(at));
+    const auto committed = times.of(record);
+    if (!committed || *committed > time + kLongestLag) break;
+    if (record.line().find(text) != std::string_view::npos && record.event()["time"].string() == text &&
+        record.event()["source"].string() == own_source(contents.id)) {
+      return committed;
     }
   }
-  return range.from;
+  return std::nullopt;
+}
+
+// A record whose time is not known may be as late as now, or as early as the one before it.
+Range within_times(const Contents& contents, Range range, const Query& query, Time now) {
+  RecordTimes times(contents, now);
+  const auto first_after = [&](Time time) {
+    return first_where(contents, range, [&](const Record& record) { return times.at_most(record) > time; });
+  };
+  if (query.since && *query.since > now) {
+    // The clock has stepped back since the caller saw that time, and all that came after it is wanted.
+    range.from =
+        first_where(contents, range, [&](const Record& record) { return record.recorded() >= *query.since; });
+  } else if (query.since) {
+    range.from = first_after(*query.since - Duration(1));
+  }
+  if (!query.until) return range;
+  Position end = first_after(*query.until);
+  if (const auto commit = commit_of_own_event(contents, times, {end, range.to}, *query.until))
+    end = first_after(*commit);
+  RecordReader records(contents.database);
+  if (end <= range.to && times.of(Record(records.line(end)))) range.to = end - 1;
+  return range;
 }
 
 // Where the last `wanted` matches start. It looks back in growing steps, so the cost follows the answer.
@@ -65,10 +96,22 @@ Position start_of_last(const Contents& contents, const Filter& filter, Range ran
 
 }  // namespace
 
-Range range_of(const Contents& contents, const Query& query) {
+Position first_where(const Contents& contents, Range range, const std::function<bool(const Record&)>& test) {
+  RecordReader records(contents.database);
+  while (range.from <= range.to) {
+    const Position middle = range.from + size_of(range) / 2;
+    if (test(Record(records.line(middle)))) {
+      range.to = middle - 1;
+    } else {
+      range.from = middle + 1;
+    }
+  }
+  return range.from;
+}
+
+Range range_of(const Contents& contents, const Query& query, const Clock& clock) {
   Range range{std::max(query.from, Position{1}), std::min(query.to, contents.head.load())};
-  if (query.since) range.from = first_after(contents, range, *query.since - Duration(1));
-  if (query.until && range.from <= range.to) range.to = first_after(contents, range, *query.until) - 1;
+  if (query.since || query.until) range = within_times(contents, range, query, clock.now());
   if (query.last) range.from = start_of_last(contents, query.filter, range, *query.last);
   return range;
 }

@@ -17,7 +17,10 @@ struct Range {
 };
 
 // The positions that a query covers now, with its times and its `last` turned into bounds.
-Range range_of(const Contents& contents, const Query& query);
+Range range_of(const Contents& contents, const Query& query, const Clock& clock);
+
+// The first position in `range` whose record passes `test`, or the one past it. All later ones must pass too.
+Position first_where(const Contents& contents, Range range, const std::function<bool(const Record&)>& test);
 
 // Gives `visit` the line of each matching record while it returns true.
 // Returns the position through which it has looked.

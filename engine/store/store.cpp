@@ -41,7 +41,9 @@ struct Store::Parts {
         options(settled(given, directory)),
         held(store::hold(directory, options.read_only)),
         gate(directory, options, [this] { waiters.notify_all(); }),
-        log(gate, waiters, clock) {}
+        log(gate, waiters, clock) {
+    log.add_missing_readings();
+  }
 
   // The turn to pass over all records. After a redaction that failed, its stubs may show while its event is
   // hidden, which would look like damage. Reopening settles that, or throws kUnavailable.

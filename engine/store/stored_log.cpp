@@ -4,6 +4,7 @@
 
 #include "engine/base/on_exit.h"
 #include "engine/store/commit.h"
+#include "engine/store/record_times.h"
 #include "engine/store/search.h"
 
 namespace donelog::store {
@@ -14,7 +15,35 @@ constexpr std::size_t kPageBytes = 128 * 1024;
 // Below this, indexing the records again at the next start is quicker than writing a table for them.
 constexpr std::uint64_t kWorthSealingOnClose = 512;
 
+void correct(std::string& page, RecordTimes& times) {
+  for (std::string_view lines = page; !lines.empty();) {
+    const Record record(take_line(lines));
+    const Time time = times.at_most(record);
+    if (time == record.recorded()) continue;
+    // Every time has the same width, and a stream's name cannot hold a bare quote.
+    constexpr std::string_view kLabel = R"(,"recorded":")";
+    const auto start = static_cast<std::size_t>(record.line().data() - page.data());
+    std::ranges::copy(format_time(time), &page[page.find(kLabel, start) + kLabel.size()]);
+  }
+}
+
 }  // namespace
+
+void StoredLog::add_missing_readings() {
+  if (!gate_.is_writable()) return;
+  try {
+    const auto readings =
+        gate_.read([&](const Contents& contents) { return missing_readings(contents, clock_.now()); });
+    if (readings.empty()) return;
+    gate_.write([&](Contents& contents) {
+      Writes writes(contents.database);
+      for (const auto& [position, time] : readings) put_reading(writes, position, time);
+      contents.commit(writes, Durability::kSynced);
+    });
+  } catch (const Error&) {
+    // The store must still open. Without the readings, a bound in time takes in more records.
+  }
+}
 
 void StoredLog::close() noexcept {
   try {
@@ -101,7 +130,7 @@ void StoredLog::commit_group(std::span<Batch* const> batches) {
 }
 
 Position StoredLog::read(const Query& query, const LineSink& sink) {
-  const Range range = gate_.read([&](const Contents& contents) { return range_of(contents, query); });
+  const Range range = gate_.read([&](const Contents& contents) { return range_of(contents, query, clock_); });
   std::uint64_t left = query.limit.value_or(UINT64_MAX);
   Position through = range.from - 1;
   std::string page;
@@ -112,7 +141,12 @@ Position StoredLog::read(const Query& query, const LineSink& sink) {
   while (through < range.to && left > 0) {
     page.clear();
     through = gate_.read([&](const Contents& contents) {
-      return visit_matches(contents, query.filter, {through + 1, range.to}, add_to_page);
+      const Position seen = visit_matches(contents, query.filter, {through + 1, range.to}, add_to_page);
+      if (query.corrected) {
+        RecordTimes times(contents, clock_.now());
+        correct(page, times);
+      }
+      return seen;
     });
     if (!page.empty() && !sink(page)) break;
   }

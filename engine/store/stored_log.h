@@ -23,6 +23,9 @@ class StoredLog final : public LocalLog {
 
   Activity activity() const { return meter_.read(); }
 
+  // Saves the readings of the clock that the newest records lack. No other call may be under way.
+  void add_missing_readings();
+
   // Leaves little for the next start to do. No other call may be under way.
   void close() noexcept;
 

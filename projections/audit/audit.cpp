@@ -33,14 +33,16 @@ void choose_window(Log& log, const AuditQuery& query, AuditReport& report) {
 std::uint64_t replay(Log& log, Position from, Position to, Trails& trails, const Progress& progress) {
   std::uint64_t records = 0;
   std::uint64_t facts = 0;
-  for_each_record(log, {.filter = task_events(), .from = from, .to = to}, [&](const Record& record) {
-    if (records++ % kRecordsPerProgress == 0)
-      progress("Replaying", number(record.position()) - number(from), number(to) - number(from) + 1);
-    const auto fact = to_fact(record);
-    if (!fact) return;
-    trails.add(*fact);
-    ++facts;
-  });
+  for_each_record(
+      log, {.filter = task_events(), .from = from, .to = to, .corrected = true}, [&](const Record& record) {
+        if (records++ % kRecordsPerProgress == 0)
+          progress("Replaying", number(record.position()) - number(from), number(to) - number(from) + 1);
+        auto fact = to_fact(record);
+        if (!fact) return;
+        fact->time = std::min(fact->time, record.recorded());  // The clock may have been ahead.
+        trails.add(*fact, record.recorded());
+        ++facts;
+      });
   return facts;
 }
 
@@ -131,8 +133,13 @@ bool shows(const Trail& trail, ExceptionKind kind) {
 
 AuditException exception_for(const Trails& trails, const MachineNames& machines, const Trail& trail,
                              ExceptionKind kind) {
-  AuditException exception{kind,       trail.task,  trail.position, is_open(trail.pickup),
-                           trail.time, trail.state, trail.pickup};
+  AuditException exception{kind,
+                           trail.task,
+                           trail.position,
+                           is_open(trail.pickup),
+                           time_to_print(trail.time, trail.committed),
+                           trail.state,
+                           trail.pickup};
   for (const auto& [on, why] : trail.rides) {
     if (on->may_have_gone_out())
       exception.wakes.push_back(
@@ -156,7 +163,7 @@ ExceptionCount list_kind(const Trails& trails, const MachineNames& machines, Exc
         list({.kind = kind,
               .task = second.task,
               .position = second.position,
-              .time = second.modified,
+              .time = second.committed,
               .file = *second.file});
     }
     return count;

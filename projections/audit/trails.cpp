@@ -35,7 +35,8 @@ bool starts_as_history(const Ended& ended) {
 
 }  // namespace
 
-void Trails::add(const Fact& fact) {
+void Trails::add(const Fact& fact, Time committed) {
+  committed_ = committed;
   std::visit([&](const auto& change) { add(fact, change); }, fact.change);
 }
 
@@ -107,6 +108,7 @@ void Trails::add(const Fact& fact, const Ended& ended) {
   trail.task = fact.task;
   trail.position = fact.position;
   trail.time = fact.time;
+  trail.committed = committed_;
   trail.state = ended.state;
   trail.occasion = ended.occasion;
   trail.callback_context = std::min(trail.callback_context, ended.callback_context);
@@ -138,7 +140,7 @@ void Trails::add(const Fact& fact, const FileRead& file) {
   if (file.kind != FileKind::kHandled || !is_numbered) return;
   // A file that was touched is read again, but it is the same handling.
   if (const auto [name, is_new] = numbered_files_.insert(file.name); is_new)
-    second_handlings_.push_back({fact.task, fact.position, file.modified, &*name});
+    second_handlings_.push_back({fact.task, fact.position, committed_, &*name});
 }
 
 }  // namespace donelog

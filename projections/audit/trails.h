@@ -40,6 +40,7 @@ struct Trail {
   std::string task;
   Position position{};  // 0 while it is known only from another store's facts about it.
   Time time;
+  Time committed;
   Time acknowledged;        // If its pickup is acked.
   std::vector<Ride> rides;  // Only the last may be on a try that failed.
   // The stamp of the fact that set the pickup.
@@ -60,7 +61,7 @@ struct Trail {
 struct SecondHandling {
   std::string task;
   Position position{};
-  Time modified;
+  Time committed;
   const std::string* file = nullptr;
 };
 
@@ -71,7 +72,7 @@ class Trails {
   Trails(const Trails&) = delete;
 
   // Facts come in the log's order, from any position on. Those about earlier endings are passed over.
-  void add(const Fact& fact);
+  void add(const Fact& fact, Time committed);
 
   // In the log's order.
   const std::vector<const Trail*>& endings() const { return endings_; }
@@ -97,8 +98,10 @@ class Trails {
   void add(const Fact& fact, const ResultWritten& result);
   void add(const Fact& fact, const FileRead& file);
   void add(const Fact& /*fact*/, const Started& /*started*/) {}
+  void add(const Fact& /*fact*/, const DeadlineMoved& /*moved*/) {}
   void add(const Fact& /*fact*/, const Attached& /*attached*/) {}
 
+  Time committed_;  // Of the fact that is being added.
   std::unordered_map<Key, Trail, KeyHash> trails_;
   std::vector<const Trail*> endings_;
   std::deque<WakeTry> tries_;

@@ -125,7 +125,7 @@ TEST(Doctor, PassesASoundSetUpAndChangesNothing) {
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_THAT(result.column("check"),
               ElementsAre("permissions", "space", "store", "settings", "key", "sender", "sending", "runner",
-                          "unit", "unrecorded", "parked", "uncertain"));
+                          "unit", "unrecorded", "clock", "parked", "uncertain"));
   EXPECT_THAT(result.column("ok"), Each("true"));
   EXPECT_EQ(clinic.sh("donelog log").out, log);
 
