@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include <boost/json/basic_parser_impl.hpp>
 #include <fmt/core.h>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/json/cut_characters.h"
 #include "engine/json/json.h"
 #include "engine/json/tokens.h"
 
@@ -51,13 +53,18 @@ std::string place_of(std::string_view text, std::size_t offset) {
   return line == 1 ? fmt::format("column {}", column) : fmt::format("line {}, column {}", line, column);
 }
 
-void check(std::string_view text, std::size_t envelope) {
+// Returns whether the text has a cut character, which is the one fault that is let through.
+bool check(std::string_view text, std::size_t envelope) {
   boost::json::parse_options options;
   options.max_depth = kMaxDepth + envelope;
   boost::json::basic_parser<Checker> parser(options);
   boost::json::error_code failure;
   const std::size_t read = parser.write_some(/*more=*/false, text.data(), text.size(), failure);
-  if (!failure && read == text.size()) return;
+  if (!failure && read == text.size()) return false;
+  if (const auto mended = mend_cut_characters(text)) {
+    check(*mended, envelope);
+    return true;
+  }
 
   if (failure == boost::json::error::too_deep) {
     throw Error(Code::kInvalid, fmt::format("the JSON is nested over the limit of {} deep", kMaxDepth),
@@ -75,9 +82,9 @@ void check(std::string_view text, std::size_t envelope) {
 
 }  // namespace
 
-std::string compact(std::string_view text, std::size_t envelope) {
+Unmended compact_unmended(std::string_view text, std::size_t envelope) {
   text = without_bom(text);
-  check(text, envelope);
+  const bool has_cut_character = check(text, envelope);
   std::string out;
   out.reserve(text.size());
   std::size_t kept_from = 0;
@@ -90,7 +97,12 @@ std::string compact(std::string_view text, std::size_t envelope) {
     }
   }
   out += text.substr(kept_from);
-  return out;
+  return {std::move(out), has_cut_character};
+}
+
+std::string compact(std::string_view text, std::size_t envelope) {
+  auto [out, has_cut_character] = compact_unmended(text, envelope);
+  return has_cut_character ? mend_cut_characters(out).value_or(out) : std::move(out);
 }
 
 }  // namespace donelog::json

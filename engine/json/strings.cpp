@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/json/cut_characters.h"
 #include "engine/json/json.h"
 
 namespace donelog::json {
@@ -25,7 +26,9 @@ std::string View::string() const {
   if (kind() != Kind::kString || text_.size() < 2) return {};
   if (text_.find('\\') == std::string_view::npos) return std::string(text_.substr(1, text_.size() - 2));
   const auto decoded = nlohmann::json::parse(text_, nullptr, /*allow_exceptions=*/false);
-  return decoded.is_string() ? decoded.get<std::string>() : std::string();
+  if (decoded.is_string()) return decoded.get<std::string>();
+  const auto mended = mend_cut_characters(text_);
+  return mended ? View(*mended).string() : std::string();
 }
 
 }  // namespace donelog::json

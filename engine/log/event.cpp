@@ -11,6 +11,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/unicode.h"
+#include "engine/json/cut_characters.h"
+#include "engine/log/attributes.h"
 
 namespace donelog {
 namespace {
@@ -69,11 +71,8 @@ void check_other_attribute(std::string_view name, json::View value) {
     if (value.kind() != json::Kind::kString || !is_base64(value.string())) {
       refuse("the event's data_base64 is not base64");
     }
-  } else if (name.empty() || name.size() > kMaxNameBytes || !std::ranges::all_of(name, [](char c) {
-               return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');
-             })) {
-    throw Error(Code::kInvalid, fmt::format("{} cannot name a CloudEvents attribute", in_quotes(name)),
-                "Attribute names hold only a to z and 0 to 9. Put other fields inside \"data\".");
+  } else {
+    check_attribute_name(name);
   }
 }
 
@@ -121,7 +120,9 @@ void check_name(std::string_view what, std::string_view name) {
 }
 
 Event Event::parse(std::string_view text) {
-  return Event(json::compact(text, /*envelope=*/1));
+  auto [compact, has_cut_character] = json::compact_unmended(text, /*envelope=*/1);
+  if (json::View(compact).kind() == json::Kind::kObject) check_new_attributes(json::View(compact));
+  return Event(has_cut_character ? json::compact(compact, /*envelope=*/1) : std::move(compact));
 }
 
 Event::Event(const Draft& draft) : Event(text_of(draft)) {}

@@ -75,7 +75,10 @@ std::size_t read_escape(std::string_view text, std::string& meaning) {
     meaning = unit->back();
     return 6;
   }
-  const std::size_t length = (high & 0xFCU) == 0xD8 ? 12 : 6;  // A surrogate pair is one character.
+  // A surrogate pair is one character, and half of one must not swallow the text after it.
+  const std::string next = lower_case(text.substr(6, 4));
+  const bool is_pair = (high & 0xFCU) == 0xD8 && next >= "\\udc" && next <= "\\udf";
+  const std::size_t length = is_pair ? 12 : 6;
   const std::string quoted = '"' + std::string(text.substr(0, length)) + '"';
   meaning = json::View(quoted).string();
   return meaning.empty() ? 0 : std::min(length, text.size());

@@ -30,8 +30,8 @@ TEST(Json, CompactKeepsEveryToken) {
 
 TEST(Json, CompactRefusesWhatIsNotOneValue) {
   for (const std::string& text : std::initializer_list<std::string>{
-           "", "{", "{} {}", "[1,]", "01", "1 2", "tr ue", "NaN", "{'a':1}", "\"\xff\"", "\"\\ud800\"",
-           "\"a\nb\"", std::string("{}\0x", 4), nested(129), std::string(1'000'000, '[')}) {
+           "", "{", "{} {}", "[1,]", "01", "1 2", "tr ue", "NaN", "{'a':1}", "\"\xff\"", "\"a\nb\"",
+           std::string("{}\0x", 4), nested(129), std::string(1'000'000, '[')}) {
     EXPECT_EQ(code_of([&] { json::compact(text); }), Code::kInvalid) << text.substr(0, 20);
   }
   EXPECT_EQ(json::compact(nested(128)), nested(128));
