@@ -38,7 +38,7 @@ Redacted redact(const Backend& backend, const RedactRequest& request) {
 
 void add_routes(http::Router& router, const Backend& backend) {
   router.add("POST", "/v1/rebuild", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
+    refuse_any_input(call);
     serve(call, [&](const Progress& progress) { return json::encode(rebuild(backend, progress)); });
   });
   router.add("POST", "/v1/redactions", [&](http::Call& call) {

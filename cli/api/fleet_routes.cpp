@@ -18,7 +18,7 @@ void add_routes(http::Router& router, const Backend& backend) {
     answer(call, membership.join(body_of<Join>(call)));
   });
   router.add("POST", "/v1/fleet/leave", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
+    refuse_any_input(call);
     // The store would send for the endings that a relay went on bringing.
     const std::optional<relay::Post> post = relay::Post::try_take(backend.directory);
     if (!post) {

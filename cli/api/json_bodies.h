@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/owner/request_limits.h"
+#include "engine/base/text.h"
 #include "engine/http/call.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
@@ -18,6 +19,14 @@ Request body_of(const http::Call& call, std::size_t envelope = 1) {
   const std::string_view body = call.request().body;
   const std::string text = checked_body(body.empty() ? "{}" : body, envelope);
   return json::decode<Request>(json::View(text), json::Unknown::kRefuse);
+}
+
+// For a route that takes nothing, so that a field such as "dry_run" is not ignored.
+inline void refuse_any_input(const http::Call& call) {
+  const http::Parameters none(call.request().target, {});
+  if (trim(call.request().body).empty()) return;
+  const std::string text = checked_body(call.request().body);
+  if (json::Items member{json::View(text)}; member.next()) json::detail::refuse_member(member.name());
 }
 
 template <class Reply>

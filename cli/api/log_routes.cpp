@@ -9,6 +9,7 @@
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 #include "engine/log/bookmark.h"
+#include "engine/log/moment.h"
 #include "engine/store/store.h"
 #include "projections/key/key_watch.h"
 
@@ -67,7 +68,24 @@ Filter filter_of(const http::Parameters& parameters) {
   return filter;
 }
 
-Query query_of(Log& log, const http::Request& request, const http::Parameters& parameters) {
+// An EventSource asks for the same target each time, and says in a header which record it had last. What it
+// has had by then counts against the target's limit, or it would never end.
+void resume(Log& log, Query& query, Position last_had, bool follows) {
+  if (follows && query.limit) {
+    if (query.last) {
+      throw Error(Code::kInvalid, "a stream with both `last` and `limit` cannot be resumed",
+                  "Follow from a position, with `after`.");
+    }
+    Query had = query;
+    had.to = std::min(query.to, last_had);
+    for_each_record(log, had, [&](const Record& /*record*/) { --*query.limit; });
+  }
+  query.from = std::max(query.from, last_had + 1);
+  query.last.reset();
+}
+
+Query query_of(Log& log, const http::Request& request, const http::Parameters& parameters, bool follows) {
+  const std::string_view last_id = request.fields.find("last-event-id").value_or("");
   Query query{
       .filter = filter_of(parameters),
       .from = Position{parameters.number("from").value_or(1)},
@@ -76,25 +94,25 @@ Query query_of(Log& log, const http::Request& request, const http::Parameters& p
       .until = parameters.time("until"),
       .last = parameters.number("last", UINT64_MAX),
       .limit = parameters.number("limit", UINT64_MAX),
+      .corrected = parameters.flag("corrected"),
   };
-  // An EventSource asks for the same target each time, so this header overrides where that starts.
-  if (const std::string_view id = request.fields.find("last-event-id").value_or(""); !id.empty()) {
-    query.from = std::max(query.from, find_bookmark(log, id) + 1);
-    query.last.reset();
-  } else if (const auto after = parameters.text("after")) {
+  if (query.until) query.until = last_instant_of(*parameters.text("until"), *query.until);
+  if (const auto after = parameters.text("after"); after && (last_id.empty() || query.limit))
     query.from = std::max(query.from, find_bookmark(log, *after) + 1);
-  }
+  if (!last_id.empty()) resume(log, query, find_bookmark(log, last_id), follows);
   return query;
 }
 
 void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
   const http::Request& request = call.request();
   const http::Parameters parameters(request.target, {"stream", "type", "from", "after", "to", "since",
-                                                     "until", "last", "limit", "keep_alive"});
-  Query query = query_of(log, request, parameters);
+                                                     "until", "last", "limit", "corrected", "keep_alive"});
+  const bool follows =
+      lower_case(request.fields.find("accept").value_or("")).find(kEventStreamType) != std::string::npos;
+  Query query = query_of(log, request, parameters, follows);
   const Duration keep_alive =
       std::max<Duration>(parameters.duration("keep_alive").value_or(kKeepAlive), 10ms);
-  if (lower_case(request.fields.find("accept").value_or("")).find(kEventStreamType) != std::string::npos) {
+  if (follows) {
     stream_events(log, query, keep_alive, departure, call);
     return;
   }

@@ -22,7 +22,7 @@ relay::Arrivals arrivals_of(const http::Request& request) {
 void add_routes(http::Router& router, const Backend& backend) {
   relay::Border& border = backend.border;
   router.add("POST", "/v1/relay/trail", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
+    refuse_any_input(call);
     answer(call, border.trail());
   });
   router.add("POST", "/v1/relay/rewind", [&](http::Call& call) {

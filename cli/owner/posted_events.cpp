@@ -9,6 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/http/target.h"
+#include "engine/json/cut_characters.h"
 #include "engine/proof/base64.h"
 #include "projections/tasks/vocabulary.h"
 
@@ -18,19 +19,39 @@ namespace {
 // What curl sends when it is given no type, so it says nothing about the body.
 constexpr std::string_view kFormType = "application/x-www-form-urlencoded";
 
-// The binding has a value unquoted first, and then percent-decoded.
+// The content of a quoted string, and any other value as it is.
+std::string unquoted(std::string_view value) {
+  std::string plain;
+  std::size_t i = 1;
+  if (!value.starts_with('"')) return std::string(value);
+  for (; i + 1 < value.size() && value[i] != '"'; ++i) plain += value[value[i] == '\\' ? ++i : i];
+  return i + 1 == value.size() && value[i] == '"' ? plain : std::string(value);
+}
+
+// Node and Java write a header's text in ISO 8859-1, as HTTP once asked.
+std::string from_latin1(std::string_view bytes) {
+  std::string text;
+  for (const char c : bytes) {
+    const auto code = static_cast<unsigned char>(c);
+    if (code >= 0x80) text += static_cast<char>(0xC0 | (code >> 6));
+    text += code >= 0x80 ? static_cast<char>(code & 0xBF) : c;
+  }
+  return text;
+}
+
+bool can_be_uri(std::string_view text) {
+  return http::percent_decode(text) && std::ranges::all_of(text, [](char c) {
+           return c > ' ' && c <= '~' && std::string_view("\"<>\\^`{|}").find(c) == std::string_view::npos;
+         });
+}
+
+// The binding has a value unquoted first, and then percent-decoded. Most SDKs encode nothing, so a value
+// that cannot have been encoded is kept as it was sent.
 std::string attribute_of(std::string_view name, std::string_view value) {
-  std::string plain(value);
-  if (value.size() >= 2 && value.starts_with('"') && value.ends_with('"')) {
-    plain.clear();
-    for (std::size_t i = 1; i + 1 < value.size(); ++i) plain += value[value[i] == '\\' ? ++i : i];
-  }
+  const std::string plain = unquoted(is_utf8(value) ? std::string(value) : from_latin1(value));
   const auto decoded = http::percent_decode(plain);
-  if (!decoded || !is_utf8(*decoded)) {
-    throw Error(Code::kInvalid, fmt::format("the header {} is not percent-encoded UTF-8", in_quotes(name)),
-                "Write a percent sign as %25.");
-  }
-  return *decoded;
+  const bool is_uri = name == "ce-source" || name == "ce-dataschema";
+  return decoded && (is_uri ? can_be_uri(*decoded) : is_utf8(*decoded)) ? *decoded : plain;
 }
 
 std::optional<std::string> as_json(std::string_view body) {
@@ -62,22 +83,26 @@ std::optional<Event> binary_event(const http::Request& request, const std::strin
   std::string text;
   request.fields.for_each([&](std::string_view name, std::string_view value) {
     if (!name.starts_with("ce-")) return;
+    if (name == "ce-data" || name == "ce-data_base64") {
+      throw Error(Code::kInvalid, fmt::format("the header {} names no attribute", name),
+                  "In binary mode, the data is the body.");
+    }
     text += text.empty() ? '{' : ',';
     text.append(json::quote(name.substr(3))).append(":").append(json::quote(attribute_of(name, value)));
   });
   if (text.empty()) return std::nullopt;
-  return Event(text + data_members(request, type) + '}');
+  return Event::parse(text + data_members(request, type) + '}');
 }
 
 std::vector<Event> batch_events(std::string_view body) {
-  const std::string text = json::compact(body, /*envelope=*/2);
+  const std::string text = json::compact_unmended(body, /*envelope=*/2).text;
   if (json::View(text).kind() != json::Kind::kArray)
     throw Error(Code::kInvalid, "a batch must be a JSON array");
   check_length(json::View(text), "the batch");
   std::vector<Event> events;
   for (json::Items item{json::View(text)}; item.next();) {
     try {
-      Event event{std::string(item.value().text())};
+      Event event = Event::parse(item.value().text());
       refuse_reserved(event);
       events.push_back(std::move(event));
     } catch (const Error& error) {
@@ -86,6 +111,26 @@ std::vector<Event> batch_events(std::string_view body) {
     }
   }
   return events;
+}
+
+// What a query makes of a name that was put in it without being encoded.
+std::string as_read_from_query(std::string name) {
+  std::ranges::replace(name, '+', ' ');
+  return http::percent_decode(name).value_or(name);
+}
+
+// A guard on another stream is allowed, but one that lost a character to the query would guard nothing.
+void refuse_near_miss(const std::string& guarded, std::span<const Event> events) {
+  if (std::ranges::find(events, guarded, &Event::stream) != events.end()) return;
+  const std::string read = as_read_from_query(guarded);
+  for (const Event& event : events) {
+    if (as_read_from_query(event.stream()) != read) continue;
+    throw Error(
+        Code::kInvalid,
+        fmt::format("expect guards the stream {}, but the event's is {}", in_quotes(guarded),
+                    in_quotes(event.stream())),
+        "In a query, write + as %2B and % as %25. For the events' one stream, expect=VERSION will do.");
+  }
 }
 
 // STREAM@VERSION, or a bare VERSION for the events' one stream.
@@ -97,6 +142,7 @@ Expectation expectation_of(std::string_view text, std::span<const Event> events)
     throw Error(Code::kInvalid, fmt::format("expect={} names no version", in_quotes(text)), kHint);
   if (at != std::string_view::npos) {
     check_name("stream", text.substr(0, at));
+    refuse_near_miss(std::string(text.substr(0, at)), events);
     return {std::string(text.substr(0, at)), Version{*version}};
   }
   if (events.empty() ||

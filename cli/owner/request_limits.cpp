@@ -1,5 +1,7 @@
 #include "cli/owner/request_limits.h"
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "engine/base/unicode.h"
@@ -15,7 +17,11 @@ constexpr int kLevels = 2;
 
 void check_members(json::View object, int levels) {
   if (levels == 0 || object.kind() != json::Kind::kObject) return;
+  std::set<std::string> names;
   for (json::Items member(object); member.next();) {
+    if (!names.emplace(member.name()).second) {
+      throw Error(Code::kInvalid, fmt::format("the field {} is given twice", in_quotes(member.name())));
+    }
     const json::View value = member.value();
     const bool is_data = member.name() == "data";
     // An escape makes a text longer on the wire.

@@ -16,6 +16,10 @@ void Call::write(std::string_view bytes) {
     append_response_start(output_, response, request_.keep_alive);
     output_ += chunked ? "transfer-encoding: chunked\r\n\r\n" : "\r\n";
   }
+  if (request_.method == "HEAD") {
+    flush();
+    throw Error(Code::kUnavailable, "the client wants only the header");
+  }
   if (chunked && !bytes.empty()) {
     output_.append(fmt::format("{:x}\r\n", bytes.size())).append(bytes).append("\r\n");
   } else {
@@ -27,14 +31,14 @@ void Call::write(std::string_view bytes) {
 bool Call::finish() {
   if (!is_streaming_) {
     append_response(output_, response, request_);
-  } else if (request_.is_http_1_1) {
+  } else if (request_.is_http_1_1 && request_.method != "HEAD") {
     output_ += "0\r\n\r\n";
   }
   return flush() && request_.keep_alive;
 }
 
 bool Call::fail(const std::exception& failure) {
-  if (is_streaming_) return false;
+  if (is_streaming_) return request_.method == "HEAD" && finish();
   response = error_response(failure);
   return finish();
 }

@@ -6,6 +6,9 @@
 #include <boost/beast/http/status.hpp>
 #include <fmt/core.h>
 
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+
 namespace donelog::http {
 
 class Parser::Reader {
@@ -26,6 +29,28 @@ namespace beast = boost::beast;
 using Failure = beast::error_code;
 using Text = beast::string_view;
 
+// Nothing here decodes a body, and its coded bytes must not pass for its content. The statuses are those of
+// RFC 9112, 6.1 and 6.3, and of RFC 9110, 15.5.16.
+void refuse_codings(const Request& request, std::string_view transfer, std::string_view content) {
+  constexpr const char* kHint = "Send the body uncompressed, with a Content-Length or only chunked.";
+  if (!transfer.empty() && (transfer != ",chunked" || !request.is_http_1_1)) {
+    throw Refusal(request.is_http_1_1 && transfer.ends_with(",chunked") ? 501 : 400,
+                  fmt::format("the Transfer-Encoding {} cannot be read", in_quotes(transfer.substr(1))),
+                  kHint);
+  }
+  if (content.empty()) return;
+  throw Refusal(415, fmt::format("the Content-Encoding {} cannot be read", in_quotes(content.substr(1))),
+                kHint);
+}
+
+// Adds the codings that a field lists, each after a comma, but for `ignored`.
+void add_codings(std::string& codings, std::string_view field, std::string_view ignored = {}) {
+  for (const std::string_view piece : split(field, ',')) {
+    const std::string coding = lower_case(trim(piece));
+    if (!coding.empty() && coding != ignored) codings.append(1, ',').append(coding);
+  }
+}
+
 // Fills one message.
 template <bool IsRequest>
 class Filler final : public beast::http::basic_parser<IsRequest> {
@@ -39,11 +64,16 @@ class Filler final : public beast::http::basic_parser<IsRequest> {
     message_.is_http_1_1 = version >= 11;
   }
   void on_response_impl(int status, Text, int, Failure&) override { message_.status = status; }
-  void on_field_impl(beast::http::field, Text name, Text value, Failure&) override {
-    // A trailer must not pass for a header.
-    if (!this->is_header_done()) message_.fields.add(name, value);
+  void on_field_impl(beast::http::field field, Text name, Text value, Failure&) override {
+    if (this->is_header_done()) return;  // A trailer must not pass for a header.
+    message_.fields.add(name, value);
+    if (field == beast::http::field::transfer_encoding) add_codings(transfer_codings_, value);
+    if (field == beast::http::field::content_encoding) add_codings(content_codings_, value, "identity");
   }
-  void on_header_impl(Failure&) override { message_.keep_alive = message_.is_http_1_1 && this->keep_alive(); }
+  void on_header_impl(Failure&) override {
+    if (IsRequest) refuse_codings(message_, transfer_codings_, content_codings_);
+    message_.keep_alive = message_.is_http_1_1 && this->keep_alive();
+  }
   void on_body_init_impl(const boost::optional<std::uint64_t>&, Failure&) override {}
   std::size_t on_body_impl(Text bytes, Failure&) override {
     message_.body.append(bytes.data(), bytes.size());
@@ -56,6 +86,8 @@ class Filler final : public beast::http::basic_parser<IsRequest> {
   void on_finish_impl(Failure&) override {}
 
   Message& message_;
+  std::string transfer_codings_;
+  std::string content_codings_;
 };
 
 template <bool IsRequest>

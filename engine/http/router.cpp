@@ -32,6 +32,13 @@ std::string_view path_of(std::string_view target) {
   return target.substr(0, target.find('?'));
 }
 
+// Such a body would be ignored, and with it any filter that its sender put there.
+void refuse_body(const Request& request) {
+  if (const std::string_view body = trim(request.body); body.empty() || body == "{}") return;
+  throw Error(Code::kInvalid, fmt::format("{} takes no body", request.method),
+              "Put parameters in the query.");
+}
+
 }  // namespace
 
 void Router::add(std::string method, std::string_view path, Handler handler) {
@@ -107,12 +114,14 @@ void Router::dispatch(Call& call) const {
   for (const Route& route : routes_) {
     auto arguments = match(route.segments, path);
     if (!arguments) continue;
-    if (route.method == request.method) {
+    if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
+      if (route.method == "GET" || route.method == "DELETE") refuse_body(request);
       call.arguments = std::move(*arguments);
       route.handler(call);
       return;
     }
     methods.push_back(route.method);
+    if (route.method == "GET") methods.emplace_back("HEAD");
   }
   const std::string name = in_quotes(path_of(request.target));
   if (methods.empty())

@@ -75,6 +75,8 @@ void start_next_request(Peer& peer) {
 
 void refuse(Peer& peer, const std::exception& reason) {
   peer.refusal = error_response(reason);
+  // This tells a client that the fault is the body's coding, and not its type.
+  if (peer.refusal->status == 415) peer.refusal->fields.add("accept-encoding", "identity");
   peer.phase = Phase::kClosing;
   recycle(peer.input);
   start_next_request(peer);

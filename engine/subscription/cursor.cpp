@@ -63,8 +63,8 @@ Position frontier_before(Log& log, Position next) {
 }
 
 Duration delay_after(std::uint32_t failures, Duration backoff) {
-  return std::min(std::min(backoff, kLongestBackoff) * (std::int64_t{1} << std::min(failures - 1, 30U)),
-                  kLongestBackoff);
+  if (backoff >= kLongestBackoff) return backoff;
+  return std::min(backoff * (std::int64_t{1} << std::min(failures - 1, 30U)), kLongestBackoff);
 }
 
 // Gathers the lines of a delivery from those of the records that `wanted` picks.
@@ -274,13 +274,14 @@ Delivery Cursor::take(std::uint64_t limit, std::optional<Position> to) {
   if (!changes_.empty()) save(Durability::kSynced);
 
   Delivery delivery;
-  if (holds_go_first_) delivery.lines = take_held(limit);
-  if (delivery.lines.empty()) delivery.lines = take_new(limit, to.value_or(kLastPosition));
-  if (delivery.lines.empty() && !holds_go_first_) delivery.lines = take_held(limit);
+  const Position end = to.value_or(kLastPosition);
+  if (holds_go_first_) delivery.lines = take_held(limit, end);
+  if (delivery.lines.empty()) delivery.lines = take_new(limit, end);
+  if (delivery.lines.empty() && !holds_go_first_) delivery.lines = take_held(limit, end);
   save(Durability::kLazy);
 
   if (delivery.lines.empty()) {
-    delivery.done = to && header_.frontier >= *to && holds_.empty();
+    delivery.done = to && header_.frontier >= *to && next_turn(*to) == nullptr;
     return delivery;
   }
   const std::string_view lines(delivery.lines.data(), delivery.lines.size() - 1);
@@ -290,15 +291,23 @@ Delivery Cursor::take(std::uint64_t limit, std::optional<Position> to) {
   return delivery;
 }
 
-std::string Cursor::take_held(std::uint64_t limit) {
+const Cursor::Turn* Cursor::next_turn(Position to) const {
+  const auto turn = std::ranges::find_if(turns_, [&](const Turn& t) { return std::get<Position>(t) <= to; });
+  return turn == turns_.end() ? nullptr : &*turn;
+}
+
+std::string Cursor::take_held(std::uint64_t limit, Position to) {
   std::string lines;
-  while (lines.empty() && until_due() == 0s) {
-    const auto [due, next, stream] = *turns_.begin();
+  while (lines.empty() && until_due(to) == 0s) {
+    const auto [due, next, stream] = *next_turn(to);
     const auto hold = holds_.find(stream);
     if (!hold->second.owed.empty()) return line_at(context_.log, next) + '\n';
     gather(context_.log,
-           {.filter = filter_for(hold->first), .from = next, .to = header_.frontier, .limit = limit}, limit,
-           lines, [](std::string_view /*line*/) { return true; });
+           {.filter = filter_for(hold->first),
+            .from = next,
+            .to = std::min(header_.frontier, to),
+            .limit = limit},
+           limit, lines, [](std::string_view /*line*/) { return true; });
     if (lines.empty()) review(hold);
   }
   return lines;
@@ -325,8 +334,9 @@ Position Cursor::awaited() const {
   return holds_.size() >= kMaxHeldStreams ? kLastPosition : header_.frontier;
 }
 
-Duration Cursor::until_due() {
-  return turns_.empty() ? Duration::max() : std::max<Duration>(std::get<Time>(*turns_.begin()) - now(), 0s);
+Duration Cursor::until_due(Position to) {
+  const Turn* turn = next_turn(to);
+  return turn == nullptr ? Duration::max() : std::max<Duration>(std::get<Time>(*turn) - now(), 0s);
 }
 
 // Nothing if the receipt is stale.

@@ -68,7 +68,7 @@ class Cursor {
   Delivery take(std::uint64_t limit, std::optional<Position> to);
   // After an empty `take`, more may be due with a record past this position, or after this time.
   Position awaited() const;
-  Duration until_due();
+  Duration until_due(Position to);
 
   Settled ack(const Ack& ack);
   Settled nack(const Nack& nack);
@@ -111,7 +111,9 @@ class Cursor {
   void schedule(Holds::iterator hold);
   void review(Holds::iterator hold);
 
-  std::string take_held(std::uint64_t limit);
+  // The first to come due of the holds whose next record is not after `to`, or null.
+  const Turn* next_turn(Position to) const;
+  std::string take_held(std::uint64_t limit, Position to);
   std::string take_new(std::uint64_t limit, Position to);
   std::optional<Span> span_of(const std::string& receipt) const;
   std::string stream_at(Position position, Span span) const;

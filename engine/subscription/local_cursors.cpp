@@ -167,7 +167,8 @@ LocalCursors::Look LocalCursors::look(const std::string& name, const Fetch& fetc
     found.delivery = cursor.take(fetch.limit, fetch.to);
     found.filter = cursor.filter();
     if (cursor.awaited() < fetch.to.value_or(kLastPosition)) found.after = cursor.awaited();
-    found.wait = std::min(cursor.until_due(), has_lock ? Duration::max() : fetch.lease / 2);
+    found.wait = std::min(cursor.until_due(fetch.to.value_or(kLastPosition)),
+                          has_lock ? Duration::max() : fetch.lease / 2);
     return found;
   });
 }

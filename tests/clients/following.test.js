@@ -41,6 +41,19 @@ test("an EventSource resumes across a restart, with no gap or repeat", async (t)
   assert.deepEqual(bounded.lines, owner.lines().slice(0, 5));
 });
 
+test("an EventSource with a limit ends there, however often it reconnects", async (t) => {
+  const owner = await Owner.start(t);
+  emit(owner, 2);
+  const limited = ["?limit=2", "?limit=3&after=1", "?limit=1&last=2"].map((query) => follow(t, owner, query));
+  await eventually(() => limited.every((seen) => seen.lines.length > 0));
+  await owner.kill();
+  await owner.start();
+  emit(owner, 9);
+  await eventually(() => limited.every((seen) => seen.source.readyState === EventSource.CLOSED));
+  const lines = owner.lines();
+  assert.deepEqual(limited.map((seen) => seen.lines), [lines.slice(0, 2), lines.slice(1, 4), lines.slice(0, 1)]);
+});
+
 test("an EventSource is refused by another log that has grown past its place", async (t) => {
   const owner = await Owner.start(t);
   emit(owner, 3);

@@ -109,6 +109,35 @@ TEST_F(CursorTest, CapsTheBackoff) {
   }
 }
 
+TEST_F(CursorTest, WaitsOutALongBackoffInFull) {
+  add({"a"});
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_EQ(cursors->nack("c", {.receipt = fetch().receipt, .backoff = 24h}).retry_in, 24h);
+    disk.clock.advance(24h - 1ms);
+    EXPECT_EQ(fetch().lines, "");
+    disk.clock.advance(1ms);
+  }
+}
+
+TEST_F(CursorTest, GivesNothingPastTheEndThatWasAskedForThoughAStreamIsHeld) {
+  add({"a", "a", "a", "b"});
+  fail(1);
+  EXPECT_THAT(drain(), ElementsAre(4));
+  add({"c"});
+  fail(1);
+  disk.clock.advance(1s);
+  const auto fetch_to_2 = [&] {
+    return cursors->fetch("c", {.holder = "h", .limit = 9, .to = Position{2}}, {});
+  };
+  for (const std::uint64_t position : {1U, 2U}) {
+    const Delivery delivery = fetch_to_2();
+    ASSERT_THAT(positions_in(delivery), ElementsAre(position));
+    cursors->ack("c", {delivery.receipt});
+  }
+  EXPECT_TRUE(fetch_to_2().done);
+  EXPECT_THAT(drain(), ::testing::UnorderedElementsAre(3, 5));
+}
+
 TEST_F(CursorTest, RetriesAllOrNothingWhereverItIsCutShort) {
   add({"a", "b", "a"});
   for (const auto fault : {FlakyState::Fault::kLosesWrite, FlakyState::Fault::kLosesAnswer}) {
