@@ -9,11 +9,14 @@ add_library(donelog::api ALIAS donelog_api)
 target_link_libraries(donelog_api PUBLIC donelog::http donelog::process donelog::subscription donelog::tasks)
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_VERSION="${PROJECT_VERSION}")
 
+find_library(ZLIB_ARCHIVE NAMES libz.a z REQUIRED)
+find_library(ZSTD_ARCHIVE NAMES libzstd.a zstd REQUIRED)
+
 # Commands register themselves, so an archive would lose them.
 file(GLOB client CONFIGURE_DEPENDS main.cpp framework/*.cpp commands/*.cpp import/*.cpp)
 add_executable(donelog ${client})
 target_link_libraries(donelog PRIVATE donelog::api donelog::bridge donelog::pickup donelog::proof donelog::relay
-                                      Boost::program_options)
+                                      Boost::program_options ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE})
 target_include_directories(donelog SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_target_properties(donelog PROPERTIES DONELOG_STATIC ${DONELOG_STATIC_CLIENT})
 target_link_options(donelog PRIVATE -Wl,--gc-sections $<$<BOOL:${DONELOG_STATIC_CLIENT}>:-static>)
@@ -27,7 +30,7 @@ target_link_libraries(donelogd PRIVATE donelog::api donelog::audit donelog::key 
 find_library(NATS_LIBRARY nats REQUIRED)
 file(GLOB relay CONFIGURE_DEPENDS relay/*.cpp)
 add_executable(donelog-relay ${relay} framework/output.cpp framework/environment.cpp)
-target_link_libraries(donelog-relay PRIVATE donelog::api donelog::relay ${NATS_LIBRARY})
+target_link_libraries(donelog-relay PRIVATE donelog::api donelog::relay ${NATS_LIBRARY} OpenSSL::SSL)
 
 # The page and its server, which `donelog ui` becomes.
 file(GLOB page CONFIGURE_DEPENDS ui/page/*)

@@ -16,7 +16,8 @@ paths:
       tags: [log]
       summary: 'Append one CloudEvent, or a batch as a whole'
       description: |
-        In binary mode each attribute is a percent-encoded `ce-` header, and the body is the data. JSON is kept as
+        In binary mode each attribute is a `ce-` header, which is percent-decoded if it can have been encoded.
+        The body is the data, and a compressed one is refused. JSON is kept as
         `data`, UTF-8 text and XML as a string, and the rest as `data_base64`. A body with no content type, or
         curl's default, is JSON if it parses. With no mode's content type or headers, an object is one event and an
         array a batch.
@@ -61,10 +62,11 @@ paths:
         - {name: from, in: query, schema: {$ref: '#/components/schemas/Position', default: 1}}
         - {name: after, in: query, schema: {$ref: '#/components/schemas/Bookmark'}, description: 'Start after this record, and answer 409 unless the log has it'}
         - {name: to, in: query, schema: {$ref: '#/components/schemas/Position'}}
-        - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}, description: Of `recorded`}
-        - {name: until, in: query, schema: {$ref: '#/components/schemas/Time'}, description: Of `recorded`}
+        - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}, description: Of the commit}
+        - {name: until, in: query, schema: {$ref: '#/components/schemas/Time'}, description: 'Of the commit, through all of its last digit'}
+        - {name: corrected, in: query, schema: {type: boolean}, description: 'Give the time of the commit as `recorded`, where a clock that was ahead makes them differ. Such lines prove nothing'}
         - {name: last, in: query, schema: {type: integer, minimum: 0}, description: Only the newest so many of those that match}
-        - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: End after so many}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: 'End after so many. A stream that is resumed counts those before its `Last-Event-ID`, and is refused if it has `last` too'}
         - {name: keep_alive, in: query, schema: {$ref: '#/components/schemas/Duration', default: 15s}, description: The silence after which an event stream carries a comment}
         - {name: Last-Event-ID, in: header, schema: {$ref: '#/components/schemas/Bookmark'}, description: 'As `after`, which it overrides along with `last`'}
       responses:
@@ -107,6 +109,44 @@ paths:
                   added: {type: integer, minimum: 0}
                   duplicates: {type: integer, minimum: 0}
                   rejected: {type: array, items: {$ref: '#/components/schemas/RejectedLine'}}
+                  spans: {$ref: '#/components/schemas/Spans', description: 'Where the events of the other lines are, in the order of the lines'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/imports/shared:
+    post:
+      operationId: sharedRows
+      tags: [log]
+      summary: 'Count, or add, the rows of a file that were taken for those of another'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [spans]
+              properties:
+                spans: {$ref: '#/components/schemas/Spans', description: Those that the imports of the file returned}
+                add: {type: boolean, default: false}
+      responses:
+        '200':
+          description: Long work, in lines
+          content:
+            application/x-ndjson:
+              schema:
+                oneOf:
+                  - {$ref: '#/components/schemas/ProgressLine'}
+                  - type: object
+                    required: [result]
+                    properties:
+                      result:
+                        type: object
+                        required: [shared, added]
+                        properties:
+                          shared: {type: integer, minimum: 0, description: Rows that still have no event of their own}
+                          added: {type: integer, minimum: 0}
+                  - {$ref: '#/components/schemas/Error'}
         '400': {$ref: '#/components/responses/Invalid'}
         default: {$ref: '#/components/responses/Failure'}
 
@@ -217,13 +257,7 @@ paths:
                 required: [events, spans, head, refills, parked, due]
                 properties:
                   events: {type: [array, 'null'], description: A CloudEvents batch}
-                  spans:
-                    type: array
-                    items:
-                      type: object
-                      properties:
-                        first: {$ref: '#/components/schemas/Position'}
-                        last: {$ref: '#/components/schemas/Position'}
+                  spans: {$ref: '#/components/schemas/Spans'}
                   head: {$ref: '#/components/schemas/Position'}
                   refills: {type: [integer, 'null'], description: The stream lost messages after this one}
                   parked: {type: integer, minimum: 0}
@@ -424,7 +458,7 @@ paths:
                 position: {$ref: '#/components/schemas/Position', description: 'The record that failed. By default, the delivery''s first'}
                 error: {type: string}
                 retries: {type: integer, minimum: 0, default: 8, description: 'Tries after the first, before the record is parked'}
-                backoff: {$ref: '#/components/schemas/Duration', default: 1s, description: 'It doubles with each failure, up to 10m'}
+                backoff: {$ref: '#/components/schemas/Duration', default: 1s, description: 'It doubles with each failure, up to 10m. A longer one stays as it is'}
       responses:
         '200':
           description: 'The records before `position` count as handled, and those after it come again'
@@ -621,6 +655,7 @@ paths:
                   unsent: {type: integer, minimum: 0, description: Endings that wait on a runner}
                   open: {type: array, items: {$ref: '#/components/schemas/PickupCount'}}
                   oldest: {oneOf: [{$ref: '#/components/schemas/Time'}, {type: 'null'}]}
+                  retry_at: {oneOf: [{$ref: '#/components/schemas/Time'}, {type: 'null'}], description: The end of the backoff that failed wakes share}
                   role: {$ref: '#/components/schemas/Role'}
                   head: {$ref: '#/components/schemas/Position'}
         '400': {$ref: '#/components/responses/Invalid'}
@@ -1336,6 +1371,13 @@ components:
     Name: {type: string, minLength: 1, maxLength: 512, description: 'Up to 512 bytes, with no control character'}
     Position: {type: integer, minimum: 0, description: A place in the log. The first record is 1}
     Bookmark: {type: string, pattern: '^[0-9]+(-[0-9a-f]{8})?$', description: 'A position, with or without its record''s fingerprint'}
+    Spans:
+      type: array
+      items:
+        type: object
+        properties:
+          first: {$ref: '#/components/schemas/Position'}
+          last: {$ref: '#/components/schemas/Position'}
     Time: {type: string, format: date-time}
     Duration: {type: string, pattern: '^([0-9]+(ms|s|m|h|d))+$'}
     RequestId: {type: string, description: 'Draw one at random, and a repeat of the request takes effect once'}

@@ -28,13 +28,13 @@ foreach(example projection watcher)
                                                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
   add_dependencies(cli_tests example_${example})
 endforeach()
-target_sources(cli_tests PRIVATE ../cli/import/row_reader.cpp ../cli/import/tally.cpp)
+target_sources(cli_tests PRIVATE ../cli/import/row_reader.cpp ../cli/import/tally.cpp ../cli/import/wrapper.cpp)
 # A client starts the donelogd beside it, and some of these tests are clients.
 file(CREATE_LINK ../bin/donelogd ${CMAKE_CURRENT_BINARY_DIR}/donelogd SYMBOLIC)
 
 # The fuzz targets, with a quick blind test of them, and the fuzzer that tools/harden builds with Clang.
-add_library(fuzz_targets STATIC fuzz/targets.cpp ../cli/import/row_reader.cpp ../cli/framework/shell_words.cpp
-                                ../cli/framework/environment.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp ../cli/import/row_reader.cpp ../cli/import/wrapper.cpp
+                                ../cli/framework/shell_words.cpp ../cli/framework/environment.cpp)
 target_link_libraries(fuzz_targets PUBLIC donelog::bridge donelog::rules donelog::proof nlohmann_json::nlohmann_json)
 target_sources(projections_tests PRIVATE fuzz/targets_test.cpp)
 target_link_libraries(projections_tests PRIVATE fuzz_targets)

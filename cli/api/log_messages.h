@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include <boost/describe/class.hpp>
 
@@ -16,8 +14,6 @@ inline constexpr std::string_view kBatchType = "application/cloudevents-batch+js
 inline constexpr std::string_view kLinesType = "application/x-ndjson";
 inline constexpr std::string_view kEventStreamType = "text/event-stream";
 
-inline constexpr std::size_t kMaxImportLines = 10'000;  // In one request.
-
 struct HeadReply {
   Position head{};
 };
@@ -28,20 +24,5 @@ struct WaitReply {
   Position after{};  // For the next wait, if none matched: no record up to here does.
 };
 BOOST_DESCRIBE_STRUCT(WaitReply, (), (matched, after))
-
-struct RejectedLine {
-  std::uint64_t line = 0;
-  Code error{};
-  std::string message;
-  std::string hint;
-};
-BOOST_DESCRIBE_STRUCT(RejectedLine, (), (line, error, message, hint))
-
-struct ImportReply {
-  std::uint64_t added = 0;
-  std::uint64_t duplicates = 0;
-  std::vector<RejectedLine> rejected;
-};
-BOOST_DESCRIBE_STRUCT(ImportReply, (), (added, duplicates, rejected))
 
 }  // namespace donelog

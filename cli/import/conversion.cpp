@@ -9,6 +9,7 @@
 #include "cli/framework/payload.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/json/cut_characters.h"
 #include "engine/log/event.h"
 
 namespace donelog::cli {
@@ -67,9 +68,12 @@ void check_size(std::string_view text, std::size_t limit) {
 Conversion::Conversion(Mapping mapping, std::string directory)
     : mapping_(std::move(mapping)), tally_(std::move(directory)) {}
 
-std::string Conversion::event_for(std::string_view row) {
-  const std::string text = json::compact(row, /*envelope=*/mapping_.wraps() ? 0 : 2);
-  json::View value(text);
+std::string Conversion::compact(std::string_view row) const {
+  return json::compact_unmended(row, /*envelope=*/mapping_.wraps() ? 0 : 2).text;
+}
+
+std::string Conversion::event_for(json::View row) {
+  json::View value = row;
   if (!mapping_.wraps() && !value["specversion"]) {
     value = value["event"];
     if (!value["specversion"]) {
@@ -86,6 +90,10 @@ std::string Conversion::wrapped(json::View row) {
       mapping_.type_prefix + name_from(row, mapping_.type_from, mapping_.type, "type").value_or("");
   const auto stream = name_from(row, mapping_.stream_from, mapping_.stream, "stream");
   auto id = name_from(row, mapping_.id_from, std::nullopt, "id");
+  if (mapping_.id_from && json::mend_cut_characters(mapping_.id_from->find(row).text())) {
+    throw Error(Code::kInvalid, "the row's id is cut inside a character",
+                "Without --id-from, each row gets an id from its content.");
+  }
   std::optional<std::string> time;
   if (mapping_.time_from) {
     const json::View value = mapping_.time_from->find(row);

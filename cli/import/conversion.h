@@ -23,6 +23,7 @@ struct Mapping {
   std::optional<std::string> source;
 
   bool wraps() const { return type || type_from; }
+  bool has_content_ids() const { return wraps() && !id_from; }
 };
 
 // Turns the rows of one file into events, in order. The owner checks the events.
@@ -31,8 +32,13 @@ class Conversion {
   // A long file may need a temporary file in `directory`.
   Conversion(Mapping mapping, std::string directory);
 
-  // One line of JSON. Throws kInvalid, naming the cause, if the row is bad.
-  std::string event_for(std::string_view row);
+  const Mapping& mapping() const { return mapping_; }
+
+  // The row's compact JSON. Cut characters are left for the owner, which tells those in data from those in
+  // names. Throws kInvalid.
+  std::string compact(std::string_view row) const;
+  // One line of JSON, from a compact row. Throws kInvalid, naming the cause, if the row is bad.
+  std::string event_for(json::View row);
 
   // How many rows lacked the field that `time_from` names, and so have no time.
   std::uint64_t timeless() const { return timeless_; }

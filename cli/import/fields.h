@@ -17,6 +17,7 @@ class Pointer {
   explicit Pointer(std::string text);
 
   const std::string& text() const { return text_; }
+  const std::vector<std::string>& steps() const { return steps_; }
   // An absent value if the row has none there.
   json::View find(json::View row) const;
 

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "engine/base/error.h"
 #include "engine/json/json.h"
 
 namespace donelog::cli {
@@ -26,16 +25,20 @@ bool is_opener(int c) {
 
 }  // namespace
 
-RowReader::RowReader(Source source, std::size_t max_bytes)
-    : source_(std::move(source)), max_bytes_(max_bytes) {
+RowReader::RowReader(Source source, std::size_t max_bytes, std::vector<std::string> steps)
+    : source_(std::move(source)), max_bytes_(max_bytes), steps_(std::move(steps)) {
   // Pages that are never used cost nothing, and growing would hold a large row twice.
   buffer_.reserve(max_bytes + kMaxLookAhead + 2 * kReadBytes);
 }
 
 std::optional<Row> RowReader::next() {
   start_.reset();
-  if (!find_row()) {
-    if (!std::exchange(elements_, std::nullopt)) return std::nullopt;
+  if (!(steps_.empty() ? find_row() : find_wrapped_row())) {
+    const bool is_open = std::exchange(wrapper_, {}).is_open();
+    if (std::exchange(lacks_array_, false) && !is_open) {
+      return Row{.fault = Fault::kNoArray, .line = line_, .last_line = line_};
+    }
+    if (!std::exchange(elements_, std::nullopt) && !is_open) return std::nullopt;
     const std::uint64_t line = line_ - (buffer_.ends_with('\n') ? 1 : 0);
     return Row{.fault = Fault::kOpenArray, .line = line, .last_line = line};
   }
@@ -111,9 +114,6 @@ bool RowReader::looks_at(std::string_view text) {
 
 // Passes all that lies between rows. Returns false at the end.
 bool RowReader::find_row() {
-  if (layout_ == Layout::kUndecided && (looks_at("\xFF\xFE") || looks_at("\xFE\xFF"))) {
-    throw Error(Code::kInvalid, "the file is in UTF-16", "Convert it: iconv -f UTF-16 -t UTF-8.");
-  }
   for (int c = peek(); c != kEnd; c = peek()) {
     if (is_blank(c) || c == '\n' || (c == ',' && elements_)) {
       if (line_ == 1 && layout_ == Layout::kUndecided) ++indent_;
@@ -132,6 +132,28 @@ bool RowReader::find_row() {
       if (layout_ == Layout::kUndecided && c != '#' && c != '/' && c != '`') layout_ = Layout::kValues;
       if (c != ',' || (peek(1) != '\n' && !is_opener(peek(1)) && peek(1) != ' ')) return true;
       step();
+    }
+  }
+  return false;
+}
+
+// The same, where the rows are inside other values. It returns false too after a value that has no array.
+bool RowReader::find_wrapped_row() {
+  for (int c = peek(); c != kEnd; step(), c = peek()) {
+    if (elements_) {
+      if (c == ']') elements_.reset();
+      if (c != ']' && c != ',' && c != '\n' && !is_blank(c)) return true;
+      continue;
+    }
+    // Go writes an empty list as null.
+    const bool is_found = (c == '[' || c == 'n') && wrapper_.is_at(steps_);
+    if (is_found && c == '[') elements_ = 0;
+    const bool was_open = wrapper_.is_open();
+    wrapper_.take(is_found ? 'n' : static_cast<char>(c));
+    if (is_found || (!was_open && wrapper_.is_open())) lacks_array_ = !is_found;
+    if (lacks_array_ && !wrapper_.is_open()) {
+      step();
+      break;
     }
   }
   return false;
@@ -238,7 +260,9 @@ void RowReader::recover(Row& row, int opener, std::size_t indent) {
     step();
   }
   // One report is enough for a file that is cut short.
-  if (peek() == kEnd) elements_.reset();
+  if (peek() != kEnd) return;
+  elements_.reset();
+  wrapper_ = {};
 }
 
 }  // namespace donelog::cli

@@ -2,17 +2,19 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "cli/import/input.h"
+#include "cli/import/wrapper.h"
 
 namespace donelog::cli {
 
 // Where a file's bytes stop being one row and start being the next. Whether a row is JSON is not yet known.
 struct Row {
-  enum class Fault { kNone, kCutShort, kTrailingText, kTooLarge, kTooDeep, kOpenArray };
+  enum class Fault { kNone, kCutShort, kTrailingText, kTooLarge, kTooDeep, kOpenArray, kNoArray };
 
   std::string_view text;  // Valid until the next row is read. Empty if there is a fault.
   Fault fault = Fault::kNone;
@@ -25,13 +27,11 @@ struct Row {
 // time. It holds one row at most. A broken row ends before the next line that is not indented under it.
 class RowReader {
  public:
-  // Fills the start of a buffer, and returns how much of it. 0 means the end.
-  using Source = std::function<std::size_t(std::span<char>)>;
+  // `max_bytes` limits a row as it is written, white space included. With `steps`, the rows are those of the
+  // array that they lead to in each of the file's values.
+  RowReader(Source source, std::size_t max_bytes, std::vector<std::string> steps = {});
 
-  // `max_bytes` limits a row as it is written, white space included.
-  RowReader(Source source, std::size_t max_bytes);
-
-  // Nothing at the end. Throws kInvalid if the file is in UTF-16, and whatever the source throws.
+  // Nothing at the end. Throws whatever the source throws.
   std::optional<Row> next();
 
  private:
@@ -45,6 +45,7 @@ class RowReader {
   bool is_too_large() const { return !start_ || at_ - *start_ > max_bytes_; }
 
   bool find_row();
+  bool find_wrapped_row();
   bool opens_array_of_rows();
   Fault scan_container();
   Fault scan_scalar();
@@ -66,6 +67,10 @@ class RowReader {
   enum class Layout { kUndecided, kValues, kArrays } layout_ = Layout::kUndecided;
   std::optional<std::uint64_t> elements_;  // So far, while an array of rows is open.
   bool has_one_line_rows_ = false;
+
+  std::vector<std::string> steps_;
+  Wrapper wrapper_;
+  bool lacks_array_ = false;  // The value that `wrapper_` is in, or has just left, has shown none.
 };
 
 }  // namespace donelog::cli

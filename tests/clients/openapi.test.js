@@ -99,8 +99,10 @@ async function visitLog(call) {
   const lines = [event("3"), event("3"), event("3", { data: 1 }), {}].map((row) => JSON.stringify(row));
   const imported = await call(200, "POST /v1/imports", lines.join("\n\n"));
   assert.deepEqual(imported.rejected.map(({ line, error }) => `${line} ${error}`), ["5 conflict", "7 invalid"]);
+  await call(200, "POST /v1/imports/shared", { spans: imported.spans });
+  await call(400, "POST /v1/imports/shared", { spans: [] });
   await call(413, "POST /v1/imports", "x\n".repeat(10_001));
-  await call(200, "GET /v1/events?after=1&type=t&limit=5");
+  await call(200, "GET /v1/events?after=1&type=t&limit=5&corrected");
   await call(409, "GET /v1/events?after=1-00000000");
   await call(200, "GET /v1/events?to=3&last=2", undefined, follow);
   for (const [status, id] of [[204, "3"], [409, "4"], [400, "x"]]) {
