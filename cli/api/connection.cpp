@@ -7,11 +7,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <thread>
+#include <vector>
 
 #include <fmt/core.h>
 
+#include "cli/api/confinement.h"
 #include "cli/api/meeting.h"
 #include "cli/api/version.h"
 #include "engine/base/text.h"
@@ -50,10 +53,32 @@ std::string foreground_hint(const std::string& directory) {
   return "See what it says in the foreground: donelogd --store " + shell_word(directory);
 }
 
-Error hung(const std::string& directory, const http::Client& client, Duration patience) {
+// Its pid is 0 if it has none in our PID namespace.
+ucred owner_behind(const http::Client& client) {
   ucred owner{};
   socklen_t size = sizeof owner;
   getsockopt(client.socket(), SOL_SOCKET, SO_PEERCRED, &owner, &size);
+  return owner;
+}
+
+// `folder` holds the owner's socket.
+Replacement replacement_for(const http::Client& client, const std::string& folder,
+                            const std::string& directory) {
+  try {
+    const auto text = read_file(folder + kConfinementName, 4096);
+    if (!text) return Replacement::kNever;
+    // Another user's owner would leave files that the store's own user cannot open.
+    const ucred owner = owner_behind(client);
+    if (owner.uid != geteuid() || !can_write_store(directory)) return Replacement::kNever;
+    if (text->empty()) return Replacement::kAtOnce;
+    return replacement_of(parse_confinement(*text), owner.pid > 0, directory);
+  } catch (const Error&) {
+    return Replacement::kNever;  // The owner may well serve a caller that cannot even look.
+  }
+}
+
+Error hung(const std::string& directory, const http::Client& client, Duration patience) {
+  const ucred owner = owner_behind(client);
   return {Code::kUnavailable,
           fmt::format("the owner of {} has not answered for {}", directory, format_duration(patience)),
           owner.pid > 0 ? fmt::format("If it is stuck, it is safe to end it: kill -9 {}", owner.pid)
@@ -61,10 +86,16 @@ Error hung(const std::string& directory, const http::Client& client, Duration pa
 }
 
 // Returns once the new owner serves, has given way to another or was killed, or at the deadline.
-void start_owner(const std::string& directory, Instant deadline) {
-  const std::array<std::string, 3> command = {sibling_program("donelogd"), "--store=" + directory,
-                                              fmt::format("--started-by={}", program_version())};
-  const Fd pipe = start_detached(command, kKeptVariables);
+void start_owner(const std::string& directory, Instant deadline, bool replaces = false) {
+  std::vector<std::string> command = {sibling_program("donelogd"), "--store=" + directory,
+                                      fmt::format("--started-by={}", program_version())};
+  if (replaces) command.emplace_back("--replace");
+  std::vector<std::string> environment = {
+      fmt::format("{}={}", kConfinementVariable, format_confinement(measure_confinement(directory)))};
+  for (const char* name : kKeptVariables) {
+    if (const char* value = std::getenv(name)) environment.push_back(fmt::format("{}={}", name, value));
+  }
+  const Fd pipe = start_detached(command, environment);
   if (!http::wait_for(pipe.get(), POLLIN, until(deadline))) return;
   const std::string said = read_all(pipe.get(), "what donelogd said", 1024 * 1024);
   if (said.empty() || said.ends_with(kReadyLine)) return;
@@ -142,6 +173,7 @@ void Connection::persist(Purpose purpose, const std::function<void(const Exchang
   is_follower_ = is_follower_ || purpose == Purpose::kWait;
   if (!stop_mark_) stop_mark_ = stop_mark(directory_);
   std::string cause = "it did not start";
+  std::string hint = foreground_hint(directory_);
   Instant deadline = steady_now() + patience_;
   for (Backoff backoff; steady_now() < deadline; backoff.pause()) {
     if (is_follower_ && purpose != Purpose::kWrite) check_for_stop();
@@ -166,8 +198,17 @@ void Connection::persist(Purpose purpose, const std::function<void(const Exchang
     } catch (const http::Disconnected&) {
       cause = "it keeps dropping the connection";
     } catch (const http::Refusal& refusal) {
+      // An owner whose refusals keep changing is getting on with what holds it up. A caller that has
+      // shortened its patience has something better to do than to wait.
+      advanced = advanced || (patience_ >= kDefaultPatience && cause != refusal.what());
       cause = refusal.what();
+      if (!refusal.hint().empty()) hint = refusal.hint();
     } catch (const Error& error) {
+      const bool is_owners_fault = error.code() == Code::kUnavailable && client->is_reusable();
+      if (is_owners_fault && replaces_after_failure_ && replace_owner(*client, deadline)) {
+        cause = error.what();
+        continue;
+      }
       if (error.code() == Code::kStopped) forget_owner();
       if (error.code() != Code::kStopped && client->is_reusable()) idle_ = std::move(client);
       throw;
@@ -177,7 +218,7 @@ void Connection::persist(Purpose purpose, const std::function<void(const Exchang
   throw Error(
       Code::kUnavailable,
       fmt::format("cannot reach the owner of {} in {}: {}", directory_, format_duration(patience_), cause),
-      foreground_hint(directory_));
+      hint);
 }
 
 http::Response Connection::exchange(http::Client& client, http::Request request,
@@ -193,7 +234,8 @@ http::Response Connection::exchange(http::Client& client, http::Request request,
 }
 
 std::unique_ptr<http::Client> Connection::connect(Instant deadline) {
-  Fd socket = connect_to_owner(directory_);
+  std::string folder;
+  Fd socket = connect_to_owner(directory_, &folder);
   if (!socket) {
     if (if_missing_ == IfMissing::kRefuse && !store_exists(directory_)) {
       throw Error(Code::kNotFound, "there is no store at " + directory_,
@@ -204,15 +246,32 @@ std::unique_ptr<http::Client> Connection::connect(Instant deadline) {
     // One client starts the owner, and the others keep trying the socket.
     const auto starting = try_lock_in(directory_, "/start.lock");
     if (!starting) return nullptr;
-    socket = connect_to_owner(directory_);
+    socket = connect_to_owner(directory_, &folder);
     if (!socket) {
       start_owner(directory_, deadline);
-      socket = connect_to_owner(directory_);
+      socket = connect_to_owner(directory_, &folder);
     }
     if (!socket) return nullptr;
   }
   if (!stop_mark_) stop_mark_ = stop_mark(directory_);
-  return std::make_unique<http::Client>(std::move(socket));
+  auto client = std::make_unique<http::Client>(std::move(socket));
+  const Replacement replacement = replacement_for(*client, folder, directory_);
+  replaces_after_failure_ = replacement == Replacement::kAfterFailure;
+  if (replacement == Replacement::kAtOnce && replace_owner(*client, deadline)) return nullptr;
+  return client;
+}
+
+bool Connection::replace_owner(const http::Client& client, Instant deadline) {
+  try {
+    // With this lock held, the old owner's followers cannot start another like it.
+    const auto starting = try_lock_in(directory_, "/start.lock");
+    pollfd link{.fd = client.socket(), .events = POLLRDHUP};
+    const bool is_same_owner = poll(&link, 1, 0) == 0;
+    if (starting && is_same_owner) start_owner(directory_, deadline, /*replaces=*/true);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void Connection::check_for_stop() {

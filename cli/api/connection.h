@@ -28,8 +28,8 @@ enum class Purpose {
   kWait,   // It throws kStopped if there was a stop since the connection's first call, or its last kStopped.
 };
 
-// The way to a store's owner. It connects at the first call, and starts the owner if none runs.
-// It serves one thread at a time.
+// The way to a store's owner. It connects at the first call, and starts the owner if none runs
+// or the one that runs is more confined than this process. It serves one thread at a time.
 class Connection {
  public:
   // A call throws kUnavailable once the owner has been silent or out of reach for `patience`.
@@ -55,6 +55,8 @@ class Connection {
   http::Response exchange(http::Client& client, http::Request request, const http::ExchangeOptions& options);
   // Nothing if another try is needed.
   std::unique_ptr<http::Client> connect(http::Instant deadline);
+  // Starts an owner in the place of the one behind `client`. Returns false if this process cannot start one.
+  bool replace_owner(const http::Client& client, http::Instant deadline);
   void check_for_stop();
   void forget_owner();
 
@@ -64,6 +66,7 @@ class Connection {
   std::unique_ptr<http::Client> idle_;  // Taken for each call, so a call from within a sink makes its own.
   std::optional<std::int64_t> stop_mark_;
   bool is_follower_ = false;
+  bool replaces_after_failure_ = false;  // Holds for the owner of the latest connection.
 };
 
 // Whether `directory` holds a store, whole or not. Saved endings make one, and settings alone do not.

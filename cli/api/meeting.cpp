@@ -34,12 +34,6 @@ std::optional<std::string> annex_path(const std::string& directory) {
   return fmt::format("{}/{}-{}", annexes(), store.st_dev, store.st_ino);
 }
 
-bool takes_new_files(const std::string& directory) {
-  struct statvfs disk{};
-  if (access(directory.c_str(), W_OK) != 0 || statvfs(directory.c_str(), &disk) != 0) return false;
-  return disk.f_bavail > 0 && (disk.f_favail > 0 || disk.f_files == 0);  // Some disks do not count inodes.
-}
-
 void refuse_stranger(const std::string& directory, const Fd& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -57,16 +51,26 @@ std::optional<std::string> find_annex(const std::string& directory) {
   return annex && access(annex->c_str(), F_OK) == 0 ? annex : std::nullopt;
 }
 
+std::optional<std::string> make_annex(const std::string& directory) {
+  mkdir(annexes().c_str(), 0700);
+  if (const auto annex = annex_path(directory)) mkdir(annex->c_str(), 0700);
+  return find_annex(directory);
+}
+
+bool takes_new_files(const std::string& directory) {
+  struct statvfs disk{};
+  if (access(directory.c_str(), W_OK) != 0 || statvfs(directory.c_str(), &disk) != 0) return false;
+  return disk.f_bavail > 0 && (disk.f_favail > 0 || disk.f_files == 0);  // Some disks do not count inodes.
+}
+
 void in_store_or_annex(const std::string& directory, const std::function<void(const std::string&)>& make) {
   try {
     make(directory);
   } catch (const Error& error) {
     // With nothing to read there, an owner would be of no use.
     if (takes_new_files(directory) || access((directory + "/head").c_str(), R_OK) != 0) throw;
-    mkdir(annexes().c_str(), 0700);
-    const auto annex = annex_path(directory);
+    const auto annex = make_annex(directory);
     if (!annex) throw;
-    mkdir(annex->c_str(), 0700);
     try {
       make(*annex);
     } catch (const Error&) {
@@ -84,11 +88,12 @@ std::optional<FileLock> try_lock_in(const std::string& directory, const char* na
   return lock;
 }
 
-Fd connect_to_owner(const std::string& directory) {
+Fd connect_to_owner(const std::string& directory, std::string* folder) {
   Fd socket = http::connect_to(socket_path(directory));
-  if (const auto annex = socket ? std::nullopt : find_annex(directory))
-    socket = http::connect_to(socket_path(*annex));
+  const auto annex = socket ? std::nullopt : find_annex(directory);
+  if (annex) socket = http::connect_to(socket_path(*annex));
   if (socket) refuse_stranger(directory, socket);
+  if (folder != nullptr) *folder = annex.value_or(directory);
   return socket;
 }
 

@@ -36,6 +36,10 @@ inline std::string owner_lock_path(const std::string& directory) {
 // A read-only disk, or one that is out of inodes, cannot hold a new lock or socket. Those then go in the
 // store's annex, a folder in memory that is this user's alone. This returns the annex if it exists.
 std::optional<std::string> find_annex(const std::string& directory);
+// Creates it if it is missing. Nothing if that cannot be done safely.
+std::optional<std::string> make_annex(const std::string& directory);
+// Whether the store's own folder has room for a lock or a socket.
+bool takes_new_files(const std::string& directory);
 // Calls `make` with the store's folder and, if that throws, with its annex. Throws the first error if both
 // fail.
 void in_store_or_annex(const std::string& directory,
@@ -45,8 +49,8 @@ std::optional<FileLock> try_lock_in(const std::string& directory, const char* na
                                     std::string* path = nullptr);
 
 // No descriptor if no owner listens. Throws kUnavailable if the listener is neither this user's nor that of
-// the folder's owner.
-Fd connect_to_owner(const std::string& directory);
+// the folder's owner. `folder` is told where the socket is.
+Fd connect_to_owner(const std::string& directory, std::string* folder = nullptr);
 
 // A follower may be between two requests when the owner is stopped, and must still learn of it. So each stop
 // changes the time of the owner's lock file, which needs no room on the disk.

@@ -79,7 +79,8 @@ void to_command(Invocation& call, Cursors& cursors, Subscriber subscriber, Durat
                                           .input = std::string(line),
                                           .timeout = timeout,
                                           .output = ChildOutput::kPassThroughKeepingErr,
-                                          .capture_limit = kErrorTailBytes});
+                                          .capture_limit = kErrorTailBytes,
+                                          .ends_with_us = true});
     end = describe_end(result);
     // A mistyped command is no fault of the records, and must not park them all.
     const bool is_mistake = result.end == ChildEnd::kNotStarted &&

@@ -34,13 +34,19 @@ void remove_abandoned(const fs::path& temporary) {
   }
 }
 
+// TMPDIR is the starter's, which may have removed it since.
+fs::path temporary_folder() {
+  const char* named = std::getenv("TMPDIR");
+  return named != nullptr && access(named, W_OK) == 0 ? named : "/tmp";
+}
+
 }  // namespace
 
 Verified verify_store(Store& store, TaskService& tasks, const Progress& progress) {
   const Verified verified = store.verify(progress);
 
   // The replay goes to disk, since it is as large as the projections. The store's own disk may be read-only.
-  const fs::path temporary = fs::temp_directory_path();
+  const fs::path temporary = temporary_folder();
   remove_abandoned(temporary);
   std::string scratch = (temporary / kScratchPrefix).string() + "XXXXXX";
   if (mkdtemp(scratch.data()) == nullptr) throw system_error("cannot create " + scratch);

@@ -9,7 +9,7 @@ namespace donelog {
 // Whether the owner is to leave, and why. Any thread may call it.
 class Departure {
  public:
-  enum class Reason { kNone, kIdle, kSignalled, kOutdated, kStopped, kDisplaced };
+  enum class Reason { kNone, kIdle, kSignalled, kOutdated, kReplaced, kStopped, kDisplaced };
 
   Departure();
 

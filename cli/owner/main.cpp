@@ -1,3 +1,5 @@
+#include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -45,7 +47,7 @@ Example:
 
 po::variables_map parse_flags(int count, char** words) {
   po::options_description known;
-  known.add_options()("help,h", "")("version", "")("open-checkpoint", "")("salvage", "");
+  known.add_options()("help,h", "")("version", "")("open-checkpoint", "")("salvage", "")("replace", "");
   for (const char* name : {"store", "idle", "started-by", "restore"})
     known.add_options()(name, po::value<std::string>());
   po::variables_map flags;
@@ -88,7 +90,25 @@ void run_in_foreground(const po::variables_map& flags) {
   run_owner(options, SystemClock());
 }
 
+// The starter's soft limits were meant for the starter alone.
+void raise_limits() {
+  constexpr rlim_t kStackBytes = 8 * 1024 * 1024;
+  for (const auto resource : {RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU, RLIMIT_NPROC, RLIMIT_STACK}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0) continue;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
+  // The C library has already sized new threads' stacks by the old limit.
+  pthread_attr_t threads;
+  pthread_attr_init(&threads);
+  pthread_attr_setstacksize(&threads, kStackBytes);
+  pthread_setattr_default_np(&threads);
+  pthread_attr_destroy(&threads);
+}
+
 void run_for_client(const po::variables_map& flags) {
+  raise_limits();
   leave_starter();
   // Else the client would replace this owner with itself, for ever.
   if (const auto& client = flags["started-by"].as<std::string>(); is_newer(client, program_version())) {
@@ -98,6 +118,10 @@ void run_for_client(const po::variables_map& flags) {
         "Install both programs from the same build.");
   }
   OwnerOptions options = options_of(flags, kStartedIdle);
+  const char* confinement = std::getenv(kConfinementVariable);
+  options.starter = {
+      confinement != nullptr ? parse_confinement(confinement) : measure_confinement(options.directory),
+      flags.contains("replace")};
   options.on_ready = [](const std::string&) {
     std::fwrite(kReadyLine.data(), 1, kReadyLine.size(), stderr);
     close_starter_pipe();

@@ -36,6 +36,7 @@ constexpr Duration kUpkeepDelay = 100ms;
 constexpr Duration kUpkeepRetry = 5s;
 // No watch reports that a folder above the store was moved.
 constexpr Duration kTenancyCheck = 5s;
+constexpr Duration kUnwatchedCheck = 500ms;
 // The shortest time between two looks at whether the watcher still keeps an idle owner up.
 constexpr Duration kPendingCheck = 500ms;
 
@@ -100,15 +101,18 @@ Duration time_left(const http::Server& server, const std::optional<Watcher>& wat
   return left <= 0s && watcher && watcher->is_pending() ? std::max(idle, kPendingCheck) : left;
 }
 
-void await_departure(Departure& departure, const Tenancy& tenancy, const Fd& signals,
-                     const http::Server& server, const std::optional<Watcher>& watcher, Duration idle) {
+void await_departure(Departure& departure, Tenancy& tenancy, const Fd& signals, const http::Server& server,
+                     const std::optional<Watcher>& watcher, Duration idle) {
   while (departure.reason() == Reason::kNone) {
     std::array<pollfd, 3> sources = {
         {{signals.get(), POLLIN}, {departure.fd(), POLLIN}, {tenancy.fd(), POLLIN}}};
-    const Duration timeout = std::clamp<Duration>(time_left(server, watcher, idle), 0s, kTenancyCheck);
+    const Duration check = tenancy.fd() < 0 ? kUnwatchedCheck : kTenancyCheck;
+    const Duration timeout = std::clamp<Duration>(time_left(server, watcher, idle), 0s, check);
+    if (tenancy.must_give_way()) return departure.request(Reason::kReplaced);
     poll(sources.data(), sources.size(), static_cast<int>(timeout / 1ms) + 1);
     if (sources[0].revents != 0) departure.request(Reason::kSignalled);
     if (!tenancy.is_intact()) departure.request(Reason::kDisplaced);
+    if (departure.reason() == Reason::kNone) tenancy.publish_confinement();
     if (time_left(server, watcher, idle) <= 0s) departure.request(Reason::kIdle);
   }
 }
@@ -119,8 +123,8 @@ void run_owner(const OwnerOptions& options, const Clock& clock) {
   umask(0077);
   const Fd signals = take_signals();
   const http::Limits limits = claim_descriptors();
-  Tenancy tenancy(options.directory);
-  Store store(tenancy.directory(), clock);
+  Tenancy tenancy(options.directory, options.starter);
+  Store store(tenancy.directory(), clock, {.read_only = tenancy.is_read_only()});
   TaskService tasks(store.log(), store.state(), clock);
   KeyWatch keys(tenancy.directory(), /*may_write=*/!store.is_read_only());
   relay::LocalBorder border(

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
+#include "cli/owner/tenancy.h"
 #include "engine/base/time.h"
 
 namespace donelog {
@@ -11,6 +13,7 @@ struct OwnerOptions {
   std::string directory;
   Duration
       idle{};  // It leaves after so long with no connection, once it has nothing to watch. 0 means never.
+  std::optional<Starter> starter;  // None in the foreground.
   std::function<void(const std::string& socket)> on_ready;
 };
 

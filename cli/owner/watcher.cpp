@@ -30,11 +30,12 @@ void drain(const Fd& source) {
   }
 }
 
-// The timer follows the wall clock when that steps, and through a suspension. Returns whether it is set.
+// The timer follows the wall clock through a suspension, and goes off early when that steps. Returns whether
+// it is set.
 bool set_alarm(const Fd& timer, std::optional<Time> time) {
   const Duration since_epoch = time.value_or(Time()).time_since_epoch();
   const itimerspec when{.it_value = {.tv_sec = since_epoch / 1s, .tv_nsec = since_epoch % 1s / 1ns}};
-  return timerfd_settime(timer.get(), TFD_TIMER_ABSTIME, &when, nullptr) == 0;
+  return timerfd_settime(timer.get(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &when, nullptr) == 0;
 }
 
 }  // namespace

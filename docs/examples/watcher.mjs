@@ -8,7 +8,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** @typedef {{position: number, stream: string, event: {data?: {tests?: number}}}} LogRecord */
 
-const socketPath = `${process.argv[2]}/donelog.sock`;
+// A socket's address holds 107 bytes, which a store's whole path may exceed.
+process.chdir(process.argv[2]);
+const socketPath = "donelog.sock";
 const holder = randomUUID();
 
 /** @param {LogRecord} record */
@@ -25,7 +27,7 @@ function handle({ position, stream, event }) {
  * @returns {Promise<{receipt: string, records: LogRecord[]}>}
  */
 async function call(method, action, body) {
-  for (; ; await sleep(200)) {
+  for (let hasSaid = false; ; await sleep(200)) {
     /** @type {{status?: number, body: string} | null} */
     const reply = await new Promise((resolve, reject) => {
       http
@@ -34,7 +36,11 @@ async function call(method, action, body) {
         )
         .on("error", reject)
         .end(JSON.stringify(body));
-    }).catch(() => null);
+    }).catch((failure) => {
+      if (!hasSaid) process.stderr.write(`Waiting for the owner of ${process.cwd()}: ${failure}\n`);
+      hasSaid = true;
+      return null;
+    });
     if (reply === null || reply.status === 503) continue;
     if (reply.status !== 200) throw new Error(reply.body);
     return JSON.parse(reply.body);

@@ -95,9 +95,38 @@ class Capture {
   std::string text_;
 };
 
+// Has the kernel kill a process group if this process dies. When either end of a pipe closes, the other end's
+// owner gets its signal. PR_SET_PDEATHSIG would reach the child alone, and not what a shell script has
+// started.
+class DeathSignal {
+ public:
+  // Returns false, with errno set, if it cannot.
+  bool open() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;
+    ends_ = {Fd(ends[0]), Fd(ends[1])};
+    for (const int end : ends) {
+      fcntl(end, F_SETSIG, SIGKILL);
+      fcntl(end, F_SETFL, O_ASYNC);
+    }
+    return true;
+  }
+
+  void aim_at(pid_t group) const {
+    for (const Fd& end : ends_) {
+      if (end) fcntl(end.get(), F_SETOWN, -group);
+    }
+  }
+
+  ~DeathSignal() { aim_at(0); }
+
+ private:
+  std::array<Fd, 2> ends_;
+};
+
 // A file in memory. Unlike a pipe it needs no feeding, so it cannot block us or be cut short by our death.
 Fd input_file(std::string_view bytes) {
-  Fd file(memfd_create("stdin", MFD_CLOEXEC));
+  Fd file(memfd_create("donelog-input", MFD_CLOEXEC));
   if (!file || !write_all(file.get(), bytes) || lseek(file.get(), 0, SEEK_SET) != 0) return {};
   return file;
 }
@@ -190,8 +219,11 @@ ChildResult run_child(const Child& child) {
   keep_exit_statuses();
   Capture out(child.capture_limit);
   Capture err(child.capture_limit, child.output == ChildOutput::kPassThroughKeepingErr);
+  DeathSignal death_signal;
+  if (child.ends_with_us && !death_signal.open()) return {.end = ChildEnd::kNotStarted, .code = errno};
   pid_t pid = 0;
   if (const int error = spawn(child, out, err, pid)) return {.end = ChildEnd::kNotStarted, .code = error};
+  death_signal.aim_at(pid);
 
   const std::optional<int> status = supervise(pid, child.timeout, out, err);
   if (!status) {

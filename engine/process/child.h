@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/base/time.h"
@@ -29,7 +30,12 @@ struct Child {
   std::optional<Duration> timeout;  // None means no limit.
   ChildOutput output = ChildOutput::kCapture;
   std::size_t capture_limit = 64 * 1024;  // Bytes kept of each stream.
+  // If this process dies first, even by SIGKILL, the kernel kills the child's whole process group.
+  bool ends_with_us = false;
 };
+
+// What /proc shows for the stdin of a child that was given `input`.
+inline constexpr std::string_view kChildInputLink = "/memfd:donelog-input (deleted)";
 
 enum class ChildEnd {
   kNotStarted,  // Nothing ran. The code is an errno.

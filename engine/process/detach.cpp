@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
-#include <cstdlib>
 #include <vector>
 
 #include "engine/process/words.h"
@@ -46,11 +45,7 @@ int spawn(pid_t& pid, std::span<const std::string> command, std::span<const std:
 
 }  // namespace
 
-Fd start_detached(std::span<const std::string> command, std::span<const char* const> kept_variables) {
-  std::vector<std::string> environment;
-  for (const char* name : kept_variables) {
-    if (const char* value = std::getenv(name)) environment.push_back(std::string(name) + "=" + value);
-  }
+Fd start_detached(std::span<const std::string> command, std::span<const std::string> environment) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot start " + command[0]);
   Fd from_program(ends[0]);

@@ -1,50 +1,125 @@
 #include "engine/process/identity.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
+#include <ctime>
 #include <optional>
 
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "engine/process/proc.h"
 
 namespace donelog {
 namespace {
 
 constexpr std::uint64_t kNoNamespace = 0;
 constexpr std::uint64_t kEndedAlready = 0;
+constexpr std::string_view kContainer = "container";
+constexpr const char* kBootIdPath = "/proc/sys/kernel/random/boot_id";
 
-// Nothing if there is no such file, as when its process has just ended.
-std::optional<std::string> read_proc(const std::string& path) {
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 4096> block;
-  const ssize_t size = file ? read(file.get(), block.data(), block.size()) : -1;
-  if (size >= 0) return std::string(block.data(), static_cast<std::size_t>(size));
-  if (errno == ENOENT || errno == ESRCH || errno == EACCES || errno == EPERM) return std::nullopt;
-  throw system_error("cannot read " + path);
+// The parts of `ProcessId::boot`.
+struct Boot {
+  explicit Boot(std::string_view text) : id(text) {
+    const auto parts = split(text, ':');
+    is_containers = parts.size() == 3 && parts[0] == kContainer;
+    if (!is_containers) return;
+    id = parts[1];
+    machine = parts[2];
+  }
+
+  bool is_containers = false;
+  std::string_view id;       // Empty if there is none to read.
+  std::string_view machine;  // The same at each start of a container. Empty if there is no such name.
+};
+
+// Only a container that boots a system of its own has a name that no other shares.
+std::string container_name() {
+  const std::string init = read_proc("/proc/1/comm").value_or("");
+  const std::string machine_id(trim(read_proc("/etc/machine-id").value_or("")));
+  utsname system{};
+  if ((init != "systemd\n" && init != "init\n") || !from_hex(machine_id) || machine_id.empty() ||
+      uname(&system) != 0)
+    return {};
+  // machine-id(5) asks that the id itself be kept private.
+  return fmt::format("{}.{}", machine_id.substr(0, 8), to_hex(system.nodename));
 }
 
-// Our boot and namespace, neither of which a process can leave.
-const ProcessId& here() {
-  static const ProcessId kHere = [] {
-    const auto boot = read_proc("/proc/sys/kernel/random/boot_id");
-    if (!boot) throw Error(Code::kUnavailable, "cannot read the boot id from /proc", "Mount /proc.");
+// LXC and systemd-nspawn mount a file over the kernel's boot id.
+std::string read_boot() {
+  std::string id(trim(read_proc(kBootIdPath).value_or("")));
+  struct statfs source{};
+  if (!id.empty() && statfs(kBootIdPath, &source) == 0 && source.f_type == PROC_SUPER_MAGIC) return id;
+  return fmt::format("{}:{}:{}", kContainer, id, container_name());
+}
+
+std::int64_t ticks_per_second() {
+  return sysconf(_SC_CLK_TCK);
+}
+
+// By how many ticks our time namespace shifts each start time in /proc. Nothing if that is no whole number.
+std::optional<std::int64_t> read_tick_offset() {
+  constexpr std::string_view kClock = "boottime";
+  const std::string offsets = read_proc("/proc/self/timens_offsets").value_or("");
+  const std::size_t at = offsets.find(kClock);
+  if (at == std::string::npos) return 0;
+  char* rest = nullptr;
+  const std::int64_t seconds = std::strtoll(offsets.c_str() + at + kClock.size(), &rest, 10);
+  const std::int64_t nanoseconds = std::strtoll(rest, nullptr, 10);
+  const std::int64_t tick = 1s / 1ns / ticks_per_second();
+  if (nanoseconds % tick != 0) return std::nullopt;
+  return seconds * ticks_per_second() + nanoseconds / tick;
+}
+
+// What a process cannot leave.
+struct Place {
+  std::string boot;
+  std::uint64_t pid_namespace = kNoNamespace;
+  std::int64_t tick_offset = 0;
+};
+
+const Place& here() {
+  static const Place kHere = [] {
     // After `unshare --pid`, /proc may still number processes as the outer namespace does.
     std::array<char, 32> self{};
-    struct stat space{};
-    const bool is_ours = readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
-                         self.data() == std::to_string(getpid()) && stat("/proc/self/ns/pid", &space) == 0;
-    return ProcessId{.boot = std::string(trim(*boot)),
-                     .pid_namespace = is_ours ? space.st_ino : kNoNamespace};
+    const bool is_ours =
+        readlink("/proc/self", self.data(), self.size() - 1) > 0 && self.data() == std::to_string(getpid());
+    const auto offset = read_tick_offset();
+    return Place{read_boot(), is_ours && offset ? namespace_inode("pid") : kNoNamespace, offset.value_or(0)};
   }();
   return kHere;
+}
+
+// Since the kernel booted, rounded up.
+std::uint64_t ticks_now() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return static_cast<std::uint64_t>((now.tv_sec + 1) * ticks_per_second() - here().tick_offset);
+}
+
+// Whether the machine or the container of the process has certainly been restarted. Two boot ids that differ
+// prove that only if both are the kernel's, or both are one container's.
+bool was_restarted(const ProcessId& process) {
+  if (is_of_this_boot(process)) return false;
+  const Boot theirs(process.boot);
+  const Boot ours(here().boot);
+  if (!theirs.is_containers && !ours.is_containers) return true;
+  if (!theirs.machine.empty() && theirs.machine == ours.machine && !theirs.id.empty() && !ours.id.empty())
+    return true;
+  // No process starts in the future.
+  return here().pid_namespace != kNoNamespace && process.started > ticks_now();
 }
 
 bool exists(std::int32_t pid) {
@@ -62,7 +137,11 @@ std::optional<std::uint64_t> start_of(std::int32_t pid) {
   // A process whose first thread has ended shows as a zombie, while the others work on.
   if (field(3) == "X" || (field(3) == "Z" && parse_number(field(20)) <= 1U)) return kEndedAlready;
   const auto ticks = parse_number(field(22));
-  return ticks ? std::optional(std::max(*ticks, kEndedAlready + 1)) : std::nullopt;
+  if (!ticks) return std::nullopt;
+  // A start that lies before our time namespace's zero has wrapped round, and cannot be told exactly.
+  const std::uint64_t started = *ticks - static_cast<std::uint64_t>(here().tick_offset);
+  if (here().tick_offset < 0 && started > ticks_now()) return std::nullopt;
+  return std::max(started, kEndedAlready + 1);
 }
 
 }  // namespace
@@ -74,17 +153,24 @@ ProcessId identify(std::int32_t pid) {
 }
 
 Liveness probe(const ProcessId& process) {
-  if (!is_of_this_boot(process) || process.started == kEndedAlready) return Liveness::kGone;
+  if (was_restarted(process) || process.started == kEndedAlready) return Liveness::kGone;
   if (process.pid_namespace == kNoNamespace || process.pid_namespace != here().pid_namespace) {
     return Liveness::kUnknown;
   }
+  // An inode is reused only once its namespace is empty, so even then a process that is not found is gone.
   const auto started = start_of(process.pid);
   if (!started) return Liveness::kUnknown;
   return *started == process.started ? Liveness::kAlive : Liveness::kGone;
 }
 
 bool is_of_this_boot(const ProcessId& process) {
-  return process.boot == here().boot;
+  return process.boot == here().boot ||
+         (!process.boot.empty() && Boot(process.boot).id == Boot(here().boot).id);
+}
+
+ProcessId with_kernel_boot(ProcessId process) {
+  if (Boot(process.boot).is_containers && !Boot(here().boot).is_containers) process.boot = here().boot;
+  return process;
 }
 
 Fd exit_descriptor(const ProcessId& process) {

@@ -27,6 +27,10 @@ std::optional<FileLock> FileLock::try_acquire(const std::string& path) {
   return take(path, LOCK_EX | LOCK_NB);
 }
 
+std::optional<FileLock> FileLock::try_share(const std::string& path) {
+  return take(path, LOCK_SH | LOCK_NB);
+}
+
 FileLock FileLock::acquire(const std::string& path) {
   return *take(path, LOCK_EX);
 }

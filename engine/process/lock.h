@@ -15,6 +15,8 @@ class FileLock {
  public:
   // Returns nothing if it is held, by this process or another.
   static std::optional<FileLock> try_acquire(const std::string& path);
+  // The same for a lock that any number may share, and that keeps out only the exclusive kind.
+  static std::optional<FileLock> try_share(const std::string& path);
   // Waits for as long as it is held.
   static FileLock acquire(const std::string& path);
 

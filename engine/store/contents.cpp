@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -76,6 +77,10 @@ Contents::Contents(const std::string& directory, const StoreOptions& its_options
 }
 
 void Contents::open_for_writing(const std::string& directory, bool create, const Progress& progress) {
+  if (options.read_only && access(directory.c_str(), W_OK) != 0) {
+    throw system_error("cannot write to the store", Code::kUnavailable,
+                       "Check the store's disk and permissions, then repeat the command.");
+  }
   if (options.read_only) {
     throw Error(Code::kUnavailable, "the store is a backup, which is only read",
                 "Make a store from it: donelog restore BACKUP --store NEW");

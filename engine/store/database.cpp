@@ -1,5 +1,6 @@
 #include "engine/store/database.h"
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <vector>
@@ -123,6 +124,22 @@ bool is_io_error_in_disguise(const rocksdb::Status& status) {
   return text.starts_with("Corruption: Can't access") && text.find("No such file") == std::string::npos;
 }
 
+// Each opening begins a write-ahead log, and RocksDB retires old ones only when it has something to flush.
+// The newest is the one in use. One that cannot be removed does no harm.
+void remove_empty_logs(rocksdb::Env& env, const std::string& path) {
+  std::vector<std::string> names;
+  env.GetChildren(path, &names).PermitUncheckedError();
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".log"); });
+  if (names.empty()) return;
+  names.erase(std::ranges::max_element(
+      names, {}, [](const std::string& name) { return std::pair(name.size(), std::string_view(name)); }));
+  for (const std::string& name : names) {
+    const std::string log = fmt::format("{}/{}", path, name);
+    if (std::uint64_t size = 0; env.GetFileSize(log, &size).ok() && size == 0)
+      env.DeleteFile(log).PermitUncheckedError();
+  }
+}
+
 }  // namespace
 
 Error damaged(std::string_view what) {
@@ -237,6 +254,7 @@ void Database::open_writable(bool create) {
                     return rocksdb::DB::Open(options, path_, families(), &handles->families, db);
                   }),
         "write to the store");
+  remove_empty_logs(*env_, path_);
   handles->synced_writes = handles->tally().found;  // Recovery has moved them all into tables.
   handles_ = std::move(handles);
 }

@@ -9,8 +9,10 @@ namespace donelog {
 
 ProofAnswer ask_for_proof(const std::string& command, std::string_view result, Duration timeout,
                           const Secrets& keys) {
-  Child child{
-      .argv = {"/bin/sh", "-c", command}, .input = std::string(without_bom(result)), .timeout = timeout};
+  Child child{.argv = {"/bin/sh", "-c", command},
+              .input = std::string(without_bom(result)),
+              .timeout = timeout,
+              .ends_with_us = true};
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view name = split(*variable, '=').front();
     if (name == "DONELOG_WAKE_KEY" || name.starts_with("COKACDIR_KEY") || keys.found_in(*variable)) {
