@@ -1,6 +1,3 @@
-#include <ctime>
-#include <thread>
-
 #include <fmt/core.h>
 
 #include "cli/api/routes.h"
@@ -81,7 +78,7 @@ std::optional<Position> as_of_in(const http::Parameters& parameters, Log& log) {
   const auto text = parameters.text("as_of");
   if (!text) return std::nullopt;
   if (const auto position = parse_number(*text)) return Position{*position};
-  if (const auto time = parse_rfc3339(*text)) return moment_at(log, *time).position;
+  if (const auto time = parse_rfc3339(*text)) return moment_at(log, last_instant_of(*text, *time)).position;
   throw Error(Code::kInvalid,
               fmt::format("as_of must be a position or an RFC 3339 time, not {}", in_quotes(*text)),
               "Write a time as 2026-07-03T14:05:00Z, and the + of an offset as %2B.");
@@ -109,17 +106,6 @@ WakePolicy policy_of(const http::Request& request) {
   read_count(parameters, "wakes_per_hour", policy.wakes_per_hour);
   policy.remind = parameters.duration("remind").value_or(policy.remind);
   return policy;
-}
-
-// The kernel dates files by a clock that lags by up to a tick. Once it has caught up, a marker that the
-// executor writes cannot look older than the start of its attempt.
-void await_file_clock() {
-  const Time now = SystemClock().now();
-  for (int tries = 0; tries < 20; ++tries, std::this_thread::sleep_for(1ms)) {
-    timespec coarse{};
-    clock_gettime(CLOCK_REALTIME_COARSE, &coarse);
-    if (Time(std::chrono::seconds(coarse.tv_sec) + Duration(coarse.tv_nsec / 1000)) >= now) return;
-  }
 }
 
 template <class Reply, class Request>
@@ -155,10 +141,17 @@ void add_routes(http::Router& router, const Backend& backend) {
     in.answer(tasks.summary());
   });
   add(router, backend, "POST", "/v1/tasks/{task}/start", [&](const Guarded& in) {
-    in.answer(tasks.start(command_of<Start>(in)));
-    await_file_clock();
+    auto start = command_of<Start>(in);
+    if (start.process) start.process = with_kernel_boot(*start.process);
+    in.answer(tasks.start(start));
+    await_file_clock();  // So that no marker of this attempt looks older than its start.
   });
-  add_task_command(router, "attach", backend, &Tasks::attach);
+  add(router, backend, "POST", "/v1/tasks/{task}/attach", [&](const Guarded& in) {
+    auto attach = command_of<Attach>(in);
+    attach.process = with_kernel_boot(attach.process);
+    record_unrecorded(backend.directory, tasks, in.secrets);
+    in.answer(tasks.attach(attach));
+  });
   add_task_command(router, "exit", backend, &Tasks::exited);
   add_task_command(router, "finish", backend, &Tasks::finish);
   add(router, backend, "POST", "/v1/files", [&](const Guarded& in) {

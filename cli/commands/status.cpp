@@ -12,8 +12,9 @@ Exit run(Invocation& call) {
   for (const std::string& task : call.arguments()) check_task_id(task);
   const auto state = call.parsed("state", parse_state);
   const AsOf moment = as_of(call);
-  const StatusQuery query{.tasks = call.arguments(), .state = state, .as_of = moment.position};
   Output& out = call.out();
+  StatusQuery query{.tasks = call.arguments(), .state = state, .as_of = moment.position};
+  if (!out.json()) query.endings = 0;
 
   StatusPrinter printer(out, /*reasons_in_full=*/!query.tasks.empty(), moment.time);
   const auto missing = for_each_status(call.tasks(IfMissing::kRefuse), query,
@@ -42,7 +43,8 @@ const Command kCommand{
     .group = Group::kTasks,
     .summary = "Show the state of tasks",
     .description =
-        "A task's state is that of its latest attempt. The command exits 1 if the log lacks a named task.\n\n"
+        "A task's state is that of its latest attempt. An earlier one that has a process and no ending has a "
+        "row of its own. The command exits 1 if the log lacks a named task.\n\n"
         "`pickup` says how far the newest open ending has come: `owed` a wake, `built` (a runner is sending "
         "it), "
         "`sent`, `uncertain` (it may have been sent), `parked` (the sender keeps failing), `pending` (it "
@@ -60,8 +62,10 @@ const Command kCommand{
                .choices = "running done failed blocked escalated died unknown"},
               kAsOfFlag},
     .json =
-        "`task`, `attempt`, `state`, `reason`, `position`, `pickup`, `time`, the `open` endings, `team`, "
-        "`callback_context`, for a running task its `deadline` and `pids`, and in a fleet its `machine`.",
+        "`task`, `attempt`, `state`, `reason`, `position`, `pickup`, `time`, the `open` endings, "
+        "`open_count`, `team`, "
+        "`callback_context`, for a running task its `deadline` and `pids`, the `earlier` attempts that still "
+        "run, and in a fleet its `machine`.",
     .examples = {{"One task", "donelog status task-42"},
                  {"Every task that failed", "donelog status --state failed"},
                  {"What was known two hours ago", "donelog status --as-of 2h"}},

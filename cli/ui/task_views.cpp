@@ -17,7 +17,7 @@ constexpr Duration kCatchUp = 250ms;
 
 // How much of a task is shown.
 struct Room {
-  std::size_t endings;
+  std::uint32_t endings;
   std::size_t characters;
 };
 constexpr Room kInRow{3, 300};
@@ -75,7 +75,7 @@ When when_of(Visit& visit, const http::Parameters& parameters, Position head) {
     const Moment moment = moment_at(visit.log, Position{*position});
     return {moment.position, moment.recorded, true};
   }
-  const Time time = parse_time(*at, visit.now);
+  const Time time = parse_until(*at, visit.now);
   return {moment_at(visit.log, time).position, std::min(time, visit.now), true};
 }
 
@@ -85,8 +85,8 @@ Shown fitted(Status status, const Room& room) {
   // An acknowledgement clears all endings up to its position, so those that are shown must be the earliest.
   std::vector<OpenEnding>& open = shown.status.open;
   std::ranges::sort(open, {}, &OpenEnding::position);
-  shown.later = open.size() - std::min(open.size(), room.endings);
-  open.resize(open.size() - shown.later);
+  open.resize(std::min<std::size_t>(open.size(), room.endings));
+  shown.later = shown.status.open_count - open.size();
   for (OpenEnding& ending : open) {
     fit(ending.reason);
     if (ending.report) fit(*ending.report);
@@ -102,7 +102,8 @@ std::vector<Shown> show(Visit& visit, const std::vector<std::string>& tasks, con
   std::vector<Shown> shown;
   const auto add = [&](std::vector<std::string> some) {
     const auto as_of = when.is_past ? std::optional(when.position) : std::nullopt;
-    for (Status& status : visit.tasks.query({.tasks = std::move(some), .as_of = as_of}).tasks)
+    for (Status& status :
+         visit.tasks.query({.tasks = std::move(some), .as_of = as_of, .endings = room.endings}).tasks)
       shown.push_back(fitted(std::move(status), room));
   };
   try {
@@ -168,10 +169,10 @@ std::string task_view(Visit& visit) {
   TaskView view{.when = when_of(visit, parameters, visit.log.head())};
   for (Shown& shown : show(visit, {task}, view.when, kInFull)) view.task = std::move(shown);
   if (view.task) {
-    view.holdups = view.when.is_past
-                       ? past_holdups(view.task->status, visit.store, view.when.time)
-                       : holdups_of(view.task->status,
-                                    circumstances_of(visit.store, visit.now, visit.tasks.summary().role));
+    view.holdups =
+        view.when.is_past
+            ? past_holdups(view.task->status, visit.store, view.when.time)
+            : holdups_of(view.task->status, circumstances_of(visit.store, visit.now, visit.tasks.summary()));
   }
   view.history = history_of(visit.log, task, view.when.position);
   for_each_record(

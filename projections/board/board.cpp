@@ -28,6 +28,7 @@ struct Traits {
   std::uint8_t section = 0;      // Of the inbox.
   std::uint8_t open_states = 0;  // A bit for each. None means that it is not in the inbox.
   bool is_stuck = false;
+  bool is_running = false;
   bool operator==(const Traits&) const = default;
 };
 
@@ -48,6 +49,7 @@ struct Entry {
   std::vector<Reason> reasons;
   std::vector<TimelineMark> marks;
   Task task;
+  std::unique_ptr<ScratchState> backlog;  // Only while the task has one.
 };
 
 struct Team {
@@ -108,7 +110,7 @@ bool is_in(Scope scope, const Traits& traits) {
     case Scope::kStuck:
       return traits.is_stuck;
     case Scope::kRunning:
-      return traits.state == TaskState::kRunning;
+      return traits.is_running;
     case Scope::kAll:
       break;
   }
@@ -129,6 +131,7 @@ void count(BoardTotals& totals, const Traits& traits) {
 
 bool has_state(const Traits& traits, const BoardQuery& query) {
   return !query.state || traits.state == query.state ||
+         (query.state == TaskState::kRunning && traits.is_running) ||
          (is_of_inbox(query.scope) && (traits.open_states & bit_of(*query.state)) != 0);
 }
 
@@ -159,7 +162,9 @@ struct Board::Parts {
     Entry*& known = by_id[fact.task];
     if (known == nullptr) known = &entries.emplace_back(Entry{.name = search_form(fact.task)});
     Entry& entry = *known;
-    entry.task = evolve(std::move(entry.task), fact);
+    if (!entry.backlog) entry.backlog = std::make_unique<ScratchState>();
+    apply_fact(**entry.backlog, entry.task, fact);
+    if (entry.task.backlog.empty()) entry.backlog.reset();
     if (const std::string_view reason = reason_of(fact); !reason.empty())
       entry.reasons.push_back(
           {fact.position, search_form(shorten(secrets.mask(reason), kSearchedCharacters))});
@@ -172,9 +177,10 @@ struct Board::Parts {
     Traits traits{has_moved ? fact.position : entry.spells.back().traits.moved, place.position,
                   team_of(entry.task, fact.position, secrets), entry.task.state(),
                   static_cast<std::uint8_t>(place.section)};
-    for (const Ending* ending : entry.task.open_endings()) {
-      const Pickup pickup = ending->debt.pickup;
-      traits.open_states |= bit_of(ending->state);
+    traits.is_running = entry.task.is_running();
+    for (const EndingGroup& group : entry.task.open_groups()) {
+      const Pickup pickup = group.pickup;
+      traits.open_states |= bit_of(group.state);
       traits.is_stuck |=
           pickup == Pickup::kParked || pickup == Pickup::kUncertain || pickup == Pickup::kQuarantined;
     }
@@ -230,7 +236,8 @@ Filter Board::filter() {
 }
 
 void Board::add(const Record& record, const Secrets& secrets) {
-  if (const auto fact = to_fact(record)) {
+  if (auto fact = to_fact(record)) {
+    fact->time = std::min(fact->time, record.recorded());  // The clock may have been ahead.
     parts_->add(*fact, secrets);
   } else if (is_redaction(record)) {
     parts_->forget(json::decode<Redaction>(record.event()["data"]));

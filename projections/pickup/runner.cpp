@@ -144,24 +144,32 @@ Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
     agenda = tasks_.agenda(settings_.policy);
   }
 
-  Pass pass{.head = agenda.head, .next = agenda.next};
-  if (agenda.role && agenda.role->standing != Standing::kSender) pass.standby = agenda.role->text;
+  Pass pass;
   std::vector<Verdict> passed_over;
   std::optional<Verdict> held;
   Keys keys;
-  for (const Wake& due : agenda.due) {
+  WakePolicy rest = settings_.policy;  // Its `max` is what is left of this pass's.
+  for (std::size_t next = 0; next < agenda.due.size() && !pass.interrupted;) {
+    const Wake& due = agenda.due[next++];
     if (stop.stop_requested()) {
       pass.interrupted = true;
-      return pass;
-    }
-    held = hold(keys);
-    if (held) {
+    } else if (held = hold(keys); held) {
       add_for_tasks(passed_over, due, *held);
       pass.held = held->verdict;
     } else {
-      deliver(due, keys, persist, pass);
+      rest.max -= std::min(rest.max, static_cast<std::uint32_t>(due.tasks.size()));
+      if (!deliver(due, keys, persist, pass) || !agenda.backed_off || rest.max < rest.batch) continue;
+      // The sender works, so the wakes that had failed are due, and may share wakes with the rest. What does
+      // not fill a wake of this pass waits for the next.
+      rest.max -= rest.max % rest.batch;
+      agenda = tasks_.agenda(rest);
+      next = 0;
     }
   }
+  pass.head = agenda.head;
+  pass.next = agenda.next;
+  if (agenda.role && agenda.role->standing != Standing::kSender) pass.standby = agenda.role->text;
+  if (pass.interrupted) return pass;
   if (!agenda.capped.empty()) {
     if (agenda.due.empty()) held = hold(keys);
     if (held) pass.held = held->verdict;
@@ -190,20 +198,23 @@ void Runner::settle_orphan(const Wake& wake, const Persistence& persist) {
   record(wake, settle(wake, unknown, read_keys(settings_.store, sender_.needs_key())), persist);
 }
 
-void Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass) {
+bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass) {
   expect();
   const Claim claim{.id = random_hex(kRequestIdBytes), .wake = due, .policy = settings_.policy};
   Wake wake = persistently(persist, [&] { return tasks_.claim(claim); });
-  if (wake.tasks.empty()) return;  // Acknowledged, or handed over, since the agenda was drawn up.
+  // Acknowledged, handed over or backed off since the agenda was drawn up.
+  if (wake.tasks.empty()) return false;
   // The log may hold text from before a key was named.
   mask_task_text(wake.endings, keys.secrets);
   for (WakeEnding& ending : wake.endings) ending.task = keys.secrets.mask(ending.task);
 
   sink_(for_tasks(wake, {.verdict = VerdictKind::kWakeBuilt}));
   expect(settings_.timeout);
-  const Sent sent = settle(wake, sender_.send(wake, render_prompt(wake, settings_.store), keys), keys);
+  const std::string prompt = render_prompt(wake, settings_.store, sender_.prompt_limit());
+  const Sent sent = settle(wake, sender_.send(wake, prompt, keys), keys);
   record(wake, sent, persist);
   ++(sent.outcome == Outcome::kSent ? pass.sent : pass.unsent);
+  return sent.outcome == Outcome::kSent;
 }
 
 void Runner::record(const Wake& wake, const Sent& sent, const Persistence& persist) {

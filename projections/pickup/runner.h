@@ -77,7 +77,8 @@ class Runner {
   std::optional<Verdict> hold(Keys& keys) const;
   Sent settle(const Wake& wake, Sent sent, const Keys& keys);
   void settle_orphan(const Wake& wake, const Persistence& persist);
-  void deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass);
+  // Returns whether the wake went out.
+  bool deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass);
   void record(const Wake& wake, const Sent& sent, const Persistence& persist);
   void tell_passed_over(std::vector<Verdict> verdicts);
 

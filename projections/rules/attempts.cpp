@@ -14,6 +14,9 @@ namespace {
 
 // A sender that starts the collector under `run` would otherwise wake it for its own ending, for ever.
 constexpr std::uint32_t kLongestChain = 3;
+// These two bound the size of a task, which each of its facts reads and writes.
+constexpr std::size_t kMostLiveRuns = 256;
+constexpr std::size_t kMostProcesses = 1000;
 
 }  // namespace
 
@@ -31,6 +34,19 @@ Started decide(const Task& task, const Start& start, Time now) {
   return started;
 }
 
+std::optional<Exited> run_to_give_up(const Task& task, std::string_view writer) {
+  std::vector<const Run*> live = task.runs_before(task.attempt());
+  std::erase_if(live, [&](const Run* run) { return run->ref.source != source_of(writer); });
+  if (live.size() < kMostLiveRuns) return std::nullopt;
+  return Exited{
+      .task = task.id,
+      .attempt = live[0]->attempt,
+      .state = TaskState::kUnknown,
+      .reason = fmt::format("it has no ending, and is no longer watched, since {} later attempts are running",
+                            kMostLiveRuns),
+      .start = live[0]->ref.id};
+}
+
 std::optional<Attached> decide(const Task& task, const Attach& attach, std::string_view writer) {
   const Attempt attempt = attach.attempt.value_or(current_attempt(task, writer));
   const Run* run = own_run(task, attempt, writer);
@@ -42,6 +58,12 @@ std::optional<Attached> decide(const Task& task, const Attach& attach, std::stri
                             attach.process.pid));
   }
   if (run->is_cited || std::ranges::count(run->processes, attach.process) > 0) return std::nullopt;
+  if (run->processes.size() >= kMostProcesses) {
+    throw Error(Code::kInvalid,
+                fmt::format("attempt {} of {} has {} processes, which is the limit", number(attempt),
+                            printable(task.id), kMostProcesses),
+                "Attach one process that outlives the others, such as their parent.");
+  }
   return Attached{attempt, attach.process, run->ref};
 }
 
@@ -50,6 +72,11 @@ std::optional<Vigil> vigil_of(const Task& task, const Run& run) {
   const auto deadline = run.attempt == task.attempt() ? run.deadline : std::nullopt;
   if ((!deadline && run.processes.empty()) || !task.is_live(run)) return std::nullopt;
   return Vigil{task.id, run.attempt, run.processes, deadline, run.ref.id};
+}
+
+std::optional<DeadlineMoved> decide_new_deadline(const Run& run, Time now) {
+  if (!run.deadline || run.time <= now + 1s) return std::nullopt;
+  return DeadlineMoved{run.attempt, now + (*run.deadline - run.time), run.ref};
 }
 
 std::optional<Ended> decide_overdue(const Task& task, Attempt attempt, std::string_view writer, Time now) {

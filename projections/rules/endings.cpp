@@ -1,6 +1,7 @@
 #include "projections/rules/endings.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -40,19 +41,21 @@ void complete(ResultWritten& result, const Task& task, TaskState state) {
   }
 }
 
-[[noreturn]] void refuse_ambiguous_ack(const Task& task, const std::vector<const Ending*>& open) {
+[[noreturn]] void refuse_ambiguous_ack(const Task& task) {
   constexpr std::size_t kListed = 20;
+  const auto open = task.open_endings();
   std::vector<std::string> listed;
-  if (open.size() > kListed) listed.emplace_back("…");
+  if (task.open_count() > kListed) listed.emplace_back("…");
   for (const Ending* ending : std::span(open).last(std::min(open.size(), kListed))) {
     listed.push_back(
         fmt::format("{}@{} ({})", printable(task.id), number(ending->position), name_of(ending->state)));
   }
   const Position last = std::ranges::max(open, {}, &Ending::position)->position;
-  throw Error(Code::kConflict,
-              fmt::format("{} has {} open endings: {}", printable(task.id), open.size(), join(listed, ", ")),
-              "Name the last one that you have handled. For all of them: donelog ack " +
-                  shell_word(fmt::format("{}@{}", task.id, number(last))));
+  throw Error(
+      Code::kConflict,
+      fmt::format("{} has {} open endings: {}", printable(task.id), task.open_count(), join(listed, ", ")),
+      "Name the last one that you have handled. For all of them: donelog ack " +
+          shell_word(fmt::format("{}@{}", task.id, number(last))));
 }
 
 }  // namespace
@@ -212,8 +215,7 @@ std::vector<Change> decide(const Task& task, const Exited& exited, std::string_v
 }
 
 std::optional<Moved> decide(const Task& task, const AckTarget& target) {
-  const auto open = task.open_endings();
-  if (!target.through && open.size() > 1) refuse_ambiguous_ack(task, open);
+  if (!target.through && task.open_count() > 1) refuse_ambiguous_ack(task);
   return move_open(task, {.step = Step::kAcked, .pickup = Pickup::kAcked}, [&](const Ending& ending) {
     return ending.position <= target.through.value_or(kLastPosition);
   });
@@ -221,8 +223,9 @@ std::optional<Moved> decide(const Task& task, const AckTarget& target) {
 
 std::optional<Moved> decide_wake_ack(const Task& task, const std::string& wake,
                                      const std::vector<Ref>& carried) {
+  const std::set<Ref> chosen(carried.begin(), carried.end());
   return move_open(task, {.step = Step::kAcked, .pickup = Pickup::kAcked, .wake = wake},
-                   [&](const Ending& ending) { return std::ranges::count(carried, ending.ref) > 0; });
+                   [&](const Ending& ending) { return chosen.contains(ending.ref); });
 }
 
 std::optional<Moved> decide_adopted_ack(const Task& task) {

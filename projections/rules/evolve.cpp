@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -10,6 +11,8 @@ namespace {
 // A late repeat from further back than these counts as new, which errs on the side of being seen.
 constexpr std::uint32_t kAttemptsKept = 16;
 constexpr std::size_t kContentsKept = 8;
+// Besides those that the rules need whether they are open or not.
+constexpr std::size_t kOpenEndingsKept = 20;
 
 // The ending that a fact cites, or null if it is closed and forgotten. One from another writer may not have
 // arrived yet, so a place is kept for it.
@@ -52,6 +55,13 @@ void apply(Task& task, const Fact& fact, const Started& started) {
 Run* run_of(Task& task, const std::optional<Ref>& start) {
   const auto run = std::ranges::find_if(task.runs, [&](const Run& r) { return r.ref == start; });
   return run == task.runs.end() ? nullptr : &*run;
+}
+
+void apply(Task& task, const Fact& fact, const DeadlineMoved& moved) {
+  Run* run = run_of(task, moved.start);
+  if (run == nullptr) return;
+  run->time = std::min(run->time, fact.time);
+  if (run->deadline) run->deadline = std::min(*run->deadline, moved.deadline);
 }
 
 void apply(Task& task, const Fact& /*fact*/, const Attached& attached) {
@@ -104,15 +114,19 @@ void apply(Task& task, const Fact& fact, const Ended& ended) {
     ending.text = fact.position;
   }
   add_content(ending, ended.sha256);
-  move_debt(ending, {.pickup = ended.pickup, .since = fact.time, .stamp = stamp_of(fact)});
+  move_debt(ending,
+            {.pickup = ended.pickup, .since = fact.time, .stamp = stamp_of(fact), .moved = fact.position});
 }
 
 void apply(Task& task, const Fact& fact, const Moved& moved) {
-  for (const Ref& ref : moved.endings) {
-    if (Ending* ending = cited(task, ref, fact)) {
-      move_debt(*ending, {moved.pickup, moved.wake, moved.reminder, moved.failures, moved.retry_at, fact.time,
-                          stamp_of(fact)});
-    }
+  const Debt debt{moved.pickup, moved.wake,     moved.reminder, moved.failures,       moved.retry_at,
+                  fact.time,    stamp_of(fact), fact.position,  moved.suspect == true};
+  std::set<Ref> left(moved.endings.begin(), moved.endings.end());
+  for (Ending& ending : task.endings) {
+    if (left.erase(ending.ref) > 0) move_debt(ending, debt);
+  }
+  for (const Ref& ref : left) {
+    if (Ending* ending = cited(task, ref, fact)) move_debt(*ending, debt);
   }
 }
 
@@ -141,13 +155,33 @@ bool is_outdated(const std::vector<Ending>& endings, std::size_t index) {
   return false;
 }
 
+bool is_recent(Attempt attempt, Attempt newest) {
+  return number(newest) - number(attempt) < kAttemptsKept;
+}
+
+// Whether the rules need the ending at `index`, even once it is closed.
+bool is_current(const Task& task, std::size_t index) {
+  const Ending& ending = task.endings[index];
+  return !ending.has_arrived() ||
+         (is_recent(ending.attempt, task.attempt()) && !is_outdated(task.endings, index));
+}
+
+// Returns them. `chosen` is asked about each index, from the last, before any is taken.
+std::vector<Ending> take_endings(Task& task, const std::function<bool(std::size_t)>& chosen) {
+  std::vector<bool> goes(task.endings.size());
+  for (std::size_t index = goes.size(); index-- > 0;) goes[index] = chosen(index);
+  std::vector<Ending> taken;
+  std::erase_if(task.endings, [&](Ending& ending) {
+    if (!goes[static_cast<std::size_t>(&ending - task.endings.data())]) return false;
+    taken.push_back(std::move(ending));
+    return true;
+  });
+  return taken;
+}
+
 void tidy(Task& task) {
   std::ranges::sort(task.runs, {}, [](const Run& r) { return std::tie(r.attempt, r.clock, r.ref); });
-  std::ranges::sort(task.endings, {}, [](const Ending& e) { return std::tie(e.attempt, e.clock, e.ref); });
-  const auto is_recent = [newest = number(task.attempt())](Attempt attempt) {
-    return newest - number(attempt) < kAttemptsKept;
-  };
-
+  sort_endings(task);
   for (Run& run : task.runs) {
     run.is_cited = run.is_cited || std::ranges::any_of(task.endings, [&](const Ending& e) {
                      return e.occasion == Occasion::kEnding && e.start == run.ref;
@@ -156,20 +190,26 @@ void tidy(Task& task) {
     run.processes.clear();
     run.deadline.reset();
   }
-  std::erase_if(task.runs, [&](const Run& run) { return run.processes.empty() && !is_recent(run.attempt); });
-
-  std::vector<bool> keep;
-  keep.reserve(task.endings.size());
-  for (const Ending& ending : task.endings) {
-    keep.push_back(!ending.has_arrived() || ending.is_open() ||
-                   (is_recent(ending.attempt) && !is_outdated(task.endings, keep.size())));
-  }
-  std::erase_if(task.endings, [&](const Ending& ending) {
-    return !keep[static_cast<std::size_t>(&ending - task.endings.data())];
+  std::erase_if(task.runs, [newest = task.attempt()](const Run& run) {
+    return run.processes.empty() && !is_recent(run.attempt, newest);
   });
+  take_endings(task,
+               [&](std::size_t index) { return !task.endings[index].is_open() && !is_current(task, index); });
 }
 
 }  // namespace
+
+void sort_endings(Task& task) {
+  const auto order = [](const Ending& e) { return std::tie(e.attempt, e.clock, e.ref); };
+  if (!std::ranges::is_sorted(task.endings, {}, order)) std::ranges::sort(task.endings, {}, order);
+}
+
+std::vector<Ending> take_surplus(Task& task) {
+  if (task.endings.size() <= kOpenEndingsKept) return {};
+  std::size_t others = 0;
+  return take_endings(
+      task, [&](std::size_t index) { return !is_current(task, index) && ++others > kOpenEndingsKept; });
+}
 
 Task evolve(Task task, const Fact& fact) {
   task.id = fact.task;

@@ -1,6 +1,7 @@
 #include "projections/rules/fact.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -15,6 +16,7 @@ BOOST_DESCRIBE_STRUCT(ResultWritten, (),
                        pickup_required, callback_context, reason, ts, attempt, sha256, reason_digest, repeats,
                        data))
 BOOST_DESCRIBE_STRUCT(Started, (), (attempt, team, schedule_id, process, deadline, wake, chain))
+BOOST_DESCRIBE_STRUCT(DeadlineMoved, (), (attempt, deadline, start))
 BOOST_DESCRIBE_STRUCT(Attached, (), (attempt, process, start))
 BOOST_DESCRIBE_STRUCT(FileRead, (), (name, sha256, modified, kind, outcome))
 BOOST_DESCRIBE_STRUCT(Ended, (),
@@ -36,6 +38,9 @@ std::string_view type_of(const ResultWritten& /*change*/) {
 }
 std::string_view type_of(const Started& /*change*/) {
   return "started";
+}
+std::string_view type_of(const DeadlineMoved& /*change*/) {
+  return "deadline_moved";
 }
 std::string_view type_of(const Attached& /*change*/) {
   return "attached";
@@ -71,6 +76,7 @@ std::optional<Change> to_change(std::string_view type, json::View data) {
   }
   if (type == type_of(ResultWritten{})) return json::decode<ResultWritten>(data);
   if (type == type_of(Started{})) return json::decode<Started>(data);
+  if (type == type_of(DeadlineMoved{})) return json::decode<DeadlineMoved>(data);
   if (type == type_of(Attached{})) return json::decode<Attached>(data);
   if (type == type_of(FileRead{})) return json::decode<FileRead>(data);
   return std::nullopt;
@@ -92,6 +98,33 @@ Time time_of(const Change& change, const Fact* before, Time now) {
   if (const auto* result = std::get_if<ResultWritten>(&change)) return result->ts;
   const auto* ended = std::get_if<Ended>(&change);
   return ended != nullptr && ended->occasion == Occasion::kEnding && before != nullptr ? before->time : now;
+}
+
+std::span<const Ref> endings_cited_by(const Fact& fact) {
+  if (const auto* moved = std::get_if<Moved>(&fact.change)) return moved->endings;
+  const auto* result = std::get_if<ResultWritten>(&fact.change);
+  return result != nullptr && result->repeats ? std::span(&*result->repeats, 1) : std::span<const Ref>();
+}
+
+std::vector<Moved> in_pieces(Moved moved) {
+  // With the longest ids that makes about 250 kB, which a relay's message also holds.
+  constexpr std::size_t kEndingsInAFact = 200;
+  const auto piece_of = [](const auto& all, std::size_t from) {
+    const auto at = [&](std::size_t index) {
+      return all.begin() + static_cast<std::ptrdiff_t>(std::min(index, all.size()));
+    };
+    return std::vector(at(from), at(from + kEndingsInAFact));
+  };
+  const std::vector<Ref> endings = std::exchange(moved.endings, {});
+  const std::vector<std::string> replaces = std::exchange(moved.replaces, {});
+  std::vector<Moved> pieces;
+  for (std::size_t from = 0; from == 0 || from < endings.size(); from += kEndingsInAFact) {
+    Moved& piece = pieces.emplace_back(moved);
+    piece.endings = piece_of(endings, from);
+    piece.replaces = piece_of(replaces, from);
+    moved.wakes_per_hour.reset();
+  }
+  return pieces;
 }
 
 Event to_event(const Fact& fact) {

@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -41,6 +42,13 @@ struct Started {
   std::optional<Time> deadline;
   std::optional<bool> wake;            // None means true.
   std::optional<std::uint32_t> chain;  // None means 0.
+};
+
+// A run's start turned out to be dated in the future, so its deadline counts from this fact.
+struct DeadlineMoved {
+  Attempt attempt{};
+  Time deadline;
+  Ref start;
 };
 
 struct Attached {
@@ -118,7 +126,7 @@ struct FileRead {
   FileOutcome outcome{};
 };
 
-using Change = std::variant<Started, Attached, ResultWritten, Ended, Moved, FileRead>;
+using Change = std::variant<Started, DeadlineMoved, Attached, ResultWritten, Ended, Moved, FileRead>;
 
 struct Fact {
   Ref ref;
@@ -127,12 +135,17 @@ struct Fact {
   // same way in every store, whatever the wall clocks say.
   std::uint64_t clock = 0;
   Time time;
-  Position position{};  // 0 until it is appended.
+  Position position{};
   Change change;
 };
 
 // A result and the ending that follows it are dated by the result, and all else by `now`.
 Time time_of(const Change& change, const Fact* before, Time now);
+
+std::span<const Ref> endings_cited_by(const Fact& fact);
+
+// The same step as facts of a bounded size, however many endings take it.
+std::vector<Moved> in_pieces(Moved moved);
 
 // Throws kInvalid if the fact is too large.
 Event to_event(const Fact& fact);

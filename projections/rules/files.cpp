@@ -141,7 +141,19 @@ Decision decide_new_ending(const Task& task, const FileReport& file, std::option
           as_new(task, arrival_of(task, file, file.state, pickup))};
 }
 
-Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger) {
+// Whether `file` was written after `ending` had been handled. `sign` is the task's latest sign of handling,
+// if the request has one: the log knows only when that was read.
+bool follows_handling(const FileReport& file, const Ending& ending, const FileReport* sign) {
+  if (ending.debt.pickup != Pickup::kAcked) return false;
+  if (sign == nullptr || !covers(*sign, ending))
+    return file.time >= ending.debt.since && file.time > ending.time;
+  // A copy of the folder loses the time of a rename. But a file that has the name which the rename freed came
+  // after it.
+  if (sign->name.starts_with(file.name)) return file.time > sign->time;
+  return file.time > std::max(sign->time, sign->renamed.value_or(Time{}));
+}
+
+Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger, const FileReport* sign) {
   std::optional<FileOutcome> built;
   if (in_ledger) built = FileOutcome::kInLedger;
   if (file.kind == FileKind::kProcessed) built = FileOutcome::kWakeBuilt;
@@ -159,6 +171,7 @@ Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger)
   if (latest == nullptr || is_claim(*latest) || !matches(*latest, arrival) || file.proof == Proof::kFailed) {
     return is_stale(task, file) ? Decision{FileOutcome::kStale} : decide_new_ending(task, file, built);
   }
+  if (!built && follows_handling(file, *latest, sign)) return decide_new_ending(task, file, built);
   // An old file may be about an earlier ending in the same state, so it says nothing of this one's wake.
   if (latest->time > file.time + kMarkerLead) return {FileOutcome::kStale};
   Decision repeat{file.wake ? built.value_or(FileOutcome::kRepeat) : FileOutcome::kNoWake,
@@ -167,11 +180,11 @@ Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger)
   return with(std::move(repeat), call_off(task, [&](const Ending& ending) { return &ending == latest; }));
 }
 
-Decision decide_unread(const Task& task, const FileReport& file, bool in_ledger) {
+Decision decide_unread(const Task& task, const FileReport& file, bool in_ledger, const FileReport* sign) {
   switch (file.kind) {
     case FileKind::kEnding:
     case FileKind::kProcessed:
-      return decide_ending(task, file, in_ledger);
+      return decide_ending(task, file, in_ledger, sign);
     case FileKind::kHandled:
     case FileKind::kWakeBuilt:
       return decide_sign(task, file);
@@ -215,6 +228,12 @@ Decision decide_read(const Task& task, const FileReport& file) {
                         pending));
 }
 
+// Only a sign of handling is about all of a task's endings. Any other file is about one of the latest.
+bool may_move(const FileReport& file, const EndingGroup& group) {
+  if (file.kind == FileKind::kWakeBuilt) return may_still_be_sent({.pickup = group.pickup});
+  return file.kind == FileKind::kHandled;
+}
+
 void check(const FileReport& file) {
   check_task_id(file.task);
   if (file.name.empty() || file.sha256.size() != 64 || !from_hex(file.sha256) ||
@@ -235,6 +254,10 @@ std::string key_of_file(const std::string& task, const FileRead& file) {
 std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, const FileBook& book) {
   std::set<std::string> read_now;
   const auto has_read = [&](const std::string& key) { return read_now.contains(key) || book.has_read(key); };
+  std::map<std::string, const FileReport*> signs;
+  for (const FileReport& file : files) {
+    if (file.kind == FileKind::kHandled) signs[file.task] = &file;
+  }
   std::vector<Ingested> answers;
   for (FileReport file : files) {
     check(file);
@@ -243,13 +266,15 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
     // An ending that was dated in the future would make every later file stale.
     file.time = std::min(file.time, now);
 
-    const Task& whole = book.task(file.task);
+    const bool is_new = !has_read(key);
+    const Task whole =
+        book.task(file.task, [&](const EndingGroup& group) { return is_new && may_move(file, group); });
     const Attempt attempt = current_attempt(whole, book.writer);
     const Task task = local_part(whole, attempt, own_run(whole, attempt, book.writer), book.writer);
-    const bool is_new = !has_read(key);
     const FileRead row{.sha256 = file.sha256, .kind = FileKind::kLedgerRow};
     Decision decision =
-        is_new ? decide_unread(task, file, has_read(key_of_file(file.task, row))) : decide_read(task, file);
+        is_new ? decide_unread(task, file, has_read(key_of_file(file.task, row)), signs[file.task])
+               : decide_read(task, file);
     read.outcome = decision.outcome;
     if (is_new) decision.changes.emplace_back(std::move(read));
     read_now.insert(std::move(key));
@@ -257,8 +282,9 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
     answers.push_back({decision.outcome});
   }
   for (std::size_t i = 0; i < files.size(); ++i) {
-    answers[i].pickup = book.task(files[i].task).pickup();
-    answers[i].state = book.task(files[i].task).state();
+    const Task task = book.task(files[i].task, [](const EndingGroup&) { return false; });
+    answers[i].pickup = task.pickup();
+    answers[i].state = task.state();
   }
   return answers;
 }
@@ -282,7 +308,8 @@ std::vector<Ingested> preview_files(std::span<const FileReport> files, Time now)
       task = evolve(std::move(task), last);
     }
   };
-  return read_files(files, now, {task_of, add, [](const std::string&) { return false; }});
+  const auto whole = [&](const std::string& id, const auto& /*needed*/) { return task_of(id); };
+  return read_files(files, now, {whole, add, [](const std::string&) { return false; }});
 }
 
 }  // namespace donelog

@@ -14,7 +14,8 @@ namespace donelog {
 
 // What the rules read and write.
 struct FileBook {
-  std::function<const Task&(const std::string& task)> task;  // With all that has been added.
+  // With all that has been added, and with the groups of its backlog that are `needed`.
+  std::function<Task(const std::string& task, const std::function<bool(const EndingGroup&)>& needed)> task;
   std::function<void(const std::string& task, std::vector<Change>)> add;
   std::function<bool(const std::string& key)> has_read;  // Before this call.
   std::string writer;  // This store's. Its files say nothing of what happened on other machines.

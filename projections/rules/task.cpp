@@ -10,6 +10,34 @@ Stamp stamp_of(const Fact& fact) {
   return {moved != nullptr ? moved->term.value_or(0) : 0, fact.clock, writer_of(fact.ref)};
 }
 
+Queue queue_of(const Debt& debt) {
+  switch (debt.pickup) {
+    case Pickup::kOwed:
+    case Pickup::kParked:
+      return debt.wake.empty() ? Queue::kFirstTries : retry_queue(debt.reminder, debt.suspect);
+    case Pickup::kSent:
+    case Pickup::kUncertain:
+      return debt.reminder ? Queue::kNone : Queue::kReminders;
+    default:
+      return debt.pickup == Pickup::kAdopted ? Queue::kAdopted : Queue::kNone;
+  }
+}
+
+Queue retry_queue(bool reminder, bool suspect) {
+  if (reminder) return suspect ? Queue::kReminderSuspects : Queue::kReminderRetries;
+  return suspect ? Queue::kSuspects : Queue::kRetries;
+}
+
+bool is_retry(Queue queue) {
+  return std::ranges::count(kRetryQueues, queue) > 0;
+}
+
+EndingGroup group_of(const Ending& first, std::uint64_t count) {
+  const Debt& debt = first.debt;
+  return {queue_of(debt), debt.pickup, first.state, count,
+          first.position, first.time,  debt.since,  debt.moved};
+}
+
 Attempt Task::attempt() const {
   return std::max(endings.empty() ? Attempt{} : endings.back().attempt,
                   runs.empty() ? Attempt{} : runs.back().attempt);
@@ -69,8 +97,23 @@ std::vector<const Ending*> Task::open_endings() const {
   return open;
 }
 
+std::vector<EndingGroup> Task::open_groups() const {
+  std::vector<EndingGroup> groups = backlog;
+  for (const Ending& ending : endings) {
+    if (ending.is_open()) groups.push_back(group_of(ending));
+  }
+  return groups;
+}
+
+std::uint64_t Task::open_count() const {
+  std::uint64_t count = 0;
+  for (const EndingGroup& group : open_groups()) count += group.count;
+  return count;
+}
+
 Pickup Task::pickup() const {
   if (const auto open = open_endings(); !open.empty()) return open.back()->debt.pickup;
+  if (!backlog.empty()) return std::ranges::max(backlog, {}, &EndingGroup::first).pickup;
   if (const Ending* latest = latest_ending(attempt())) return latest->debt.pickup;
   return !endings.empty() && endings.back().has_arrived() ? endings.back().debt.pickup : Pickup::kNone;
 }

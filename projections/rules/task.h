@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "projections/rules/fact.h"
 
 namespace donelog {
@@ -31,8 +33,29 @@ struct Debt {
   std::uint32_t failures = 0;
   std::optional<Time> retry_at;
   Time since;
-  Stamp stamp;  // Of the fact that set all this.
+  Stamp stamp;       // Of the fact that set all this.
+  Position moved{};  // That fact's.
+  bool suspect = false;
 };
+
+// What an open debt waits for. A wake that failed leaves its debts in one of the four queues of retries.
+enum class Queue : std::uint8_t {
+  kFirstTries,
+  kRetries,
+  kSuspects,   // Retries that failed just after another wake went out, and so are kept apart.
+  kReminders,  // Its wake went out, or may have.
+  kReminderRetries,
+  kReminderSuspects,
+  kAdopted,
+  kNone,
+};
+
+inline constexpr std::array kRetryQueues{Queue::kRetries, Queue::kSuspects, Queue::kReminderRetries,
+                                         Queue::kReminderSuspects};
+
+Queue queue_of(const Debt& debt);
+Queue retry_queue(bool reminder, bool suspect);
+bool is_retry(Queue queue);
 
 using DebtTest = std::function<bool(const Debt&)>;
 
@@ -81,20 +104,40 @@ struct Ending {
   bool is_open() const { return has_arrived() && donelog::is_open(debt.pickup); }
 };
 
-// What the rules need to know of a task's past. It stays small however long that is: an ending is kept while
-// it is open, or is its writer's latest for a run of a recent attempt.
+// Open endings of one task that are alike in queue, pickup and state.
+struct EndingGroup {
+  Queue queue{};
+  Pickup pickup{};
+  TaskState state{};
+  std::uint64_t count = 0;
+  Position first{};  // The lowest position among them. The rest is said of that ending and its debt.
+  Time time;
+  Time since;
+  Position moved{};
+
+  std::tuple<Queue, Pickup, TaskState> kind() const { return {queue, pickup, state}; }
+};
+
+EndingGroup group_of(const Ending& first, std::uint64_t count = 1);
+
+// What the rules need to know of a task's past. It stays small however long that is. It holds each writer's
+// latest ending for a run of a recent attempt, and the newest open endings. Older open ones are its backlog,
+// which is only counted here: a rule that needs some of them is given a copy that has them in `endings`.
 struct Task {
   std::string id;
   std::uint64_t clock = 0;
-  std::vector<Run> runs;         // In order of attempt, then of clock and identity.
-  std::vector<Ending> endings;   // Likewise.
-  std::optional<Time> old_wake;  // When the old system last built a wake for it.
+  std::vector<Run> runs;             // In order of attempt, then of clock and identity.
+  std::vector<Ending> endings;       // Likewise.
+  std::optional<Time> old_wake;      // When the old system last built a wake for it.
+  std::vector<EndingGroup> backlog;  // In order of kind.
 
   bool exists() const { return attempt() != Attempt{}; }
   // The highest attempt, or 0.
   Attempt attempt() const;
   // That of the highest attempt, which is running while any of its runs is live.
   TaskState state() const;
+  // Whether that attempt is running, or an earlier one still has a process.
+  bool is_running() const { return state() == TaskState::kRunning || !runs_before(attempt()).empty(); }
   // Null if that attempt was not started.
   const Run* run(Attempt of) const;
   // A run ends by an ending that cites it. If it has no process, it is tied to no machine, and an ending of
@@ -106,21 +149,31 @@ struct Task {
   const Run* live_run(Attempt of) const;
   // Null if that attempt has no ending. A death gives way to any other ending of the same run.
   const Ending* latest_ending(Attempt of) const;
-  // Oldest first.
+  // Those in `endings`, oldest first.
   std::vector<const Ending*> open_endings() const;
+  // All open endings: the backlog's groups, and one for each of the others.
+  std::vector<EndingGroup> open_groups() const;
+  std::uint64_t open_count() const;
   // That of the newest open ending, else acked or none.
   Pickup pickup() const;
 };
 
 // Never refuses. Facts of one writer must come in order; those of different writers may interleave in any
-// way, and give the same result but for positions.
+// way, and give the same result but for positions. No ending that the fact cites may be in the backlog.
 Task evolve(Task task, const Fact& fact);
+
+// Takes out the open endings that belong in the backlog. The caller counts them there.
+std::vector<Ending> take_surplus(Task& task);
+void sort_endings(Task& task);
 
 // The form in which `Ending::contents` holds a SHA-256.
 std::string short_digest(std::string_view sha256);
 
-// The form in which the projection keeps a task. `decode_task` throws kDamaged for anything else.
+// The forms in which the projection keeps these. Decoding anything else throws `unreadable_task`.
 std::string encode_task(const Task& task);
 Task decode_task(std::string_view text);
+std::string encode_ending(const Ending& ending);
+Ending decode_ending(std::string_view text);
+Error unreadable_task();
 
 }  // namespace donelog

@@ -12,11 +12,12 @@ namespace donelog {
 BOOST_DESCRIBE_STRUCT(Run, (),
                       (attempt, ref, clock, position, time, team, has_schedule, processes, deadline,
                        had_process, is_cited, wake, chain))
-BOOST_DESCRIBE_STRUCT(Debt, (), (pickup, wake, reminder, failures, retry_at, since, stamp))
+BOOST_DESCRIBE_STRUCT(Debt, (), (pickup, wake, reminder, failures, retry_at, since, stamp, moved, suspect))
 BOOST_DESCRIBE_STRUCT(Ending, (),
                       (ref, clock, position, time, attempt, state, callback_context, text, reason_digest,
                        contents, debt, occasion, from_file, start, chain))
-BOOST_DESCRIBE_STRUCT(Task, (), (id, clock, runs, endings, old_wake))
+BOOST_DESCRIBE_STRUCT(EndingGroup, (), (queue, pickup, state, count, first, time, since, moved))
+BOOST_DESCRIBE_STRUCT(Task, (), (id, clock, runs, endings, old_wake, backlog))
 
 namespace {
 
@@ -50,11 +51,6 @@ void write(std::string& out, const T& value) {
   }
 }
 
-[[noreturn]] void refuse() {
-  throw Error(Code::kDamaged, "a task in the tasks projection cannot be read",
-              "Derive it from the records again: donelog rebuild");
-}
-
 std::uint64_t read_number(std::string_view& in) {
   std::uint64_t value = 0;
   for (unsigned shift = 0; shift < 64 && !in.empty(); shift += 7) {
@@ -63,13 +59,13 @@ std::uint64_t read_number(std::string_view& in) {
     value |= std::uint64_t{byte & 0x7FU} << shift;
     if (byte < 0x80) return value;
   }
-  refuse();
+  throw unreadable_task();
 }
 
 // Of things that take at least a byte each.
 std::size_t read_count(std::string_view& in) {
   const std::uint64_t count = read_number(in);
-  if (count > in.size()) refuse();
+  if (count > in.size()) throw unreadable_task();
   return count;
 }
 
@@ -93,19 +89,42 @@ void read(std::string_view& in, T& value) {
   }
 }
 
-}  // namespace
-
-std::string encode_task(const Task& task) {
+template <class T>
+std::string encode(const T& value) {
   std::string bytes;
-  write(bytes, task);
+  write(bytes, value);
   return bytes;
 }
 
+template <class T>
+T decode(std::string_view text) {
+  T value;
+  read(text, value);
+  if (!text.empty()) throw unreadable_task();
+  return value;
+}
+
+}  // namespace
+
+std::string encode_task(const Task& task) {
+  return encode(task);
+}
+
 Task decode_task(std::string_view text) {
-  Task task;
-  read(text, task);
-  if (!text.empty()) refuse();
-  return task;
+  return decode<Task>(text);
+}
+
+std::string encode_ending(const Ending& ending) {
+  return encode(ending);
+}
+
+Ending decode_ending(std::string_view text) {
+  return decode<Ending>(text);
+}
+
+Error unreadable_task() {
+  return {Code::kDamaged, "a task in the tasks projection cannot be read",
+          "Derive it from the records again: donelog rebuild"};
 }
 
 }  // namespace donelog

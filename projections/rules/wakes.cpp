@@ -26,41 +26,27 @@ std::vector<Change> doubt(const Task& task, std::string_view why, const DebtTest
 
 }  // namespace
 
-bool awaits_first_try(const Debt& debt) {
-  return is_unsent(debt) && debt.wake.empty();
+Time implausible_after(Duration longest_wait, Time now) {
+  return now + longest_wait + 1s;
 }
 
-bool awaits_retry(const Debt& debt) {
-  return is_unsent(debt) && !debt.wake.empty();
+bool is_reminder_due(const Debt& debt, Duration remind, Time now) {
+  return debt.since + remind <= now || debt.since > implausible_after(remind, now);
 }
 
-bool awaits_reminder(const Debt& debt) {
-  return (debt.pickup == Pickup::kSent || debt.pickup == Pickup::kUncertain) && !debt.reminder;
-}
-
-std::optional<Moved> decide(const Task& task, const Claim& claim, const std::string& wake,
-                            const DebtTest& must_wait, Time now) {
-  const bool is_retry = !claim.wake.id.empty();
-  Moved built{.step = Step::kBuilt, .pickup = Pickup::kBuilt, .wake = wake, .reminder = claim.wake.reminder};
-  bool is_due = false;
-  for (const Ending* ending : task.open_endings()) {
-    const Debt& debt = ending->debt;
-    if (must_wait(debt)) continue;
-    bool due = false;
-    if (is_retry) {
-      due = awaits_retry(debt) && debt.wake == wake && debt.reminder == built.reminder;
-    } else if (built.reminder) {
-      due = awaits_reminder(debt) && claim.policy.remind > Duration{} &&
-            debt.since + claim.policy.remind <= now;
-    } else {
-      due = awaits_first_try(debt);
-    }
-    // A wake for a task carries all that the task is owed, so that its endings are read in order.
-    if (due || (!built.reminder && !debt.reminder && is_unsent(debt))) built.endings.push_back(ending->ref);
-    if (due && is_retry) built.failures = debt.failures;
-    is_due = is_due || due;
+std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_t batch, Time now) {
+  for (const Queue holding : {Queue::kRetries, queue}) {
+    const auto found = backoffs.find(holding);
+    if (found != backoffs.end() && !found->second.is_over(now)) return 0;
   }
-  return is_due ? std::optional(std::move(built)) : std::nullopt;
+  if (!backoffs.contains(queue)) return kAllTasks;
+  const Backoff& backoff = backoffs.at(queue);
+  // Each task in a try costs two records, and a parked wake may be tried for months.
+  if (backoff.parked) return 1;
+  if (queue == Queue::kRetries || queue == Queue::kReminderRetries) return batch;
+  // Halved with each failure, until what the sender refuses is alone.
+  return std::max<std::size_t>(std::min<std::size_t>(batch, backoff.tasks) >> std::min(backoff.failures, 63U),
+                               1);
 }
 
 Moved decide(const Task& task, const Report& report, const Moved& built, Time now) {
@@ -69,7 +55,8 @@ Moved decide(const Task& task, const Report& report, const Moved& built, Time no
                 .failures = built.failures,
                 .detail = report.detail,
                 .receipt = report.receipt,
-                .term = built.term};
+                .term = built.term,
+                .suspect = built.suspect};
   switch (report.outcome) {
     case Outcome::kSent:
       outcome.step = Step::kSent;
@@ -109,7 +96,7 @@ std::vector<Change> decide_take_over(const Task& task, std::string_view writer, 
                chosen(debt);
       });
   for (const Ending* ending : task.open_endings()) {
-    if (!awaits_reminder(ending->debt) || !chosen(ending->debt)) continue;
+    if (queue_of(ending->debt) != Queue::kReminders || !chosen(ending->debt)) continue;
     changes.emplace_back(
         Moved{.step = Step::kHeld,
               .endings = {ending->ref},
@@ -122,6 +109,7 @@ std::vector<Change> decide_take_over(const Task& task, std::string_view writer, 
 }
 
 std::uint64_t Bucket::spent_at(std::uint32_t per_hour, Time now) const {
+  if (at_ > implausible_after(1h, now)) return 0;
   const auto elapsed = static_cast<std::uint64_t>(std::clamp<Duration>(now - at_, {}, 1h).count());
   const std::uint64_t spent = std::min(spent_, per_hour * kToken);
   return spent - std::min(spent, elapsed * per_hour);
@@ -133,7 +121,8 @@ std::uint64_t Bucket::tokens(std::uint32_t per_hour, Time now) const {
 
 Time Bucket::next_token(std::uint32_t per_hour, Time now) const {
   const std::uint64_t lacking = (spent_at(per_hour, now) + kToken - 1) % kToken + 1;
-  return std::max(now, at_) + Duration(static_cast<Duration::rep>((lacking + per_hour - 1) / per_hour));
+  const Time from = at_ > implausible_after(1h, now) ? now : std::max(now, at_);
+  return from + Duration(static_cast<Duration::rep>((lacking + per_hour - 1) / per_hour));
 }
 
 void Bucket::take(std::uint32_t per_hour, Time now) {

@@ -3,6 +3,7 @@
 // The rules for wakes. Each is pure.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,15 +12,32 @@
 
 namespace donelog {
 
-// What a debt waits for. At most one is true.
-bool awaits_first_try(const Debt& debt);
-bool awaits_retry(const Debt& debt);
-bool awaits_reminder(const Debt& debt);
+// A time this far ahead of now was set by a clock that has since stepped back.
+Time implausible_after(Duration longest_wait, Time now);
 
-// The intent to send `claim.wake` under the id `wake`, or nothing if none of the task's endings is due for
-// it. It leaves out each debt that `must_wait`.
-std::optional<Moved> decide(const Task& task, const Claim& claim, const std::string& wake,
-                            const DebtTest& must_wait, Time now);
+// `remind` is not 0.
+bool is_reminder_due(const Debt& debt, Duration remind, Time now);
+
+// A queue of retries since a try failed. They share it, so that a sender which is down gets one try at a time
+// however many wakes wait.
+struct Backoff {
+  std::uint32_t failures = 0;  // In a row.
+  Time retry_at;
+  bool parked = false;
+  std::uint64_t tasks = 0;  // In the queue.
+
+  bool is_over(Time now) const {
+    return retry_at <= now || retry_at > implausible_after(kLongestRetryDelay, now);
+  }
+};
+
+// A queue has none if it is empty, or if a wake that went out has released it.
+using Backoffs = std::map<Queue, Backoff>;
+
+inline constexpr std::size_t kAllTasks = SIZE_MAX;
+
+// How many tasks of a queue of retries may be tried now. Short of `kAllTasks`, they make one wake.
+std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_t batch, Time now);
 
 // The outcome of a try whose intent was `built`.
 Moved decide(const Task& task, const Report& report, const Moved& built, Time now);

@@ -1,20 +1,24 @@
 #include "projections/service/attempt_requests.h"
 
 #include "projections/rules/attempts.h"
+#include "projections/rules/endings.h"
 #include "projections/rules/local_part.h"
 
 namespace donelog {
 
 Running carry_out(Request& request, const Start& start) {
   check_task_id(start.task);
-  const Fact& fact =
-      request.run([&] { request.add(start.task, decide(request.task(start.task), start, request.now())); })
-          .at(0);
+  const Task& task = request.task(start.task);
+  const auto& facts = request.run([&] {
+    request.add(start.task, decide(task, start, request.now()));
+    if (const auto oldest = run_to_give_up(task, request.writer()))
+      request.add(start.task, decide(task, *oldest, request.writer(), request.now()));
+  });
+  const Fact& fact = facts.at(0);
   const auto* started = std::get_if<Started>(&fact.change);
   if (started == nullptr || fact.task != start.task) throw request.reused();
   Running running{start.task, started->attempt, fact.position, started->wake.value_or(true)};
-  for (const Run* run : request.task(start.task).runs_before(started->attempt))
-    running.overlaps.push_back(run->attempt);
+  for (const Run* run : task.runs_before(started->attempt)) running.overlaps.push_back(run->attempt);
   return running;
 }
 

@@ -13,6 +13,7 @@ namespace donelog {
 class DedupeProjection final : public Projection {
  public:
   std::string name() const override { return "dedupe"; }
+  std::uint32_t version() const override { return 1; }
   Filter filter() const override { return {.types = {"task.result_written", "task.file_read"}}; }
   void apply(const Record& record, State& state) override;
 };

@@ -39,27 +39,47 @@ std::vector<WakePart> parts_of_known_wake(const Request& request, const std::str
   }
   // A retry that may have gone out is the one that the collector read. What it left out has not been seen.
   const auto has_failed = [](const WakePart& part) { return part.step == Step::kFailed; };
-  if (std::ranges::all_of(parts, has_failed)) return parts;
-  std::erase_if(parts, has_failed);
-  for (WakePart& part : parts) part.carried = part.endings;
+  if (!std::ranges::all_of(parts, has_failed)) std::erase_if(parts, has_failed);
   return parts;
+}
+
+void acknowledge_part(Request& request, const std::string& wake, const WakePart& part) {
+  for (const Moved& intent : intents_of(request.log(), part)) {
+    const Task task = request.task(part.task, std::span<const Ref>(intent.endings));
+    if (auto ack = decide_wake_ack(task, wake, intent.endings)) request.add(part.task, std::move(*ack));
+  }
+}
+
+void acknowledge_target(Request& request, const AckTarget& target) {
+  request.known_task(target.task);
+  // With no position, it clears one ending or lists a few.
+  Selection covered{.limit = 1};
+  if (target.through)
+    covered = {.goes_on = [&](const Ending& ending) { return ending.position <= *target.through; }};
+  if (auto ack = decide(request.task(target.task, covered), target))
+    request.add(target.task, std::move(*ack));
 }
 
 std::vector<Acknowledged> acknowledge_adopted(Request& request, const std::string& executor) {
   constexpr std::size_t kTasksAtOnce = 1000;
   const auto& facts = request.run([&] {
     std::set<std::string> tasks;
-    request.table().each_waiting(Queue::kAdopted, std::nullopt, [&](const Waiting& waiting) {
-      if (waiting.task != executor) tasks.emplace(waiting.task);
-      return tasks.size() < kTasksAtOnce;
-    });
-    for (const std::string& task : tasks) request.add(task, decide_adopted_ack(request.task(task)).value());
+    for (const Urgency urgency : {Urgency::kFailures, Urgency::kSuccesses}) {
+      request.table().each_waiting(Queue::kAdopted, urgency,
+                                   [&](Position /*first*/, const std::string& task) {
+                                     if (task != executor && tasks.size() < kTasksAtOnce) tasks.insert(task);
+                                     return tasks.size() < kTasksAtOnce;
+                                   });
+    }
+    for (const std::string& task : tasks)
+      request.add(task, decide_adopted_ack(request.task(task, in_queue(Queue::kAdopted))).value());
   });
   std::vector<Acknowledged> answers;
   for (const Fact& fact : facts) {
     const auto* moved = std::get_if<Moved>(&fact.change);
     if (moved == nullptr || moved->step != Step::kAcked) throw request.reused();
-    answers.push_back({fact.task, /*duplicate=*/false, request.task(fact.task).open_endings().size()});
+    if (answers.empty() || answers.back().task != fact.task)
+      answers.push_back({fact.task, /*duplicate=*/false, request.task(fact.task).open_count()});
   }
   return answers;
 }
@@ -141,19 +161,12 @@ std::vector<Acknowledged> carry_out(Request& request, const Acknowledge& acknowl
   }
 
   const auto moved = run_moves(request, Step::kAcked, tasks, [&] {
-    for (const WakePart& part : parts) {
-      if (auto ack = decide_wake_ack(request.task(part.task), acknowledge.wake, part.carried)) {
-        request.add(part.task, std::move(*ack));
-      }
-    }
-    for (const AckTarget& target : acknowledge.tasks) {
-      if (auto ack = decide(request.known_task(target.task), target))
-        request.add(target.task, std::move(*ack));
-    }
+    for (const WakePart& part : parts) acknowledge_part(request, acknowledge.wake, part);
+    for (const AckTarget& target : acknowledge.tasks) acknowledge_target(request, target);
   });
   for (Acknowledged& answer : answers) {
     answer.duplicate = !moved.contains(answer.task);
-    answer.open = request.task(answer.task).open_endings().size();
+    answer.open = request.task(answer.task).open_count();
   }
   return answers;
 }
@@ -175,7 +188,8 @@ std::vector<Requeued> carry_out(Request& request, const Requeue& requeue) {
   };
   const auto moved = run_moves(request, Step::kRequeued, tasks, [&] {
     for (const Requeued& answer : answers) {
-      if (auto again = decide_requeue(request.known_task(answer.task), is_stranded))
+      request.known_task(answer.task);
+      if (auto again = decide_requeue(request.task(answer.task, Selection{}), is_stranded))
         request.add(answer.task, std::move(*again));
     }
   });

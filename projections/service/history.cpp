@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/log/moment.h"
 #include "projections/rules/fleet_fact.h"
 
 namespace donelog {
@@ -36,6 +37,11 @@ std::string words_for(const Started& started) {
   }
   if (started.process) text += caveat_for(*started.process);
   return text;
+}
+
+std::string words_for(const DeadlineMoved& moved) {
+  return fmt::format("The clock has stepped back, so the deadline of attempt {} is now {}",
+                     number(moved.attempt), format_time(moved.deadline));
 }
 
 std::string words_for(const Attached& attached) {
@@ -87,8 +93,14 @@ std::string step_of(const Moved& moved) {
 }
 
 std::string words_for(const Moved& moved) {
-  return step_of(moved) +
-         (moved.detail.empty() ? "" : ": " + printable(shorten(moved.detail, kTextCharacters)));
+  constexpr std::size_t kListed = 3;
+  std::string step = step_of(moved);
+  if (!moved.replaces.empty()) {
+    step +=
+        ", in place of " + (moved.replaces.size() <= kListed ? printable(join(moved.replaces, ", "))
+                                                             : counted(moved.replaces.size(), "failed wake"));
+  }
+  return step + (moved.detail.empty() ? "" : ": " + printable(shorten(moved.detail, kTextCharacters)));
 }
 
 std::string words_for(const FileRead& file) {
@@ -121,12 +133,15 @@ std::vector<HistoryLine> history_of(Log& log, const std::string& task, Position 
   check_task_id(task);
   const MachineNames machines(log);
   std::vector<HistoryLine> lines;
-  for_each_record(log, {.filter = {task}, .to = to, .last = kLines}, [&](const Record& record) {
-    const auto fact = to_fact(record);
-    lines.push_back(
-        {record.position(), fact ? fact->time : record.recorded(), record.type(),
-         fact ? words_for(*fact, machines, find_content) : "An event of type " + in_quotes(record.type())});
-  });
+  for_each_record(log, {.filter = {task}, .to = to, .last = kLines, .corrected = true},
+                  [&](const Record& record) {
+                    const auto fact = to_fact(record);
+                    lines.push_back({record.position(),
+                                     fact ? time_to_print(fact->time, record.recorded()) : record.recorded(),
+                                     record.type(),
+                                     fact ? words_for(*fact, machines, find_content)
+                                          : "An event of type " + in_quotes(record.type())});
+                  });
   return lines;
 }
 

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "engine/log/moment.h"
-#include "projections/service/status.h"
 
 namespace donelog {
 namespace {
@@ -29,11 +28,15 @@ class Past::Then final : public TaskList {
 
   Task task(const std::string& id) const override {
     Task task{.id = id};
+    ScratchState backlog;
     for_each_record(log_, {.filter = {.stream = id}, .to = as_of_}, [&](const Record& record) {
-      if (const auto fact = to_fact(record)) task = evolve(std::move(task), *fact);
+      if (const auto fact = to_fact(record)) apply_fact(*backlog, task, *fact);
     });
-    return task;
+    return donelog::with_backlog(*backlog, std::move(task), Selection{});
   }
+
+  // Each task that it gives is whole.
+  Task with_backlog(Task task, const Selection& /*selection*/) const override { return task; }
 
   // No task is ever forgotten, so today's list holds every task of any earlier moment.
   void each_task(std::string_view after, const TaskSink& visit) const override {
@@ -44,8 +47,8 @@ class Past::Then final : public TaskList {
         return live.size() < kLiveTasksAtOnce;
       });
       for (const Task& now : live) {
-        const bool has_changed = log_.count({.stream = now.id}, as_of_) > 0;
-        if (!(has_changed ? visit(now.id, task(now.id)) : visit(now.id, now))) return;
+        const bool needs_replay = !now.backlog.empty() || log_.count({.stream = now.id}, as_of_) > 0;
+        if (!(needs_replay ? visit(now.id, task(now.id)) : visit(now.id, now))) return;
       }
       if (live.size() < kLiveTasksAtOnce) return;
       last = live.back().id;
@@ -101,11 +104,11 @@ class Past::Then final : public TaskList {
   Position as_of_;
 };
 
-StatusPage Past::query(const StatusQuery& query, Position as_of) {
+FoundTasks Past::find(const StatusQuery& query, Position as_of) {
   const Moment moment = moment_at(log_, as_of);
-  StatusPage page = find_statuses(log_, Then(*this, moment.position), query);
-  page.head = moment.position;
-  return page;
+  FoundTasks found = find_tasks(Then(*this, moment.position), query);
+  found.page.head = moment.position;
+  return found;
 }
 
 }  // namespace donelog

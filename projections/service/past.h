@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "engine/log/local_log.h"
+#include "projections/service/status.h"
 #include "projections/service/task_list.h"
 #include "projections/tasks/tasks.h"
 
@@ -22,7 +23,7 @@ class Past {
   Past(LocalLog& log, EachLiveTask each_live_task) : log_(log), each_live_task_(std::move(each_live_task)) {}
 
   // Throws kInvalid if `as_of` is past the head.
-  StatusPage query(const StatusQuery& query, Position as_of);
+  FoundTasks find(const StatusQuery& query, Position as_of);
 
  private:
   class Then;

@@ -19,7 +19,11 @@ std::map<Position, ParkedEnding> parked_after(const TaskTable& table, Position a
   std::map<Position, ParkedEnding> parked;
   table.each_failed(Pickup::kParked, after, [&](Position position, std::string_view id) {
     if (parked.size() >= limit) return false;
-    const Task task = table.task(std::string(id));
+    const Task task = table.with_backlog(
+        table.task(std::string(id)),
+        {.groups = [](const EndingGroup& group) { return group.pickup == Pickup::kParked; },
+         .from = position,
+         .limit = 1});
     for (const Ending& ending : task.endings) {
       if (ending.position == position) parked[position] = {task.id, ending.ref, ending.debt};
     }
@@ -54,19 +58,20 @@ CursorStatus pickup_status(const TaskTable& table, Position head) {
     });
   }
   std::set<std::string> tasks;
-  table.each_waiting(Queue::kFirstTries, {}, [&](const Waiting& waiting) {
-    tasks.emplace(waiting.task);
-    return false;
-  });
+  for (const Urgency urgency : {Urgency::kFailures, Urgency::kSuccesses}) {
+    table.each_waiting(Queue::kFirstTries, urgency, [&](Position /*first*/, const std::string& task) {
+      tasks.insert(task);
+      return false;
+    });
+  }
   for (const std::string& wake : table.in_flight()) {
     for (const WakePart& part : table.parts_of(wake)) tasks.insert(part.task);
   }
   for (const std::string& id : tasks) {
-    const Task task = table.task(id);
-    for (const Ending* ending : task.open_endings()) {
-      const Pickup pickup = ending->debt.pickup;
+    for (const EndingGroup& group : table.task(id).open_groups()) {
+      const Pickup pickup = group.pickup;
       if (pickup == Pickup::kOwed || pickup == Pickup::kBuilt || pickup == Pickup::kParked) {
-        status.position = std::min(status.position, ending->position - 1);
+        status.position = std::min(status.position, group.first - 1);
       }
     }
   }

@@ -91,13 +91,23 @@ const Task& Request::known_task(const std::string& id) {
 }
 
 void Request::add(const std::string& task_id, Change change) {
+  auto* moved = std::get_if<Moved>(&change);
+  if (moved == nullptr) return add_fact(task_id, std::move(change));
+  for (Moved& piece : in_pieces(std::move(*moved))) add_fact(task_id, std::move(piece));
+}
+
+void Request::add_fact(const std::string& task_id, Change change) {
   const std::uint64_t clock = task(task_id).clock + 1;
   const Time time = time_of(change, facts_.empty() ? nullptr : &facts_.back(), now_);
-  if (auto* moved = std::get_if<Moved>(&change)) keep_term(task(task_id), *moved);
-  facts_.push_back(
-      {ref_in_request(writer(), id_, facts_.size()), task_id, clock, time, {}, std::move(change)});
+  // Until it is appended, a position that sorts as its own will.
+  const Position position = log_.head() + facts_.size() + 1;
+  Fact& fact = facts_.emplace_back(
+      Fact{ref_in_request(writer(), id_, facts_.size()), task_id, clock, time, position, std::move(change)});
   Task& changed = tasks_.at(task_id);
-  changed = evolve(std::move(changed), facts_.back());
+  take_from_backlog(*backlogs_, changed, fact);
+  if (auto* moved = std::get_if<Moved>(&fact.change)) keep_term(changed, *moved);
+  changed = evolve(std::move(changed), fact);
+  move_to_backlog(*backlogs_, changed);
 }
 
 void Request::add(const std::string& task_id, std::vector<Change> changes) {

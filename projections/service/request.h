@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/log/local_log.h"
+#include "projections/service/backlog.h"
 #include "projections/service/identity.h"
 #include "projections/service/roster.h"
 #include "projections/service/task_table.h"
@@ -38,6 +39,11 @@ class Request {
   const Task& task(const std::string& id);
   // The same, or throws kNotFound.
   const Task& known_task(const std::string& id);
+  // A copy of the task with some of its backlog, which is a `Selection` or a list of endings.
+  template <class Endings>
+  Task task(const std::string& id, const Endings& endings) {
+    return with_backlog(*backlogs_, task(id), endings);
+  }
   void add(const std::string& task, Change change);
   void add(const std::string& task, std::vector<Change> changes);
 
@@ -46,6 +52,7 @@ class Request {
 
  private:
   bool recall();
+  void add_fact(const std::string& task_id, Change change);
 
   LocalLog& log_;
   const State& state_;
@@ -55,6 +62,7 @@ class Request {
   std::string id_;
   Time now_;
   std::map<std::string, Task> tasks_;
+  ScratchState backlogs_{&state_};  // With all that has been added.
   std::vector<Fact> facts_;
 };
 

@@ -18,12 +18,34 @@ struct EndingText {
   std::optional<std::string> report;
 };
 
-EndingText text_of(Log& log, const Ending& ending);
+// Reads the texts of one task's endings. Past 16 MiB it cuts the rest short, so that an answer fits in
+// memory.
+class TextReader {
+ public:
+  explicit TextReader(Log& log) : log_(log) {}
 
-// All of the page but its head. Where a machine belongs it has a writer, until `name_machines`.
-StatusPage find_statuses(Log& log, const TaskList& table, const StatusQuery& query);
+  // `text` is the `Ending::text` of the ending at `position`.
+  EndingText read(Position text, Position position);
 
-// It also says which machine each unsent ending awaits now.
-void name_machines(StatusPage& page, const TaskTable& table, const Roster& roster);
+ private:
+  Log& log_;
+  std::size_t bytes_ = 0;
+};
+
+// A query takes three steps, so that other requests wait only for the first and the last.
+
+// The tasks of a page, each with the endings that it is to list.
+struct FoundTasks {
+  std::vector<Task> tasks;
+  std::vector<std::string> keys;  // The `next` of a page that ends with each. None for named tasks.
+  StatusPage page;                // With no tasks yet.
+};
+FoundTasks find_tasks(const TaskList& table, const StatusQuery& query);
+
+// Makes a status of each, until the page holds enough text. Where a machine belongs it has a writer.
+void describe_tasks(Log& log, FoundTasks& found, Time now);
+
+// Names the machines, and says what each unsent ending waits for.
+void add_circumstances(FoundTasks& found, const Roster& roster);
 
 }  // namespace donelog

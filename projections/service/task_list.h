@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "projections/rules/task.h"
+#include "projections/service/backlog.h"
 
 namespace donelog {
 
@@ -34,6 +34,7 @@ class TaskList {
 
   // A task that is not known has no attempts.
   virtual Task task(const std::string& id) const = 0;
+  virtual Task with_backlog(Task task, const Selection& selection) const = 0;
   // In order of id.
   virtual void each_task(std::string_view after, const TaskSink& visit) const = 0;
   // Tasks with an open ending: failures first, then oldest first.

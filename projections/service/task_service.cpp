@@ -48,24 +48,23 @@ struct TaskService::Parts {
     if (fact) begin({}).run_in_fleet([&] { return std::move(fact); });
   }
 
-  // Adds what `decide` has to say of each task in the inbox. Returns how many facts that made.
+  // Adds what `decide` has to say of each task in the inbox. Returns how many tasks that changed.
   std::uint64_t change_inbox(const std::function<std::vector<Change>(const Task&, const Roster&)>& decide) {
-    std::uint64_t facts = 0;
+    std::uint64_t changed = 0;
     for (std::optional<std::string> after = ""; after;) {
       Request request = begin({});
       std::size_t seen = 0;
       const auto visit = [&](std::string_view key, const Task& task) {
-        request.add(task.id, decide(task, request.roster()));
+        std::vector<Change> changes = decide(request.task(task.id, Selection{}), request.roster());
+        changed += changes.empty() ? 0 : 1;
+        request.add(task.id, std::move(changes));
         if (++seen == kDoubtsAtOnce) after = key;
         return !after;
       };
-      facts += request
-                   .run([&] {
-                     request.table().each_in_inbox(*std::exchange(after, {}), /*skip_adopted=*/true, visit);
-                   })
-                   .size();
+      request.run(
+          [&] { request.table().each_in_inbox(*std::exchange(after, {}), /*skip_adopted=*/true, visit); });
     }
-    return facts;
+    return changed;
   }
 
   // These take the mutex.
@@ -187,12 +186,24 @@ std::vector<Vigil> TaskService::vigils() {
   const Roster roster(state, identity.writer());
   const bool is_behind = roster.in_fleet() && !roster.own_seat().has_caught_up;
   std::vector<Vigil> vigils;
+  std::vector<std::pair<std::string, DeadlineMoved>> moves;
   TaskTable(state).each_watched(identity.source(), [&](std::string_view /*key*/, const Task& task) {
     for (const Run& run : task.runs) {
       if (is_behind ? writer_of(run.ref) != identity.writer() : run.ref.source != identity.source()) continue;
-      if (auto vigil = vigil_of(task, run)) vigils.push_back(std::move(*vigil));
+      auto vigil = vigil_of(task, run);
+      if (!vigil) continue;
+      if (const auto moved = vigil->deadline ? decide_new_deadline(run, parts_->clock.now()) : std::nullopt) {
+        vigil->deadline = moved->deadline;
+        moves.emplace_back(task.id, *moved);
+      }
+      vigils.push_back(std::move(*vigil));
     }
     return true;
+  });
+  if (moves.empty()) return vigils;
+  Request request = parts_->begin({});
+  request.run([&] {
+    for (auto& [task, moved] : moves) request.add(task, std::move(moved));
   });
   return vigils;
 }
@@ -228,7 +239,7 @@ std::vector<Ingested> TaskService::ingest(const Ingest& ingest) {
   const auto decide = [&] {
     answers = read_files(
         ingest.files, request.now(),
-        {[&](const std::string& task) -> const Task& { return request.task(task); },
+        {[&](const std::string& task, const auto& needed) { return request.task(task, Selection{needed}); },
          [&](const std::string& task, std::vector<Change> changes) { request.add(task, std::move(changes)); },
          [&](const std::string& key) { return has_read(dedupe, key); }, request.writer()});
   };
@@ -265,7 +276,7 @@ std::vector<Requeued> TaskService::requeue(const Requeue& requeue) {
 }
 
 Wake TaskService::claim(const Claim& claim) {
-  return parts_->carry_out(claim);
+  return with_texts(parts_->log, parts_->carry_out(claim));
 }
 
 void TaskService::report(const Report& report) {
@@ -273,16 +284,18 @@ void TaskService::report(const Report& report) {
 }
 
 StatusPage TaskService::query(const StatusQuery& query) {
-  StatusPage page;
-  if (query.as_of) page = parts_->past.query(query, *query.as_of);
-  const std::lock_guard lock(parts_->mutex);
-  const State& state = parts_->tasks.catch_up();
-  if (!query.as_of) {
-    page = find_statuses(parts_->log, TaskTable(state), query);
-    page.head = parts_->tasks.cursor();
+  FoundTasks found;
+  if (query.as_of) {
+    found = parts_->past.find(query, *query.as_of);
+  } else {
+    const std::lock_guard lock(parts_->mutex);
+    found = find_tasks(TaskTable(parts_->tasks.catch_up()), query);
+    found.page.head = parts_->tasks.cursor();
   }
-  name_machines(page, TaskTable(state), {state, parts_->identity.writer()});
-  return page;
+  describe_tasks(parts_->log, found, parts_->clock.now());
+  const std::lock_guard lock(parts_->mutex);
+  add_circumstances(found, parts_->roster());
+  return std::move(found.page);
 }
 
 Agenda TaskService::agenda(const WakePolicy& policy) {

@@ -44,6 +44,7 @@ class TaskService final : public Tasks, public Membership {
 
   // The attempts whose death or deadline this store has to notice. A restored member leaves out those of its
   // earlier epochs until it has caught up, since their endings may be on their way.
+  // It first moves each deadline that was set while the clock was ahead, so that it counts from now.
   std::vector<Vigil> vigils();
   // Opens a debt for an attempt whose deadline has passed, if it still runs and has had no alert.
   void alert_if_overdue(const std::string& task, Attempt attempt);

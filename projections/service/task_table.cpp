@@ -12,7 +12,8 @@
 
 namespace donelog {
 
-BOOST_DESCRIBE_STRUCT(WakePart, (), (task, carried, endings, reminder, failures, took_token, step, stamp))
+BOOST_DESCRIBE_STRUCT(WakePart, (), (task, intents, reminder, took_token, step, stamp))
+BOOST_DESCRIBE_STRUCT(Backoff, (), (failures, retry_at, parked))
 
 namespace {
 
@@ -24,9 +25,11 @@ constexpr std::string_view kWatched = "watch/";
 constexpr std::string_view kCounts = "count/";
 constexpr std::string_view kBucket = "bucket";
 constexpr std::string_view kFailed = "failed/";
+constexpr std::string_view kBackoffs = "backoff/";
 
-std::string prefix_of(Queue queue) {
-  constexpr std::array kPrefixes{"owed/", "retry/", "remind/", "adopted/"};
+std::string_view prefix_of(Queue queue) {
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"owed/", "retry/", "suspect/", "remind/", "remind-retry/", "remind-suspect/", "adopted/"});
   return kPrefixes.at(static_cast<std::size_t>(queue));
 }
 
@@ -50,103 +53,162 @@ constexpr bool is_adopted(std::size_t section) {
   return section % 2 == 1;
 }
 
-std::size_t section_of(const std::vector<const Ending*>& open) {
-  const bool done = std::ranges::all_of(open, [](const Ending* e) { return e->state == TaskState::kDone; });
+InboxPlace place_of(const std::vector<EndingGroup>& open) {
+  const bool done =
+      std::ranges::all_of(open, [](const EndingGroup& g) { return g.state == TaskState::kDone; });
   const bool adopted =
-      std::ranges::all_of(open, [](const Ending* e) { return e->debt.pickup == Pickup::kAdopted; });
-  return (done ? 2U : 0U) + (adopted ? 1U : 0U);
-}
-
-InboxPlace place_of(const std::vector<const Ending*>& open) {
-  return {section_of(open), open.front()->position};
-}
-
-// Adds what the task contributes to each count, `sign` times.
-void tally(std::map<std::string_view, std::int64_t>& counts, const Task& task, std::int64_t sign) {
-  const auto open = task.open_endings();
-  if (!open.empty()) counts[kSections.at(section_of(open))] += sign;
-  for (const Ending* ending : open) counts[name_of(ending->debt.pickup)] += sign;
-  if (std::ranges::any_of(open, awaits_retry, &Ending::debt)) counts[kFailed] += sign;
+      std::ranges::all_of(open, [](const EndingGroup& g) { return g.pickup == Pickup::kAdopted; });
+  return {(done ? 2U : 0U) + (adopted ? 1U : 0U), std::ranges::min(open, {}, &EndingGroup::first).first};
 }
 
 std::uint64_t count_of(const State& state, std::string_view name) {
   return parse_number(state.get(key(kCounts, name)).value_or("")).value_or(0);
 }
 
-// The entries that a task has in the lists. They follow from its state, so a change is a difference of two.
-std::map<std::string, std::string> listings_of(const Task& task) {
-  std::map<std::string, std::string> listings;
-  for (const Run& run : task.runs) {
-    if (vigil_of(task, run)) listings[key(kWatched, run.ref.source) + '/' + task.id] = task.id;
+// `groups` are a task's in one queue.
+std::string key_in(Queue queue, std::span<const EndingGroup> groups) {
+  const Position first = std::ranges::min(groups, {}, &EndingGroup::first).first;
+  if (queue == Queue::kReminders) {
+    return fmt::format("{}{}/{:020}", prefix_of(queue),
+                       format_time(std::ranges::min(groups, {}, &EndingGroup::since).since), number(first));
   }
-  const auto open = task.open_endings();
-  if (open.empty()) return listings;
+  const bool done =
+      std::ranges::all_of(groups, [](const EndingGroup& g) { return g.state == TaskState::kDone; });
+  return fmt::format(
+      "{}{}/{:020}", prefix_of(queue), number(done ? Urgency::kSuccesses : Urgency::kFailures),
+      number(is_retry(queue) ? std::ranges::max(groups, {}, &EndingGroup::moved).moved : first));
+}
 
-  listings[key(kInbox, place_of(open).key())] = task.id;
-  for (const Ending* ending : open) {
-    const Debt& debt = ending->debt;
-    const auto enqueue = [&](Queue queue, Time time) {
-      listings[fmt::format("{}{}/{:016x}", prefix_of(queue), format_time(time), number(ending->position))] =
-          fmt::format("{}/{}/{}/{}", task.id, debt.stamp.writer, format_time(debt.since), debt.wake);
-    };
-    if (awaits_first_try(debt)) enqueue(Queue::kFirstTries, Time{});
-    if (awaits_retry(debt)) {
-      enqueue(Queue::kRetries, debt.retry_at.value_or(debt.since));
-      listings[key_of_failed(debt.pickup, ending->position)] = task.id;
-    }
-    if (awaits_reminder(debt)) enqueue(Queue::kReminders, debt.since);
-    if (debt.pickup == Pickup::kAdopted) enqueue(Queue::kAdopted, Time{});
+// What a task adds to the lists and the counts. It follows from its state, so a change is a difference of
+// two.
+struct Listings {
+  std::vector<std::string> keys;  // Sorted. The value of each is the task's id.
+  std::map<std::string_view, std::int64_t> counts;
+};
+
+Listings listings_of(const Task& task) {
+  Listings listings;
+  auto& [keys, counts] = listings;
+  for (const Run& run : task.runs) {
+    if (vigil_of(task, run)) keys.push_back(key(kWatched, run.ref.source) + '/' + task.id);
   }
+  std::vector<EndingGroup> open = task.open_groups();
+  if (!open.empty()) {
+    const InboxPlace place = place_of(open);
+    keys.push_back(key(kInbox, place.key()));
+    counts[kSections.at(place.section)] = 1;
+  }
+  std::ranges::sort(open, {}, &EndingGroup::queue);
+  for (auto next = open.begin(); next != open.end();) {
+    const Queue queue = next->queue;
+    const std::span<const EndingGroup> groups(next,
+                                              std::ranges::upper_bound(open, queue, {}, &EndingGroup::queue));
+    next += std::ssize(groups);
+    for (const EndingGroup& group : groups)
+      counts[name_of(group.pickup)] += static_cast<std::int64_t>(group.count);
+    if (queue != Queue::kNone) keys.push_back(key_in(queue, groups));
+    if (is_retry(queue)) counts[prefix_of(queue)] = counts[kFailed] = 1;
+  }
+  std::ranges::sort(keys);
   return listings;
+}
+
+// The entries of those of its endings that are not in the backlog.
+Listings failed_endings_of(const Task& task) {
+  Listings listings;
+  for (const Ending& ending : task.endings) {
+    if (ending.is_open() && is_retry(queue_of(ending.debt)))
+      listings.keys.push_back(key_of_failed(ending.debt.pickup, ending.position));
+  }
+  std::ranges::sort(listings.keys);
+  return listings;
+}
+
+void relist(const Listings& before, Listings after, const std::string& task, State& state) {
+  for (const std::string& listing : before.keys) {
+    if (!std::ranges::binary_search(after.keys, listing)) state.erase(listing);
+  }
+  for (const std::string& listing : after.keys) {
+    if (!std::ranges::binary_search(before.keys, listing)) state.put(listing, task);
+  }
+  for (const auto& [name, count] : before.counts) after.counts[name] -= count;
+  for (const auto& [name, more] : after.counts) {
+    if (more == 0) continue;
+    const std::int64_t count = static_cast<std::int64_t>(count_of(state, name)) + more;
+    state.put(key(kCounts, name), std::to_string(count));
+    if (count == 0 && std::ranges::count(kRetryQueues, name, prefix_of) > 0)
+      state.erase(key(kBackoffs, name));
+  }
 }
 
 void apply_to_task(const Fact& fact, State& state) {
   Task task = TaskTable(state).task(fact.task);
   // Half of all facts are of these kinds, which touch no debt and no attempt, and so no list.
-  if (std::holds_alternative<ResultWritten>(fact.change) || std::holds_alternative<FileRead>(fact.change)) {
+  if (task.backlog.empty() &&
+      (std::holds_alternative<ResultWritten>(fact.change) || std::holds_alternative<FileRead>(fact.change))) {
     state.put(key(kTasks, fact.task), encode_task(evolve(std::move(task), fact)));
     return;
   }
-  auto stale = listings_of(task);
-  std::map<std::string_view, std::int64_t> counts;
-  tally(counts, task, -1);
+  const Listings listed = listings_of(task);
+  take_from_backlog(state, task, fact);
+  const Listings failed = failed_endings_of(task);
   task = evolve(std::move(task), fact);
-  tally(counts, task, 1);
-  for (const auto& [name, more] : counts) {
-    if (more != 0)
-      state.put(key(kCounts, name), std::to_string(static_cast<std::int64_t>(count_of(state, name)) + more));
-  }
-  for (auto& [listing, value] : listings_of(task)) {
-    const auto before = stale.extract(listing);
-    if (!before || before.mapped() != value) state.put(listing, std::move(value));
-  }
-  for (const auto& [listing, value] : stale) state.erase(listing);
+  relist(failed, failed_endings_of(task), task.id, state);
+  move_to_backlog(state, task);
+  relist(listed, listings_of(task), task.id, state);
   state.put(key(kTasks, task.id), encode_task(task));
+}
+
+std::optional<Backoff> backoff_of(const State& state, Queue queue) {
+  const auto stored = state.get(key(kBackoffs, prefix_of(queue)));
+  return stored ? std::optional(json::decode<Backoff>(json::View(*stored))) : std::nullopt;
+}
+
+void set_backoff(State& state, Queue queue, const Backoff& backoff) {
+  if (count_of(state, prefix_of(queue)) > 0)
+    state.put(key(kBackoffs, prefix_of(queue)), json::encode(backoff));
+}
+
+void apply_to_backoffs(const Fact& fact, const Moved& outcome, State& state) {
+  const bool suspect = outcome.suspect == true;
+  const Queue queue = retry_queue(outcome.reminder, suspect);
+  if (outcome.step == Step::kSent) {
+    for (const Queue released : {Queue::kRetries, Queue::kReminderRetries, queue}) {
+      if (backoff_of(state, released)) state.erase(key(kBackoffs, prefix_of(released)));
+    }
+    return;
+  }
+  const std::optional<Backoff> before = backoff_of(state, queue);
+  if (before && before->failures == outcome.failures) return;
+  set_backoff(state, queue,
+              {std::max(outcome.failures, 1U), outcome.retry_at.value_or(fact.time),
+               outcome.pickup == Pickup::kParked});
+  // The sender may be down again, so the next retry is not one that follows a success.
+  const Queue others = retry_queue(outcome.reminder, /*suspect=*/false);
+  if (suspect && !backoff_of(state, others)) set_backoff(state, others, {1, fact.time});
 }
 
 void apply_to_wake(const Fact& fact, const Moved& moved, State& state) {
   const std::string name = moved.wake + '/' + fact.task;
   WakePart part = json::decode<WakePart>(json::View(state.get(key(kWakes, name)).value_or("{}")));
-  const bool is_intent = moved.step == Step::kBuilt;
-  for (const Ref& ending : moved.endings) {
-    if (is_intent && std::ranges::count(part.carried, ending) == 0) part.carried.push_back(ending);
-  }
   // A sender retries the wakes of the one before it, whose facts may arrive later.
-  if (Stamp stamp = stamp_of(fact); stamp >= part.stamp) {
-    if (is_intent) {
-      part = {fact.task,      std::move(part.carried), moved.endings,
-              moved.reminder, moved.failures,          moved.wakes_per_hour > 0U};
-    }
-    if (part.took_token && (is_intent || moved.step == Step::kFailed)) {
-      Bucket bucket = TaskTable(state).bucket();
-      is_intent ? bucket.take(*moved.wakes_per_hour, fact.time) : bucket.give_back();
-      state.put(kBucket, bucket.encode());
-    }
-    is_intent ? state.put(key(kInFlight, name), stamp.writer) : state.erase(key(kInFlight, name));
-    part.step = moved.step;
-    part.stamp = std::move(stamp);
+  Stamp stamp = stamp_of(fact);
+  if (stamp < part.stamp) return;
+  const bool is_intent = moved.step == Step::kBuilt;
+  const bool begins_try = is_intent && (part.step != Step::kBuilt || part.stamp.writer != stamp.writer);
+  if (begins_try) part = {fact.task, {}, moved.reminder, moved.wakes_per_hour > 0U};
+  if (is_intent) part.intents.push_back(fact.position);
+  if (part.took_token && (begins_try || moved.step == Step::kFailed)) {
+    Bucket bucket = TaskTable(state).bucket();
+    begins_try ? bucket.take(*moved.wakes_per_hour, fact.time) : bucket.give_back();
+    part.took_token = begins_try;
+    state.put(kBucket, bucket.encode());
   }
+  is_intent ? state.put(key(kInFlight, name), stamp.writer) : state.erase(key(kInFlight, name));
+  part.step = moved.step;
+  part.stamp = std::move(stamp);
   state.put(key(kWakes, name), json::encode(part, json::Empty::kOmit));
+  if (moved.step == Step::kSent || moved.step == Step::kFailed) apply_to_backoffs(fact, moved, state);
 }
 
 // The least key above `after`, or the start.
@@ -156,8 +218,16 @@ std::string past(std::string_view prefix, std::string_view after) {
 
 }  // namespace
 
+std::vector<Moved> intents_of(Log& log, const WakePart& part) {
+  std::vector<Moved> intents;
+  intents.reserve(part.intents.size());
+  for (const Position position : part.intents)
+    intents.push_back(std::get<Moved>(to_fact(Record(line_at(log, position))).value().change));
+  return intents;
+}
+
 std::optional<InboxPlace> InboxPlace::of(const Task& task) {
-  const auto open = task.open_endings();
+  const std::vector<EndingGroup> open = task.open_groups();
   return open.empty() ? std::nullopt : std::optional(place_of(open));
 }
 
@@ -186,6 +256,10 @@ void TasksProjection::apply(const Record& record, State& state) {
 Task TaskTable::task(const std::string& id) const {
   const auto stored = state_.get(key(kTasks, id));
   return stored ? decode_task(*stored) : Task{.id = id};
+}
+
+Task TaskTable::with_backlog(Task task, const Selection& selection) const {
+  return donelog::with_backlog(state_, std::move(task), selection);
 }
 
 void TaskTable::each_task(std::string_view after, const TaskSink& visit) const {
@@ -221,7 +295,8 @@ Summary TaskTable::summary() const {
     if (is_adopted(section) || tasks == 0) continue;
     state_.scan(key(kInbox, kSections.at(section)), {},
                 [&](std::string_view /*listing*/, std::string_view id) {
-                  const Time time = task(std::string(id)).open_endings().front()->time;
+                  const Time time =
+                      std::ranges::min(task(std::string(id)).open_groups(), {}, &EndingGroup::first).time;
                   summary.oldest = std::min(summary.oldest.value_or(time), time);
                   return false;
                 });
@@ -234,22 +309,36 @@ Summary TaskTable::summary() const {
     if (pickup == Pickup::kOwed || pickup == Pickup::kBuilt || pickup == Pickup::kParked)
       summary.unsent += endings;
   }
+  if (const auto backoff = backoff_of(state_, Queue::kRetries)) summary.retry_at = backoff->retry_at;
   return summary;
 }
 
-void TaskTable::each_waiting(Queue queue, std::optional<Time> from,
-                             const std::function<bool(const Waiting&)>& visit) const {
-  const std::string prefix = prefix_of(queue);
-  state_.scan(prefix, from ? prefix + format_time(*from) : "",
-              [&](std::string_view listing, std::string_view value) {
-                listing.remove_prefix(prefix.size());
-                const std::vector<std::string_view> parts = split(value, '/');
-                return visit({.time = parse_rfc3339(listing.substr(0, listing.find('/'))).value_or(Time{}),
-                              .task = parts.at(0),
-                              .wake = {parts.at(3).begin(), value.end()},
-                              .writer = parts.at(1),
-                              .since = parse_rfc3339(parts.at(2)).value_or(Time{})});
-              });
+void TaskTable::each_waiting(Queue queue, Urgency urgency,
+                             const std::function<bool(Position, const std::string& task)>& visit) const {
+  const std::string prefix = fmt::format("{}{}/", prefix_of(queue), number(urgency));
+  state_.scan(prefix, {}, [&](std::string_view listing, std::string_view id) {
+    return visit(Position{parse_number(listing.substr(prefix.size())).value_or(0)}, std::string(id));
+  });
+}
+
+void TaskTable::each_awaiting_reminder(
+    Time from, const std::function<bool(Time, const std::string& task)>& visit) const {
+  const std::string_view prefix = prefix_of(Queue::kReminders);
+  state_.scan(prefix, key(prefix, format_time(from)), [&](std::string_view listing, std::string_view id) {
+    listing.remove_prefix(prefix.size());
+    return visit(parse_rfc3339(listing.substr(0, listing.find('/'))).value_or(Time{}), std::string(id));
+  });
+}
+
+Backoffs TaskTable::backoffs() const {
+  Backoffs backoffs;
+  for (const Queue queue : kRetryQueues) {
+    std::optional<Backoff> backoff = backoff_of(state_, queue);
+    if (!backoff) continue;
+    backoff->tasks = count_of(state_, prefix_of(queue));
+    backoffs[queue] = *backoff;
+  }
+  return backoffs;
 }
 
 void TaskTable::each_failed(Pickup pickup, Position after,

@@ -17,6 +17,7 @@ namespace donelog {
 class TasksProjection final : public Projection {
  public:
   std::string name() const override { return "tasks"; }
+  std::uint32_t version() const override { return 1; }
   Filter filter() const override { return task_and_fleet_events(); }
   void apply(const Record& record, State& state) override;
 };
@@ -24,30 +25,18 @@ class TasksProjection final : public Projection {
 // One task's part in a wake.
 struct WakePart {
   std::string task;
-  std::vector<Ref> carried;  // By any try.
-  std::vector<Ref> endings;  // By the latest.
+  std::vector<Position> intents;  // Of the latest try. They cite its endings.
   bool reminder = false;
-  std::uint32_t failures = 0;
   bool took_token = false;
   Step step{};  // The latest.
   Stamp stamp;  // Of that step.
 };
 
-// An ending in a queue.
-struct Waiting {
-  Time time;
-  std::string_view task;
-  std::string_view wake;
-  std::string_view writer;  // That last moved its debt.
-  Time since;               // When it did.
-};
+// Reads a part's intents from the log.
+std::vector<Moved> intents_of(Log& log, const WakePart& part);
 
-enum class Queue {
-  kFirstTries,  // Oldest ending first.
-  kRetries,     // By when they are due.
-  kReminders,   // By when their wake went out.
-  kAdopted,     // Oldest ending first.
-};
+// Which tasks of a queue to visit.
+enum class Urgency { kFailures, kSuccesses };  // By whether all of their endings in it are done.
 
 // Reads what `TasksProjection` wrote.
 class TaskTable final : public TaskList {
@@ -55,6 +44,7 @@ class TaskTable final : public TaskList {
   explicit TaskTable(const State& state) : state_(state) {}
 
   Task task(const std::string& id) const override;
+  Task with_backlog(Task task, const Selection& selection) const override;
   void each_task(std::string_view after, const TaskSink& visit) const override;
   void each_in_inbox(std::string_view after, bool skip_adopted, const TaskSink& visit) const override;
 
@@ -63,9 +53,14 @@ class TaskTable final : public TaskList {
   // All but its head.
   Summary summary() const;
 
-  // Visits each waiting ending from the time `from`.
-  void each_waiting(Queue queue, std::optional<Time> from,
-                    const std::function<bool(const Waiting&)>& visit) const;
+  // Visits the tasks in a queue other than that of reminders, by their oldest ending in it. Retries are by
+  // their last try instead, so that they take turns. Each comes with that position.
+  void each_waiting(Queue queue, Urgency urgency,
+                    const std::function<bool(Position, const std::string& task)>& visit) const;
+  // Visits the tasks that await a reminder, by when the first such wake went out, from the time `from`.
+  void each_awaiting_reminder(Time from,
+                              const std::function<bool(Time, const std::string& task)>& visit) const;
+  Backoffs backoffs() const;
 
   // Visits, in order, the endings after a position whose wake has failed, and that are now owed or parked.
   void each_failed(Pickup pickup, Position after,

@@ -97,7 +97,7 @@ struct OpenEnding {
   Pickup pickup{};
   std::optional<std::string> wake;  // The newest wake that carried it.
   std::uint32_t failures = 0;       // Of that wake.
-  std::optional<Time> retry_at;
+  std::optional<Time> retry_at;     // No sooner. `Summary::retry_at` may be later.
   CallbackContext callback_context = CallbackContext::kUnresolved;
   bool from_file = false;
   std::optional<std::string> machine;  // In a fleet, where it ended. Its report's path is that machine's.
@@ -185,9 +185,10 @@ struct Summary {
   std::vector<PickupCount> open;  // One for each open state.
   std::optional<Time> oldest;     // Of the first open ending to be recorded, leaving out adopted tasks.
   Position head{};
-  std::optional<Role> role;  // In a fleet.
+  std::optional<Role> role;      // In a fleet.
+  std::optional<Time> retry_at;  // The end of the backoff that failed wakes share.
 };
-BOOST_DESCRIBE_STRUCT(Summary, (), (tasks, adopted, unsent, open, oldest, head, role))
+BOOST_DESCRIBE_STRUCT(Summary, (), (tasks, adopted, unsent, open, oldest, head, role, retry_at))
 
 // An ending as a sender gets it.
 struct WakeEnding {

@@ -64,9 +64,9 @@ TEST_F(Metrics, TellWhatTheLogHolds) {
   EXPECT_THAT(samples(), IsSupersetOf(lasting));
   box.shell("donelog pickup --once -- true; rm store/pickup.enabled; donelog ack b c d e");
   found = samples();
-  EXPECT_EQ(found["appended_records_total"], "6");
-  EXPECT_EQ(found["sync_duration_seconds_count"], "3");
-  EXPECT_EQ(found[R"(wakes_total{outcome="sent"})"], "2");
+  EXPECT_EQ(found["appended_records_total"], "8");
+  EXPECT_EQ(found["sync_duration_seconds_count"], "5");
+  EXPECT_EQ(found[R"(wakes_total{outcome="sent"})"], "3");
   EXPECT_EQ(found["oldest_debt_age_seconds"], "0");
   EXPECT_EQ(found["sending_enabled"], "0");
   EXPECT_EQ(box.ok({"metrics"}).rows().size(), found.size());

@@ -89,7 +89,7 @@ TEST_F(PickupCommand, GivesTheSenderOneLineWhosePromptEndsWithAWorkingAck) {
             R"({"wake":)" + id + R"(,"reminder":false,"prompt":)" + wake["prompt"].text +
                 R"(,"endings":[{"task":"task-42","attempt":1,"state":"failed","reason":"QC FAIL",)" +
                 R"("report":null,"position":)" + position +
-                R"(,"callback_context":"unresolved_fail_closed","machine":null}]})");
+                R"(,"callback_context":"unresolved_fail_closed","machine":null}],"replaces":[]})");
   EXPECT_EQ(result.out, R"({"verdict":"WAKE_BUILT","task":"task-42","wake":)" + id + "}\n" +
                             R"({"verdict":"WAKE_SENT","task":"task-42","wake":)" + id + "}\n");
   EXPECT_THAT(inbox(), ElementsAre("sent"));

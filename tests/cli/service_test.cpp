@@ -157,7 +157,8 @@ TEST(FleetRunner, StandsByUntilItsMachineIsChosen) {
   }));
   const Json claim = box.records().back()["event"];
   membership.caught_up({claim["source"].string(), claim["id"].string()});
-  EXPECT_TRUE(eventually([&] { return contents_of(box / "wake").ends_with("\"machine\":\"alpha\"}]}\n"); }));
+  EXPECT_TRUE(eventually(
+      [&] { return contents_of(box / "wake").ends_with("\"machine\":\"alpha\"}],\"replaces\":[]}\n"); }));
 }
 
 }  // namespace

@@ -27,13 +27,15 @@ void Ledger::collected(const std::string& task, Position through) {
 }
 
 void Ledger::reached_collector(const Wake& wake) {
+  require(reached_.insert(wake.id).second, "two wakes went out under one id", wake.id);
+  for (const std::string& id : wake.replaces)
+    require(!reached_.contains(id), "a wake that went out was merged", id);
   for (const WakeEnding& ending : wake.endings)
     deliveries_[ending.position].push_back({.id = wake.id, .reminder = wake.reminder});
 }
 
 bool Ledger::has_reached_collector(const std::string& wake) const {
-  return std::ranges::any_of(
-      deliveries_, [&](const auto& to) { return std::ranges::count(to.second, wake, &Wake::id) > 0; });
+  return reached_.contains(wake);
 }
 
 void Ledger::check_log(Store& store, bool remember) {

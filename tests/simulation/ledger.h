@@ -70,6 +70,7 @@ class Ledger {
   std::set<Position> erased_;
   std::map<std::string, Position> collected_;
   std::map<Position, std::vector<Wake>> deliveries_;
+  std::set<std::string> reached_;  // The ids of those wakes.
   std::vector<Hash> seen_;
 
   std::map<std::string, Ending> endings_;

@@ -11,16 +11,19 @@ struct RunnerDied {};
 // All that the runner touches: the owner, as if over the socket, and a stand-in for the way to the collector.
 class Surroundings final : public testing::RelayedTasks, public Sender {
  public:
-  explicit Surroundings(World& world) : world_(world), power_cuts_(world.tally.power_cuts) {}
+  Surroundings(World& world, bool is_sender_down)
+      : world_(world), power_cuts_(world.tally.power_cuts), is_sender_down_(is_sender_down) {}
 
   Sent send(const Wake& wake, const std::string& /*prompt*/, const Keys& /*keys*/) override {
     reach("before a send");
     static constexpr std::array kOutcomes{Outcome::kSent, Outcome::kSent, Outcome::kFailed, Outcome::kFailed,
                                           Outcome::kUncertain};
-    const Outcome outcome = world_.is_calm() ? Outcome::kSent : world_.dice.pick(kOutcomes);
+    Outcome outcome = world_.is_calm() ? Outcome::kSent : world_.dice.pick(kOutcomes);
+    if (is_sender_down_) outcome = Outcome::kFailed;
     if (outcome == Outcome::kSent || (outcome == Outcome::kUncertain && world_.dice.one_in(2))) {
       world_.ledger.reached_collector(wake);
       ++world_.tally.wakes;
+      if (wake.replaces.size() > 1) ++world_.tally.merges;
       if (world_.dice.one_in(4)) collect(wake);
     }
     reach("after a send");
@@ -59,12 +62,13 @@ class Surroundings final : public testing::RelayedTasks, public Sender {
 
   World& world_;
   std::uint64_t power_cuts_;
+  bool is_sender_down_;
 };
 
 }  // namespace
 
-void run_pickup(World& world) {
-  Surroundings surroundings(world);
+void run_pickup(World& world, bool is_sender_down) {
+  Surroundings surroundings(world, is_sender_down);
   const PickupSettings settings{.store = world.folder.path(),
                                 .enable_file = world.folder / "pickup.enabled",
                                 .policy = {.batch = 2},

@@ -15,6 +15,7 @@ namespace {
 
 // Each check reads the whole log, so many short runs reach more crashes than one long one.
 constexpr int kSteps = 50;
+constexpr Duration kYear = 365 * 24h;
 
 // The owner's clients, which take turns at random.
 class Clients {
@@ -28,13 +29,14 @@ class Clients {
       std::uint64_t operations;  // About how many it makes on files.
       void (Clients::*run)();
     };
-    static constexpr std::array<Action, 14> kActions{{
-        {"append", 18, 5, &Clients::append},
+    static constexpr std::array<Action, 15> kActions{{
+        {"append", 15, 5, &Clients::append},
         {"start", 3, 4, &Clients::start},
         {"finish", 12, 4, &Clients::finish},
         {"repeat", 5, 4, &Clients::repeat},
         {"collect", 4, 4, &Clients::collect},
         {"pickup", 12, 10, &Clients::pickup},
+        {"outage", 3, 30, &Clients::outage},
         {"watch", 16, 8, &Clients::watch},
         {"retry", 3, 2, &Clients::retry_parked},
         {"maintain", 4, 4, &Clients::maintain},
@@ -54,15 +56,29 @@ class Clients {
     if (dice_.one_in(20)) world_.crash(dice_.one_in(3) ? Fault::kKill : Fault::kPowerCut);
   }
 
+  // One task fails again and again, and nobody acknowledges it.
+  void pile_up(int endings) {
+    for (int i = 0; i < endings; ++i) {
+      const Finish finish{
+          .id = next_id(), .task = "task-0", .state = TaskState::kFailed, .reason = random_hex(16)};
+      ledger_.offered(finish.id, finish.reason);
+      world_.insist([&](Owner& owner) { owner.tasks.finish(finish); });
+    }
+  }
+
   // Once the faults end, all that is owed is done unaided.
   void settle() {
     world_.calm();
+    if (is_ahead_) return_clock();
     for (const auto& request : requests_) world_.insist(request);
     for (bool is_idle = false; !is_idle;) {
       world_.clock.advance(3h);
       run_pickup(world_);
-      world_.insist([&](Owner& owner) { is_idle = owner.tasks.summary().unsent == 0; });
-      require(++rounds_ < 20, "an ending is never sent");
+      world_.insist([&](Owner& owner) {
+        const Agenda agenda = owner.tasks.agenda({});
+        is_idle = owner.tasks.summary().unsent == 0 && agenda.due.empty() && !agenda.next;
+      });
+      require(++rounds_ < 20, "an ending or its reminder is never sent");
     }
     open_cursor();
     for (std::uint64_t lag = 1; lag > 0;) {
@@ -149,6 +165,14 @@ class Clients {
 
   void pickup() { run_pickup(world_); }
 
+  // Each ending fails in a wake of its own, which leaves several to be merged.
+  void outage() {
+    for (int left = 3; left > 0; --left) {
+      finish();
+      run_pickup(world_, /*is_sender_down=*/true);
+    }
+  }
+
   void open_cursor() {
     if (world_.watcher.has_cursor) return;
     world_.insist(
@@ -203,7 +227,14 @@ class Clients {
 
   void step_clock() {
     static constexpr std::array<Duration, 6> kLeaps{2s, 2s, 11min, 61min, -5s, -1h};
-    world_.clock.advance(dice_.pick(kLeaps));
+    if (!dice_.one_in(3)) return world_.clock.advance(dice_.pick(kLeaps));
+    is_ahead_ ? return_clock() : world_.clock.advance(kYear);
+    is_ahead_ = !is_ahead_;
+  }
+
+  void return_clock() {
+    world_.clock.advance(-kYear);
+    ++world_.tally.clock_returns;
   }
 
   void rebuild() {
@@ -239,14 +270,16 @@ class Clients {
   std::vector<World::Request> requests_;
   std::uint64_t ids_ = 0;
   int rounds_ = 0;
+  bool is_ahead_ = false;
 };
 
 }  // namespace
 
-void simulate(std::uint64_t seed, Tally& tally) {
+void simulate(std::uint64_t seed, Tally& tally, int backlog) {
   World world(seed, tally);
   testing::write_file(world.folder / "pickup.enabled", "enabled\n");
   Clients clients(world);
+  clients.pile_up(backlog);
   for (int step = 0; step < kSteps; ++step) clients.step();
   clients.settle();
   tally.digest = world.machine.digest() ^ world.dice.below(UINT64_MAX);

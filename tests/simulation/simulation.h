@@ -12,6 +12,8 @@ struct Tally {
   std::uint64_t refusals = 0;  // Requests that a failing disk turned away.
   std::uint64_t records = 0;
   std::uint64_t wakes = 0;
+  std::uint64_t merges = 0;  // Of those, the wakes that replaced several.
+  std::uint64_t clock_returns = 0;
   std::uint64_t parked = 0;
   std::uint64_t redactions = 0;
   std::uint64_t rebuilds = 0;
@@ -20,6 +22,7 @@ struct Tally {
 
 // Runs the real store, projections, cursors, task service and runner on a failing machine, as `seed` decides,
 // and checks every promise after each crash. Throws at the first that is broken.
-void simulate(std::uint64_t seed, Tally& tally);
+// One task begins with `backlog` open endings.
+void simulate(std::uint64_t seed, Tally& tally, int backlog = 0);
 
 }  // namespace donelog::simulation

@@ -21,13 +21,13 @@ std::uint64_t crashes(const Tally& tally) {
   return tally.kills + tally.power_cuts;
 }
 
-void run(std::uint64_t seed, Tally& tally) {
+void run(std::uint64_t seed, Tally& tally, int backlog = 0) {
   replay = fmt::format("Seed {0} failed. Replay it: tools/soak --replay {0}\n", seed);
   // Debian builds RocksDB with its assertions on.
   const auto before =
       std::signal(SIGABRT, [](int /*signal*/) { std::ignore = write_all(STDERR_FILENO, replay); });
   try {
-    simulate(seed, tally);
+    simulate(seed, tally, backlog);
   } catch (const std::exception& failure) {
     ADD_FAILURE() << failure.what() << '\n' << replay;
   }
@@ -44,13 +44,21 @@ TEST(Simulation, KeepsEveryPromiseThroughCrashes) {
   while (crashes(tally) < wanted && !HasFailure()) run(seed++, tally);
   fmt::print(
       "{} seeds: {} crashes of the owner ({} power cuts), {} kills of the runner, {} refused requests; "
-      "{} records, {} wakes, {} parked, {} redactions, {} rebuilds\n",
+      "{} records, {} wakes ({} merged), {} parked, {} redactions, {} rebuilds\n",
       seed - first, crashes(tally), tally.power_cuts, tally.runner_kills, tally.refusals, tally.records,
-      tally.wakes, tally.parked, tally.redactions, tally.rebuilds);
+      tally.wakes, tally.merges, tally.parked, tally.redactions, tally.rebuilds);
   if (asked != nullptr) return;
-  for (const std::uint64_t count : {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals,
-                                    tally.wakes, tally.parked, tally.redactions, tally.rebuilds})
+  for (const std::uint64_t count :
+       {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals, tally.wakes, tally.merges,
+        tally.clock_returns, tally.parked, tally.redactions, tally.rebuilds})
     EXPECT_GT(count, 0U) << "a kind of step is never reached";
+}
+
+TEST(Simulation, KeepsThemWithThousandsOfEndingsOpenOnOneTask) {
+  Tally tally;
+  run(testing::seed_or(1), tally, 2000);
+  EXPECT_GT(crashes(tally), 0U);
+  EXPECT_GT(tally.wakes, 0U);
 }
 
 TEST(Simulation, ASeedReplaysEveryFileOperation) {

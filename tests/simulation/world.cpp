@@ -9,14 +9,26 @@ namespace {
 
 constexpr std::uint64_t kOperationsInAStart = 70;
 
-// Takes a replay. A projector keeps a short one in its own memory, so nothing is ever written here.
-struct NoState final : StateStore {
-  std::optional<std::string> get(std::string_view /*key*/) override { return std::nullopt; }
-  void scan(std::string_view /*prefix*/, std::string_view /*from*/, const EntrySink& /*sink*/) override {}
-  void write(const Changes& /*changes*/, Durability /*durability*/) override {
-    throw Violation("the replay has outgrown memory");
+// Takes a replay, away from the failing disk.
+struct MemoryState final : StateStore {
+  std::optional<std::string> get(std::string_view key) override {
+    const auto found = entries.find(key);
+    return found == entries.end() ? std::nullopt : found->second;
   }
-  void erase_all(std::string_view /*prefix*/) override {}
+  void scan(std::string_view prefix, std::string_view from, const EntrySink& sink) override {
+    for (auto at = entries.lower_bound(std::max(prefix, from));
+         at != entries.end() && at->first.starts_with(prefix); ++at) {
+      if (at->second && !sink(at->first, *at->second)) return;
+    }
+  }
+  void write(const Changes& changes, Durability /*durability*/) override {
+    for (const auto& [key, value] : changes) entries[key] = value;
+  }
+  void erase_all(std::string_view prefix) override {
+    std::erase_if(entries, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+  }
+
+  Changes entries;
 };
 
 }  // namespace
@@ -97,7 +109,7 @@ void World::check() {
   machine.note("check");
   machine.unharmed([&] {
     ledger.check_log(owner_->store, /*remember=*/!started_blind_);
-    NoState scratch;
+    MemoryState scratch;
     owner_->tasks.verify(scratch, no_progress);
     ledger.check_inbox(owner_->tasks);
     ledger.check_wakes();

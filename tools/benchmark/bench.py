@@ -30,6 +30,7 @@ class Plan:
     sustained: int
     imported: int
     large: int
+    open_endings: int
 
     def folder(self) -> Path:
         return self.scratch / str(next(SEEDS))
@@ -190,6 +191,27 @@ def scaling(plan: Plan) -> Iterator[Comparison]:
         yield Comparison("The same after SIGKILL", "p50", killed, target=1)
 
 
+def piling_up(plan: Plan) -> Iterator[Comparison]:
+    """One task id that runs again and again, and that nobody acknowledges."""
+    few, many = plan.open_endings // 10, plan.open_endings
+    with closing(Donelog(plan.folder())) as small, closing(Donelog(plan.folder())) as large:
+        for store, count in ((small, few), (large, many)):
+            load("attempts", count, store.socket)
+            expect("open endings", store.ask("status", "job")[0]["open_count"], count)
+        at, beside = f"with {many:,} open endings", f"{few:,} open"
+        for command in ("verify", "rebuild"):
+            ours, theirs = plan.take_turns(lambda _: timed(many, *large.command, command),
+                                           lambda _: timed(few, *small.command, command))
+            yield Comparison(f"`{command}` {at}, for each", "rate", ours, beside, theirs, 1 / 1.5)
+        ours, theirs = plan.take_turns(lambda _: load("attempts", few // 20, large.socket),
+                                       lambda _: load("attempts", few // 20, small.socket))
+        yield Comparison(f"An attempt {at}", "p50", ours, beside, theirs, 1 / 1.5)
+        for words in (["status"], ["hook"]):
+            ours, theirs = plan.take_turns(lambda _: load("spawn", plan.processes, *large.command, *words),
+                                           lambda _: load("spawn", plan.processes, *small.command, *words))
+            yield Comparison(f"`{words[0]}` {at}", "p50", ours, beside, theirs, 1 / 1.5)
+
+
 def relaying(plan: Plan) -> Iterator[Comparison]:
     events = plan.events()
     ours, theirs = plan.take_turns(lambda _: relayed_rate(plan.folder(), events),
@@ -201,7 +223,7 @@ def relaying(plan: Plan) -> Iterator[Comparison]:
 
 def main() -> None:
     parts = {"finish": finishing, "append": appending, "sustain": sustaining, "import": importing, "scale": scaling,
-             "relay": relaying}
+             "backlog": piling_up, "relay": relaying}
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, in about a minute")
     parser.add_argument("--json", action="store_true", help="one object for the machine, then one for each row")
@@ -218,7 +240,8 @@ def main() -> None:
     comparisons: list[Comparison] = []
     with tempfile.TemporaryDirectory(prefix="donelog-bench-", dir=flags.dir) as scratch:
         os.chmod(scratch, 0o711)  # PostgreSQL may run as another user.
-        sizes = (3, 50, 1000, 35_000, 60_000, 200_000) if flags.quick else (5, 300, 5000, 500_000, 300_000, 10_000_000)
+        sizes = ((3, 50, 1000, 35_000, 60_000, 200_000, 1000) if flags.quick else
+                 (5, 300, 5000, 500_000, 300_000, 10_000_000, 20_000))
         for name in flags.only or parts:
             print(f"Measuring: {name}", file=sys.stderr)
             comparisons += parts[name](Plan(Path(scratch), *sizes))

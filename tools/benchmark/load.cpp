@@ -201,6 +201,22 @@ void fill_sqlite(Words words) {
   check(sqlite3_close(db));
 }
 
+// Each is a start and a finish of the same task.
+void attempts(Words words) {
+  Wire wire(Server::kDonelog, words[1]);
+  Stopwatch watch;
+  for (std::uint64_t left = number_in(words[0]); left > 0; --left) {
+    const auto start = Steady::now();
+    for (const std::string& request : {post_request("/v1/tasks/job/start", "{}"),
+                                       post_request("/v1/tasks/job/finish", R"({"state":"done"})")}) {
+      wire.send(request);
+      wire.receive(1);
+    }
+    watch.lap(start);
+  }
+  watch.print();
+}
+
 void spawn(Words words) {
   posix_spawn_file_actions_t quiet;
   posix_spawn_file_actions_init(&quiet);
@@ -230,12 +246,13 @@ struct Mode {
   std::size_t words;
   void (*run)(Words);
 };
-constexpr std::array<Mode, 7> kModes{{{"events", 2, print_events},
+constexpr std::array<Mode, 8> kModes{{{"events", 2, print_events},
                                       {"append", 5, append},
                                       {"follow", 4, follow},
                                       {"floor", 3, write_and_sync},
                                       {"pipeline", 2, pipeline},
                                       {"sqlite", 2, fill_sqlite},
+                                      {"attempts", 2, attempts},
                                       {"spawn", 2, spawn}}};
 
 }  // namespace

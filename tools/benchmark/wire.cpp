@@ -23,12 +23,14 @@ std::string redis_command(const char* format, Words... words) {
 
 }  // namespace
 
+std::string post_request(std::string_view path, std::string_view body, std::string_view type) {
+  return fmt::format("POST {} HTTP/1.1\r\nhost: x\r\ncontent-type: {}\r\ncontent-length: {}\r\n\r\n{}", path,
+                     type, body.size(), body);
+}
+
 std::string append_request(Server server, std::string_view event) {
   if (server == Server::kRedis) return redis_command("XADD log * event %b", event.data(), event.size());
-  return fmt::format(
-      "POST /v1/events HTTP/1.1\r\nhost: x\r\ncontent-type: application/cloudevents+json\r\ncontent-length: "
-      "{}\r\n\r\n{}",
-      event.size(), event);
+  return post_request("/v1/events", event, "application/cloudevents+json");
 }
 
 std::string follow_request(Server server) {

@@ -13,6 +13,8 @@ namespace donelog::bench {
 
 enum class Server { kDonelog, kRedis };
 
+std::string post_request(std::string_view path, std::string_view body,
+                         std::string_view type = "application/json");
 // The bytes that append one event, and those that ask for the next to be appended.
 std::string append_request(Server server, std::string_view event);
 std::string follow_request(Server server);

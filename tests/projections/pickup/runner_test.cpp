@@ -4,14 +4,12 @@
 
 #include "engine/base/text.h"
 #include "engine/process/lock.h"
-#include "engine/store/store.h"
 #include "projections/pickup/continuous.h"
 #include "projections/pickup/enable_file.h"
 #include "projections/pickup/ending_line.h"
 #include "projections/pickup/prompt.h"
-#include "projections/service/task_service.h"
+#include "tests/projections/pickup/pickup_pass.h"
 #include "tests/projections/pickup/relayed_tasks.h"
-#include "tests/support/scratch.h"
 
 namespace donelog::testing {
 namespace {
@@ -21,19 +19,6 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
-
-// A stand-in for the way to the collector.
-struct ScriptedSender final : Sender {
-  Sent send(const Wake& wake, const std::string& /*prompt*/, const Keys& /*keys*/) override {
-    wakes.push_back(wake);
-    if (during) during();
-    return {.outcome = outcome, .detail = "scripted"};
-  }
-
-  Outcome outcome = Outcome::kSent;
-  std::function<void()> during;
-  std::vector<Wake> wakes;
-};
 
 // The real tasks, behind a link that loses the answer to every other write.
 struct LossyTasks final : RelayedTasks {
@@ -47,38 +32,6 @@ struct LossyTasks final : RelayedTasks {
 
   Tasks& real;
   int calls = 0;
-};
-
-// A real store and real rules, with a fake clock.
-struct PickupPass : ::testing::Test {
-  PickupPass() { write_file(settings.enable_file, "enabled\n"); }
-
-  void end(const std::string& task) { tasks.finish({.task = task, .state = TaskState::kFailed}); }
-  Pickup pickup_of(const std::string& task) { return tasks.query({.tasks = {task}}).tasks.at(0).pickup; }
-
-  Runner runner_on(Tasks& through) {
-    return {through, sender, settings, [this](std::span<const Verdict> verdicts) {
-              for (const Verdict& verdict : verdicts) {
-                said.push_back(std::string(name_of(verdict.verdict)) + " " + verdict.task);
-                reason = verdict.reason;
-              }
-            }};
-  }
-  // A new runner's pass, `step` from now.
-  Pass pass(Duration step = 0s) {
-    clock.advance(step);
-    said.clear();
-    return runner_on(tasks).pass();
-  }
-
-  Scratch scratch;
-  FakeClock clock;
-  Store store{scratch / "store", clock};
-  TaskService tasks{store.log(), store.state(), clock};
-  ScriptedSender sender;
-  PickupSettings settings{.store = scratch / "store", .enable_file = scratch / "enabled"};
-  std::vector<std::string> said;
-  std::string reason;  // Of the newest verdict.
 };
 
 TEST_F(PickupPass, BacksOffThenParksAndGoesOutUnaidedWhenTheSenderIsBack) {

@@ -259,7 +259,9 @@ TEST_F(SendingFleet, LeavesAnotherMachinesWakeToIt) {
   EXPECT_EQ(code_of([&] { b->requeue({.tasks = {"flying"}}); }), Code::kConflict);
 
   const auto first_cause = [&](const std::optional<Role>& role) {
-    return holdups_of(b.status("owed"), circumstances_of(b.disk.path, b.disk.clock.now(), role)).at(0).cause;
+    return holdups_of(b.status("owed"), circumstances_of(b.disk.path, b.disk.clock.now(), {.role = role}))
+        .at(0)
+        .cause;
   };
   EXPECT_EQ(first_cause(b->summary().role), Cause::kSentElsewhere);
   Heartbeat heartbeat(b.disk.path, {.enable_file = settings.enable_file}, b.disk.clock);

@@ -123,7 +123,7 @@ TEST(Wakes, TheHourlyCapRefillsEvenlyAndChargesNothingForAFailure) {
   fleet.send(Outcome::kSent, policy);
   fleet.send(Outcome::kUncertain, policy);
   fleet.restart();
-  EXPECT_THAT(fleet->agenda(policy).capped, ElementsAre("d"));
+  EXPECT_THAT(fleet->agenda(policy).capped, ElementsAre("d", "a"));
   EXPECT_EQ(fleet->agenda(policy).next, start + 30min);
   EXPECT_THAT(fleet->claim({.wake = {.tasks = {"d"}}, .policy = policy}).tasks, IsEmpty());
   fleet.disk.clock.advance(30min - 1ms);
@@ -139,7 +139,8 @@ TEST(Wakes, AcknowledgingARetryLeavesOpenWhatItDidNotCarry) {
   fleet.send(Outcome::kFailed);
   fleet->requeue({.tasks = {"b"}});
   fleet.disk.clock.advance(1s);
-  const Wake retry = fleet.send(Outcome::kSent);
+  const Wake retry = fleet->claim({.wake = fleet->agenda({}).due.back()});
+  fleet->report({.wake = retry.id, .outcome = Outcome::kSent});
   ASSERT_THAT(retry.tasks, ElementsAre("a"));
   fleet->acknowledge({.wake = retry.id});
   EXPECT_EQ(fleet.status("a").pickup, Pickup::kAcked);
