@@ -65,7 +65,8 @@ void add_debts(Exposition& out, const Summary& summary, const WakeCounter::ByOut
 
 void add_circumstances(Exposition& out, const Circumstances& around) {
   const RunnerHealth& runner = around.runner;
-  out.metric("runner_up", kGauge, "Whether a runner is alive.").sample(runner.alive ? 1U : 0U);
+  out.metric("runner_up", kGauge, "Whether a runner is alive, and not stuck.")
+      .sample(runner.alive && !runner.stuck ? 1U : 0U);
   if (runner.last_seen) {
     out.metric("runner_heartbeat_age_seconds", kGauge, "The time since a runner was last seen.")
         .sample(age_of(*runner.last_seen, around.now));
@@ -107,7 +108,7 @@ void add_routes(http::Router& router, const Backend& backend) {
     add_cursors(out, backend.cursors);
     add_relay(out, summary, backend.directory);
     add_debts(out, summary, wakes->read(), now);
-    add_circumstances(out, circumstances_of(backend.directory, now, summary.role));
+    add_circumstances(out, circumstances_of(backend.directory, now, summary));
     call.response.fields.add("content-type", is_json ? "application/x-ndjson" : kTextType);
     call.response.body = out.text();
   });

@@ -23,6 +23,11 @@ void check_relay(Checkup& checkup) {
       fmt::format("It has {} to publish, and {} to read.", counted(out, "record"), counted(in, "message"));
   if (health.link == relay::Link::kConnected)
     return checkup.pass("relay", fmt::format("The relay is connected to {}. {}", health.url, lag));
+  if (health.stuck) {
+    return checkup.fail("relay", fmt::format("The relay (pid {}) is stuck. {}", *health.stuck, lag),
+                        "It is safe to kill it and start another. If it was only stopped, let it go on",
+                        resume_command(*health.stuck));
+  }
   if (health.link == relay::Link::kDisconnected) {
     return checkup.fail(
         "relay", fmt::format("The relay is cut off: {}. {}", health.error, lag),

@@ -161,6 +161,11 @@ void check_sending(Checkup& checkup, const std::string& enable_file) {
 }
 
 void check_runner(Checkup& checkup, const RunnerHealth& runner, const Systemd& systemd) {
+  if (runner.stuck) {
+    return checkup.fail("runner", "No wake can go out: " + stuck_clause(runner) + '.',
+                        "It is safe to kill it and start another. If it was only stopped, let it go on",
+                        resume_command(*runner.stuck));
+  }
   if (runner.alive) {
     const std::string cap = runner.capped_until ? " The hourly cap holds wakes until " +
                                                       format_local_time(*runner.capped_until) + '.'
@@ -170,7 +175,8 @@ void check_runner(Checkup& checkup, const RunnerHealth& runner, const Systemd& s
   checkup.fail("runner",
                runner.last_seen
                    ? "No runner is alive. One was last seen at " + format_local_time(*runner.last_seen) + '.'
-                   : "No runner has ever run.",
+               : runner.has_run ? "No runner is alive. The last one ran while the clock was ahead."
+                                : "No runner has ever run.",
                "Start one",
                systemd.start_command().value_or(checkup.detached_command({"pickup", "--no-once"})));
 }

@@ -57,7 +57,8 @@ Exit run(Invocation& call) {
   if (table.empty()) out.note(query.as_of ? "The inbox was empty." : "The inbox is empty.");
   if (!query.as_of) {
     const auto role = call.tasks(IfMissing::kRefuse).summary().role;
-    tell_holdups(out, holdups_of_store(unsent, circumstances_of(call.store(), SystemClock().now(), role)));
+    tell_holdups(
+        out, holdups_of_store(unsent, circumstances_of(call.store(), SystemClock().now(), {.role = role})));
   }
   return Exit::kOk;
 }

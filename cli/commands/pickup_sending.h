@@ -32,7 +32,10 @@ class Presence final : public Monitor {
            ServiceNotifier& notifier, const std::stop_token& stop);
   ~Presence() override { notifier_.stopping(); }
 
-  void expect(Duration allowance) override { notifier_.expect(allowance); }
+  void expect(Duration allowance) override {
+    notifier_.expect(allowance);
+    heartbeat_.expect(allowance);
+  }
   void passed(const Pass& pass) override {
     heartbeat_.after_pass(pass.sent + pass.unsent > 0, pass.capped_until, pass.standby);
   }

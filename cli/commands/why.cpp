@@ -4,12 +4,15 @@
 
 #include "cli/framework/invocation.h"
 #include "cli/framework/task_listing.h"
+#include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "projections/pickup/holdups.h"
 
 namespace donelog::cli {
 namespace {
+
+constexpr std::uint32_t kEndingsExplained = 100;
 
 struct Explanation {
   std::string task;
@@ -20,8 +23,10 @@ struct Explanation {
   std::vector<Holdup> holdups;
   std::optional<std::string> next;
   std::optional<std::string> machine;
+  std::uint64_t unexplained = 0;  // Open endings that have no place in `holdups`.
 };
-BOOST_DESCRIBE_STRUCT(Explanation, (), (task, attempt, state, pickup, history, holdups, next, machine))
+BOOST_DESCRIBE_STRUCT(Explanation, (),
+                      (task, attempt, state, pickup, history, holdups, next, machine, unexplained))
 
 void print(Output& out, const Explanation& why) {
   const Cell state = cell_for(why.state);
@@ -39,6 +44,8 @@ void print(Output& out, const Explanation& why) {
     out.line(holdup.position ? fmt::format("@{}: {}", number(*holdup.position), holdup.text) : holdup.text);
     if (!holdup.command.empty()) out.line("  " + out.paint(Colour::kBold, holdup.command));
   }
+  if (why.unexplained > 0)
+    out.line(fmt::format("The inbox lists its {}.", counted(why.unexplained, "other open ending")));
   if (why.holdups.empty()) {
     out.line(why.pickup == Pickup::kAcked ? "Nothing is left to do: it has been acknowledged."
                                           : "Nothing is left to do: it does not need the collector.");
@@ -48,8 +55,8 @@ void print(Output& out, const Explanation& why) {
 Exit run(Invocation& call) {
   const std::string& task = call.arguments()[0];
   Tasks& tasks = call.tasks(IfMissing::kRefuse);
-  const StatusPage page = tasks.query({.tasks = {task}});
-  const Circumstances around = circumstances_of(call.store(), SystemClock().now(), tasks.summary().role);
+  const StatusPage page = tasks.query({.tasks = {task}, .endings = kEndingsExplained});
+  const Circumstances around = circumstances_of(call.store(), SystemClock().now(), tasks.summary());
   const std::vector<HistoryLine> history = tasks.history(task);
   if (page.tasks.empty()) {
     // A file may have been read for it and changed nothing, and its ending may not be recorded yet.
@@ -62,6 +69,7 @@ Exit run(Invocation& call) {
   const Status& status = page.tasks[0];
   Explanation why{task, status.attempt, status.state, status.pickup, history, holdups_of(status, around)};
   why.machine = status.machine;
+  why.unexplained = status.open_count - status.open.size();
   const auto first =
       std::ranges::find_if(why.holdups, [](const Holdup& each) { return !each.command.empty(); });
   if (first != why.holdups.end()) why.next = first->command;
@@ -80,7 +88,8 @@ const Command kCommand{
     .arguments = {{"TASK", "The task's id"}},
     .json =
         "`task`, `attempt`, `state`, `pickup`, `history`, `holdups` (each with a `cause`, a `text` and a "
-        "`command`), the `next` command, and in a fleet its `machine`.",
+        "`command`), the `next` command, how many open endings are left `unexplained`, and in a fleet its "
+        "`machine`.",
     .examples = {{"Why has nobody picked it up?", "donelog why task-42"}},
     .run = run,
 };

@@ -54,7 +54,11 @@ class Reporter {
                   out_.warn({Code::kInvalid, "parked " + counted(count, "event"),
                              fmt::format("See why: {} cursors parked {}", settings_.program, cursor)});
                 },
-            .on_step = [this](Duration allowance) { notifier_.expect(allowance); }};
+            .on_step =
+                [this](Duration allowance) {
+                  notifier_.expect(allowance);
+                  post_.expect(allowance);
+                }};
   }
 
   bool has_parked() const { return has_parked_; }

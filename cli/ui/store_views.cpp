@@ -18,6 +18,7 @@ struct StoreView {
   std::optional<Role> role;
   Time now;
   bool runner_is_alive = false;
+  bool runner_is_stuck = false;
   std::optional<Time> runner_last_seen;
   std::optional<std::string> why_off;
   std::optional<Time> capped_until;
@@ -26,8 +27,8 @@ struct StoreView {
   relay::Health relay;
 };
 BOOST_DESCRIBE_STRUCT(StoreView, (),
-                      (store, role, now, runner_is_alive, runner_last_seen, why_off, capped_until, holdups,
-                       subscribers, relay))
+                      (store, role, now, runner_is_alive, runner_is_stuck, runner_last_seen, why_off,
+                       capped_until, holdups, subscribers, relay))
 
 }  // namespace
 
@@ -41,13 +42,14 @@ std::string news_view(Visit& visit) {
 
 std::string store_view(Visit& visit) {
   const Summary summary = visit.tasks.summary();
-  const Circumstances around = circumstances_of(visit.store, visit.now, summary.role);
+  const Circumstances around = circumstances_of(visit.store, visit.now, summary);
   const RunnerHealth& runner = around.runner;
   relay::Health relay = relay::relay_health(visit.store);
   if (!summary.role && relay.link == relay::Link::kStopped) relay = {};
-  return json::encode(StoreView{
-      printable(visit.store), summary.role, visit.now, runner.alive, runner.last_seen, runner.why_off,
-      runner.capped_until, holdups_of_store(summary.unsent, around), visit.cursors.list(), std::move(relay)});
+  return json::encode(StoreView{printable(visit.store), summary.role, visit.now,
+                                runner.alive && !runner.stuck, runner.stuck.has_value(), runner.last_seen,
+                                runner.why_off, runner.capped_until, holdups_of_store(summary.unsent, around),
+                                visit.cursors.list(), std::move(relay)});
 }
 
 std::string parked_view(Visit& visit) {

@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "engine/base/text.h"
 #include "engine/json/codec.h"
+#include "engine/process/pulse.h"
 #include "engine/process/visible_lock.h"
 #include "projections/key/keys.h"
 #include "projections/pickup/enable_file.h"
@@ -20,6 +22,7 @@ namespace {
 // A runner takes the first slot that is free, so slots are numbered with no gap and need no clearing up. Slot
 // N is a visible lock `N.lock` and a Beat `N`.
 constexpr std::size_t kMaxBeatBytes = 64 * 1024;
+constexpr std::size_t kMaxLocksBytes = 16 * 1024 * 1024;
 
 std::string folder_of(const std::string& store) {
   return store + "/pickup.runners/";
@@ -39,6 +42,62 @@ std::optional<std::string> why_off(const std::string& store, const Beat& beat) {
   const Keys keys = read_keys(store, beat.needs_key);
   if (!keys.fault) return std::nullopt;
   return (keys.fault->is_an_executors ? "the key is refused: " : "the key is missing: ") + keys.fault->reason;
+}
+
+// A runner, present or past.
+struct Sighting {
+  Beat beat;
+  bool is_live = false;  // It exists, or was a `--once` pass that ended lately.
+  std::optional<std::int32_t> stuck;
+  std::optional<Time> seen;
+};
+
+std::vector<Sighting> sightings(const std::string& store, Time now) {
+  std::vector<Sighting> found;
+  for (unsigned number = 0;; ++number) {
+    const std::string slot = folder_of(store) + std::to_string(number);
+    const Fd lock(open((slot + ".lock").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!lock) return found;
+    const bool exists = has_visible_lock(lock);
+    const std::optional<LastPulse> pulse = last_pulse(lock);
+    const std::optional<Beat> beat = read_beat(slot);
+    if (!beat && !exists) continue;
+    Sighting runner{beat.value_or(Beat{.enable_file = store + "/pickup.enabled"})};
+    Time seen = pulse ? pulse->time : runner.beat.time;
+    if (exists && (!pulse || pulse->is_fresh(now))) seen = now;
+    if (exists && pulse && pulse->is_stuck(now)) runner.stuck = pulse->pid;
+    // A pass that seems to lie ahead, since the clock was set back, does not count for longer.
+    runner.is_live = exists || (runner.beat.once && std::chrono::abs(now - seen) < kOncePassCountsFor);
+    if (seen < now + kOncePassCountsFor) runner.seen = std::min(seen, now);
+    found.push_back(std::move(runner));
+  }
+}
+
+// /proc/locks has lines such as "1: FLOCK  ADVISORY  WRITE 1234 fe:00:5678 0 EOF".
+bool holds_pickup_lock(std::int32_t pid, const std::string& store) {
+  struct stat file{};
+  if (stat((store + "/pickup.lock").c_str(), &file) != 0) return false;
+  try {
+    const std::string locks = read_file("/proc/locks", kMaxLocksBytes).value_or("");
+    const std::string holder = "WRITE " + std::to_string(pid) + ' ';
+    const std::string inode = ':' + std::to_string(file.st_ino) + ' ';
+    return std::ranges::any_of(split(locks, '\n'), [&](std::string_view line) {
+      return line.find(holder) != std::string_view::npos && line.find(inode) != std::string_view::npos;
+    });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// A stuck runner holds wakes up if it has the lock that the others wait for, or if there are no others.
+const Sighting* stuck_runner(const std::vector<Sighting>& live, const std::string& store) {
+  for (const Sighting& runner : live) {
+    if (runner.stuck && holds_pickup_lock(*runner.stuck, store)) return &runner;
+  }
+  if (live.empty() ||
+      !std::ranges::all_of(live, [](const Sighting& runner) { return runner.stuck.has_value(); }))
+    return nullptr;
+  return &*std::ranges::max_element(live, {}, &Sighting::seen);
 }
 
 }  // namespace
@@ -64,6 +123,10 @@ void Heartbeat::after_pass(bool worked, std::optional<Time> capped_until,
   if (worked || changed || !holds_slot()) write();
 }
 
+void Heartbeat::expect(Duration allowance) {
+  if (pulse_) pulse_->expect(allowance);
+}
+
 bool Heartbeat::holds_slot() const {
   struct stat file{};
   return fstat(lock_.get(), &file) == 0 && file.st_nlink > 0;
@@ -76,7 +139,9 @@ void Heartbeat::write() noexcept {
       slot_ = folder_ + std::to_string(slot);
       Fd file(open((slot_ + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
       if (take_visible_lock(file)) {
+        pulse_.reset();
         lock_ = std::move(file);
+        pulse_ = std::make_unique<Pulse>(lock_.get(), clock_);
       } else if (errno != EAGAIN) {
         return;
       }
@@ -88,38 +153,33 @@ void Heartbeat::write() noexcept {
 }
 
 RunnerHealth runner_health(const std::string& store, Time now) {
-  RunnerHealth health;
-  std::vector<Beat> live;
+  std::vector<Sighting> live = sightings(store, now);
+  RunnerHealth health{.has_run = !live.empty()};
   Beat last{.enable_file = store + "/pickup.enabled"};
-  for (unsigned number = 0;; ++number) {
-    const std::string slot = folder_of(store) + std::to_string(number);
-    const Fd lock(open((slot + ".lock").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (!lock) break;
-    const bool held = has_visible_lock(lock);
-    health.alive |= held;
-    std::optional<Beat> beat = read_beat(slot);
-    if (!beat) continue;
-    if (held) beat->time = now;
-    // A pass that seems to lie ahead, since the clock was set back, does not count for longer.
-    if (held || (beat->once && std::chrono::abs(now - beat->time) < kOncePassCountsFor))
-      live.push_back(*beat);
-    if (beat->time > last.time) last = *beat;
-    health.last_seen = last.time;
+  if (const auto latest = std::ranges::max_element(live, {}, &Sighting::seen); latest != live.end()) {
+    last = latest->beat;
+    health.last_seen = latest->seen;
+  }
+  std::erase_if(live, [](const Sighting& runner) { return !runner.is_live; });
+  health.alive = !live.empty();
+  if (const Sighting* runner = stuck_runner(live, store)) {
+    health.stuck = runner->stuck;
+    health.last_seen = runner->seen;
   }
 
-  health.alive |= !live.empty();
   const auto speak_for = [&](const Beat& beat) {
     health.why_off = why_off(store, beat);
     health.enable_file = beat.enable_file;
     health.needs_key = beat.needs_key;
   };
   if (live.empty()) speak_for(last);
-  for (const Beat& beat : live) {
+  for (const Sighting& runner : live) {
+    const Beat& beat = runner.beat;
     if (beat.capped_until > now) health.capped_until = std::max(health.capped_until, beat.capped_until);
     if (beat.standby) health.standby = beat.standby;
   }
-  for (const Beat& beat : live) {
-    speak_for(beat);
+  for (const Sighting& runner : live) {
+    speak_for(runner.beat);
     if (!health.why_off) break;
   }
   return health;

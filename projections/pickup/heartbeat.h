@@ -1,8 +1,11 @@
 #pragma once
 
 // How anyone can tell whether wakes are going out. Each runner holds a lock in the store's `pickup.runners`
-// folder, which the kernel releases, so an idle runner writes nothing and a dead one is known at once.
+// folder, which the kernel releases, so a dead one is known at once. Its pulse on that file tells a stuck
+// one.
 
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -12,6 +15,8 @@
 #include "engine/base/time.h"
 
 namespace donelog {
+
+class Pulse;
 
 // How long a `--once` pass counts as a live runner: three turns of a 30-second timer.
 inline constexpr Duration kOncePassCountsFor = 90s;
@@ -38,6 +43,8 @@ class Heartbeat {
   // Writes only if the pass `worked`, the cap or `standby` has changed, or the folder was removed.
   void after_pass(bool worked, std::optional<Time> capped_until,
                   const std::optional<std::string>& standby = {});
+  // As in `Monitor`.
+  void expect(Duration allowance);
 
  private:
   void write() noexcept;
@@ -48,11 +55,17 @@ class Heartbeat {
   const Clock& clock_;
   std::string slot_;
   Fd lock_;
+  std::unique_ptr<Pulse> pulse_;
 };
 
 struct RunnerHealth {
-  bool alive = false;             // A runner's process exists, or a `--once` pass ended lately.
-  std::optional<Time> last_seen;  // None if there never was one. For one that was killed, when it last sent.
+  bool alive = false;  // A runner's process exists, or a `--once` pass ended lately.
+  // The pid of a runner that is frozen or hung, if no other can send in its place.
+  std::optional<std::int32_t> stuck;
+  // When a runner last worked, or that one did. None if there never was one, or if that time is yet to come
+  // because the clock was ahead.
+  std::optional<Time> last_seen;
+  bool has_run = false;
   // Why no wake can go out: the enable file or the key, as they are now. It is set only if it holds for every
   // live runner. With none alive, it speaks for the last one, or for the defaults. It is a clause with no
   // stop.

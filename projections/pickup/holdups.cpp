@@ -62,7 +62,12 @@ void add_runner_faults(std::vector<Holdup>& holdups, std::uint64_t unsent, const
          .text = fmt::format("{} no runner is alive.{}", runner.why_off ? "Also," : waiting + ", but", seen),
          .command = command_line({"pickup"}, around.store)});
   }
-  if (runner.alive && !runner.why_off && runner.capped_until) {
+  if (runner.stuck) {
+    holdups.push_back(
+        {.cause = Cause::kRunnerStuck,
+         .text = fmt::format("{} {}.", runner.why_off ? "Also," : waiting + ", but", stuck_clause(runner)),
+         .command = resume_command(*runner.stuck)});
+  } else if (runner.alive && !runner.why_off && runner.capped_until) {
     holdups.push_back({.cause = Cause::kCapped,
                        .text = fmt::format("{}, but the hourly cap is reached. The next wake can go out {}.",
                                            waiting, in_time(*runner.capped_until, around.now))});
@@ -118,7 +123,8 @@ Holdup holdup_of(const std::string& task, const OpenEnding& ending, const Circum
   const std::string ack = ack_command(task, ending.position, around.store);
   const std::string wake = command_line({"wake", task}, around.store);
   const std::string failed = "The sender has failed " + counted(ending.failures, "time");
-  const std::string retry = in_time(ending.retry_at.value_or(around.now), around.now);
+  const std::string retry =
+      in_time(std::max(ending.retry_at, around.retry_at).value_or(around.now), around.now);
   const auto holdup = [&](Cause cause, const std::string& text, const std::string& command = {}) {
     return Holdup{cause, ending.position, text, command};
   };
@@ -172,9 +178,10 @@ Holdup holdup_of(const std::string& task, const OpenEnding& ending, const Circum
 
 }  // namespace
 
-Circumstances circumstances_of(const std::string& store, Time now, std::optional<Role> role) {
-  const bool is_cut_off = role && relay::relay_health(store).link != relay::Link::kConnected;
-  return {store, now, runner_health(store, now), count_unrecorded(store), std::move(role), is_cut_off};
+Circumstances circumstances_of(const std::string& store, Time now, const Summary& summary) {
+  const bool is_cut_off = summary.role && relay::relay_health(store).link != relay::Link::kConnected;
+  return {store,        now,        runner_health(store, now), count_unrecorded(store),
+          summary.role, is_cut_off, summary.retry_at};
 }
 
 std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circumstances) {
@@ -208,6 +215,16 @@ std::vector<Holdup> holdups_of_store(std::uint64_t unsent, const Circumstances& 
          .text = "A wake is held back. " + awaiting(join(circumstances.role->awaited, " or "))});
   }
   return holdups;
+}
+
+std::string stuck_clause(const RunnerHealth& runner) {
+  return fmt::format(
+      "the runner (pid {}) is stuck{}", runner.stuck.value_or(0),
+      runner.last_seen ? ", and was last seen at " + format_local_time(*runner.last_seen) : "");
+}
+
+std::string resume_command(std::int32_t pid) {
+  return fmt::format("kill -CONT {}", pid);
 }
 
 bool is_unsent(Pickup pickup) {

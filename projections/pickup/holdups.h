@@ -21,11 +21,12 @@ struct Circumstances {
   RunnerHealth runner;
   UnrecordedCount unrecorded;
   std::optional<Role> role;
-  bool is_cut_off = false;  // It is in a fleet, and no relay is connected.
+  bool is_cut_off = false;       // It is in a fleet, and no relay is connected.
+  std::optional<Time> retry_at;  // As in `Summary`.
 };
 
-// It reads the store's folder, and needs no owner. `role` is that of the store's `Summary`.
-Circumstances circumstances_of(const std::string& store, Time now, std::optional<Role> role = {});
+// It reads the store's folder, and needs no owner.
+Circumstances circumstances_of(const std::string& store, Time now, const Summary& summary);
 
 enum class Cause {
   kRunning,
@@ -49,13 +50,15 @@ enum class Cause {
   kNoSender,
   kAwaitingLog,
   kRelayDown,
+  kRunnerStuck,
 };
 
 constexpr auto names_of(Cause /*unused*/) {
   return std::to_array<std::string_view>(
-      {"running", "overdue",    "sending_off", "no_runner",      "capped",    "backoff",      "due",
-       "sending", "parked",     "uncertain",   "awaiting_ack",   "proof",     "quarantined",  "adopted",
-       "held",    "unrecorded", "refused",     "sent_elsewhere", "no_sender", "awaiting_log", "relay_down"});
+      {"running",     "overdue",      "sending_off", "no_runner",   "capped",       "backoff",
+       "due",         "sending",      "parked",      "uncertain",   "awaiting_ack", "proof",
+       "quarantined", "adopted",      "held",        "unrecorded",  "refused",      "sent_elsewhere",
+       "no_sender",   "awaiting_log", "relay_down",  "runner_stuck"});
 }
 
 struct Holdup {
@@ -71,6 +74,11 @@ std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circum
 
 // The holdups of the whole store, where `unsent` endings wait on a runner.
 std::vector<Holdup> holdups_of_store(std::uint64_t unsent, const Circumstances& circumstances);
+
+// For a runner that is `stuck`: a clause with no stop.
+std::string stuck_clause(const RunnerHealth& runner);
+// The command that lets a stopped process go on.
+std::string resume_command(std::int32_t pid);
 
 // Whether an ending in this state waits on a runner.
 bool is_unsent(Pickup pickup);

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "engine/json/codec.h"
+#include "engine/process/pulse.h"
 #include "engine/process/visible_lock.h"
 
 namespace donelog::relay {
@@ -13,6 +15,7 @@ namespace {
 constexpr const char* kLockName = "/relay.lock";
 constexpr const char* kHealthName = "/relay.health";
 constexpr std::size_t kMaxHealthBytes = 64 * 1024;
+const SystemClock kClock;
 
 }  // namespace
 
@@ -24,8 +27,25 @@ Health relay_health(const std::string& store) {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a power cut may leave it empty.
   }
   const Fd file(open((store + kLockName).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (file && has_visible_lock(file)) return health;
-  return {.fleet = health.fleet, .url = health.url};
+  if (!file || !has_visible_lock(file)) return {.fleet = health.fleet, .url = health.url};
+  const Time now = kClock.now();
+  const std::optional<LastPulse> pulse = last_pulse(file);
+  if (!pulse || !pulse->is_stuck(now)) return health;
+  return {.link = Link::kDisconnected,
+          .fleet = health.fleet,
+          .url = health.url,
+          .since = std::min(pulse->time, now),
+          .error = "its process (pid " + std::to_string(pulse->pid) + ") is stuck",
+          .stuck = pulse->pid};
+}
+
+Post::Post(std::string store, Fd lock)
+    : store_(std::move(store)),
+      lock_(std::move(lock)),
+      pulse_(std::make_shared<Pulse>(lock_.get(), kClock)) {}
+
+void Post::expect(Duration allowance) const {
+  pulse_->expect(allowance);
 }
 
 std::optional<Post> Post::try_take(const std::string& store) {

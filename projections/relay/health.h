@@ -1,9 +1,11 @@
 #pragma once
 
 // How anyone can tell whether the store's relay runs, and reaches its server. The relay holds a lock that the
-// kernel releases, and writes a small file when its connection changes.
+// kernel releases, pulses on it, and writes a small file when its connection changes.
 
 #include <array>
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +14,10 @@
 
 #include "engine/base/file.h"
 #include "engine/base/time.h"
+
+namespace donelog {
+class Pulse;
+}
 
 namespace donelog::relay {
 
@@ -27,6 +33,8 @@ struct Health {
   std::string url;
   std::optional<Time> since;  // When it connected or lost the connection.
   std::string error;          // Why it is disconnected.
+  // Its pid, if it is frozen or hung. It then counts as disconnected. This member is in no JSON.
+  std::optional<std::int32_t> stuck;
 };
 BOOST_DESCRIBE_STRUCT(Health, (), (link, fleet, url, since, error))
 
@@ -41,12 +49,15 @@ class Post {
 
   // A write that fails is passed over, since it must not stop the relay.
   void report(const Health& health) const noexcept;
+  // The relay has moved on, and its next step may take this long.
+  void expect(Duration allowance) const;
 
  private:
-  Post(std::string store, Fd lock) : store_(std::move(store)), lock_(std::move(lock)) {}
+  Post(std::string store, Fd lock);
 
   std::string store_;
   Fd lock_;
+  std::shared_ptr<Pulse> pulse_;
 };
 
 }  // namespace donelog::relay

@@ -16,7 +16,7 @@
  * @typedef {{ link: string, fleet: string, since: string | null, error: string }} Relay
  * @typedef {{ machine: string, standing: string, sender: string | null }} Role
  * @typedef {{ name: string, position: number, lag: number, parked: number, held: number }} Subscriber
- * @typedef {{ store: string, now: string, runner_is_alive: boolean, runner_last_seen: string | null,
+ * @typedef {{ store: string, now: string, runner_is_alive: boolean, runner_is_stuck: boolean, runner_last_seen: string | null,
  *   why_off: string | null, capped_until: string | null, holdups: Holdup[], subscribers: Subscriber[],
  *   relay: Relay, role: Role | null }} Store
  * @typedef {{ position: number, stream: string, failures: number, time: string, error: string }} Parked

@@ -31,6 +31,7 @@ function senderGauge({ standing, sender }) {
 function showRunner({
   now,
   runner_is_alive: isAlive,
+  runner_is_stuck: isStuck,
   runner_last_seen: seen,
   why_off: whyOff,
   capped_until: cap,
@@ -40,7 +41,8 @@ function showRunner({
   // While another machine sends, this one needs neither a runner nor its enable file.
   const standsBy = role?.standing === "standby";
   const judged = (/** @type {boolean} */ isWell) => (standsBy ? null : isWell);
-  const absence = seen ? `last seen ${between(seen, now)} ago` : "never seen";
+  const lastSeen = seen ? `last seen ${between(seen, now)} ago` : "never seen";
+  const absence = isStuck ? (seen ? `stuck, ${lastSeen}` : "stuck") : lastSeen;
   const saysWhyOff = holdups.some(({ cause }) => cause === "sending_off");
   show(
     byId("runner"),
