@@ -45,8 +45,10 @@ CokacdirSender::CokacdirSender(Cokacdir cokacdir, const Clock& clock, Complaint 
     : cokacdir_(std::move(cokacdir)), clock_(clock), on_complaint_(std::move(on_complaint)) {}
 
 Sent CokacdirSender::send(const Wake& /*wake*/, const std::string& prompt, const Keys& keys) {
-  const ChildResult result =
-      call({"--cron", prompt, "--at", format_local_time(clock_.now())}, keys, {"--once"});
+  // It takes no offset, and a local time that needs one is ambiguous without it.
+  std::string at = format_local_time(clock_.now());
+  if (at.size() > std::string_view("2026-07-03 10:02:03").size()) at = "1m";
+  const ChildResult result = call({"--cron", prompt, "--at", at}, keys, {"--once"});
   // The line follows the registration, so it counts however the program ends.
   if (const auto answer = ok_line(result.out)) {
     const std::string id = id_of(json::View(*answer));

@@ -24,6 +24,9 @@ class CokacdirSender final : public Sender {
   CokacdirSender(Cokacdir cokacdir, const Clock& clock, Complaint on_complaint);
 
   bool needs_key() const override { return true; }
+  // cokacdir posts the prompt to Telegram behind an emoji, and starts no run if that fails. Telegram takes
+  // 4,096 characters, and no way of counting them gives more than UTF-16 does.
+  PromptLimit prompt_limit() const override { return {3800, PromptLimit::Unit::kUtf16}; }
   Sent send(const Wake& wake, const std::string& prompt, const Keys& keys) override;
   std::optional<Sent> find(const std::string& wake, const Keys& keys) override;
 

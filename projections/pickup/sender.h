@@ -8,6 +8,7 @@
 
 #include "engine/process/child.h"
 #include "projections/key/keys.h"
+#include "projections/pickup/prompt.h"
 #include "projections/tasks/tasks.h"
 
 namespace donelog {
@@ -25,6 +26,9 @@ class Sender {
 
   // Whether it cannot do without the collector's key.
   virtual bool needs_key() const { return false; }
+
+  // A longer prompt would not reach the collector.
+  virtual PromptLimit prompt_limit() const { return {}; }
 
   // Tries once. It says kFailed only when the wake certainly did not go out, for then it is tried again.
   virtual Sent send(const Wake& wake, const std::string& prompt, const Keys& keys) = 0;
