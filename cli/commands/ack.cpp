@@ -68,6 +68,7 @@ Exit run(Invocation& call) {
   for (const Acknowledged& result : call.tasks(IfMissing::kRefuse).acknowledge(request)) {
     call.out().line(call.out().json() ? json::encode(result) : describe(result, call));
   }
+  await_file_clock();  // So that a marker which is written next is newer than this handling.
   return Exit::kOk;
 }
 

@@ -48,13 +48,13 @@ const Command kCommand{
     .name = "mirror",
     .summary = "Write markers and results for watchers that still read files",
     .description =
-        "Writes a result and a marker for each open ending that did not come from a file. Each is written "
-        "once "
-        "and whole, and never over a file that someone else wrote. `pickup --watch` does not read them "
-        "back.\n\n"
+        "Writes a result and a marker for each ending that did not come from a file, and is open or asked "
+        "for "
+        "no wake. Each is written once and whole, and never over a file that someone else wrote. "
+        "`pickup --watch` does not read them back.\n\n"
         "Without --once it runs until SIGTERM, SIGINT or `donelog stop`.",
     .arguments = {{"DIR", "The folder"}},
-    .flags = {{.name = "once", .help = "Write what is open now, and exit", .setting = true}, kSuffixFlag},
+    .flags = {{.name = "once", .help = "Write what is there now, and exit", .setting = true}, kSuffixFlag},
     .json = "`task`, the ending's `position`, `file`, and whether it was `written`.",
     .examples = {{"Write the files for what is open now", "donelog mirror . --once"}},
     .run = run,

@@ -69,7 +69,7 @@ void read_row(const Intake& intake, Taken& taken) {
   taken.fate = FileFate::kAnswered;
 }
 
-void read_entry(const Intake& intake, bool is_last, Taken& taken) {
+void read_entry(const Intake& intake, Taken& taken) {
   Entry& entry = taken.entry;
   if (taken.report.reason = why_unknown(entry); !taken.report.reason.empty()) {
     taken.fate = FileFate::kUnknown;
@@ -82,7 +82,8 @@ void read_entry(const Intake& intake, bool is_last, Taken& taken) {
   Reading reading = interpret(entry, *contents);
   if (!reading.report) return;
 
-  entry.time = contents->modified;
+  const Time now = intake.clock.now();
+  entry.time = contents->modified > now ? contents->changed : contents->modified;
   taken.report = std::move(*reading.report);
   taken.report.adopt = entry.time < intake.settings.adopt_before;
   if (entry.meaning.role == FileRole::kResult || entry.meaning.role == FileRole::kEnvelope)
@@ -90,16 +91,27 @@ void read_entry(const Intake& intake, bool is_last, Taken& taken) {
   // History wakes nobody, so it has nothing to prove.
   if (taken.report.adopt) taken.report.proof = Proof::kNotNeeded;
 
-  // A modification time in the future must not make a file wait for ever.
+  // A time in the future must not make a file wait for ever.
   const Time written = std::min(contents->modified, contents->changed);
-  const bool is_unfilled = is_last && entry.meaning.role == FileRole::kMarker && contents->bytes.empty();
+  const FileReport& report = taken.report;
+  const bool is_unfilled = report.kind == FileKind::kEnding && report.reason.empty() && report.wake &&
+                           !report.adopt && report.proof == Proof::kNotNeeded;
   const bool is_unfinished = reading.may_be_unfinished || contents->is_moving;
   const Duration patience = is_unfinished ? intake.settings.settle : is_unfilled ? intake.settings.grace : 0s;
   taken.ready_at = written + patience;
-  if (patience == 0s || taken.ready_at <= intake.clock.now()) {
+  if (patience == 0s || taken.ready_at <= now || written > now + patience) {
     taken.fate = FileFate::kAnswered;
   } else {
     taken.fate = is_unfinished ? FileFate::kWaiting : FileFate::kUnfilled;
+  }
+}
+
+// Files must reach the owner in order, so one that is followed by a report cannot wait for more text.
+void end_grace_before_last_report(std::span<Taken> group) {
+  const auto last = std::find_if(group.rbegin(), group.rend(),
+                                 [](const Taken& taken) { return taken.fate == FileFate::kAnswered; });
+  for (auto earlier = last; earlier != group.rend(); ++earlier) {
+    if (earlier->fate == FileFate::kUnfilled) earlier->fate = FileFate::kAnswered;
   }
 }
 
@@ -157,11 +169,12 @@ bool Intake::take(Listing entries, const std::function<void(std::span<const Take
       if (taken.entry.meaning.role == FileRole::kLedgerRow) {
         read_row(*this, taken);
       } else {
-        read_entry(*this, i + 1 == group.end, taken);
+        read_entry(*this, taken);
       }
       bytes += taken.report.data.text.size() + taken.report.reason.size() + taken.report.report.size();
       flush_at(kMostOverrun);
     }
+    end_grace_before_last_report(std::span(batch).last(std::min(batch.size(), group.end - group.begin)));
     flush_at(1);
   }
   flush_at(0);

@@ -14,7 +14,7 @@ namespace donelog {
 enum class FileFate {
   kAnswered,  // The owner has its report.
   kWaiting,   // It may be half written.
-  kUnfilled,  // It is an empty marker, and so new that its content may follow.
+  kUnfilled,  // It gives no reason, and is so new that its content or its `finish` may follow.
   kUnknown,   // It is no file of a task's.
   kSkipped,   // It is gone, or `mirror` wrote it.
 };
@@ -31,7 +31,7 @@ struct Taken {
 struct IntakeSettings {
   Time adopt_before = Time::min();  // Older files are history.
   Duration settle{};                // How long a file that does not parse may wait.
-  Duration grace{};                 // How long an empty marker does.
+  Duration grace{};                 // How long an ending with no reason does.
   bool dry_run = false;
 };
 

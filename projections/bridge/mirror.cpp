@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <map>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -16,6 +15,7 @@
 #include "engine/json/codec.h"
 #include "engine/process/lock.h"
 #include "projections/bridge/content.h"
+#include "projections/rules/fact.h"
 
 namespace donelog {
 namespace {
@@ -80,15 +80,16 @@ TaskState old_state(TaskState state) {
 std::string content_of(const Mirror& mirror, const std::string& task, const OpenEnding& ending) {
   std::string state(ending.state == TaskState::kDone ? "success" : name_of(old_state(ending.state)));
   std::ranges::transform(state, state.begin(), [](char c) { return static_cast<char>(c - 'a' + 'A'); });
-  return json::encode(MirrorFile{.task_id = task,
-                                 .terminal_state = state,
-                                 .result_path = mirror.folder + '/' + task + mirror.suffixes.result(),
-                                 .report_path = ending.report,
-                                 .pickup_required = ending.pickup != Pickup::kHeld,
-                                 .callback_context = ending.callback_context,
-                                 .reason = ending.reason,
-                                 .ts = ending.time,
-                                 .ending_position = ending.position}) +
+  return json::encode(
+             MirrorFile{.task_id = task,
+                        .terminal_state = state,
+                        .result_path = mirror.folder + '/' + task + mirror.suffixes.result(),
+                        .report_path = ending.report,
+                        .pickup_required = ending.pickup != Pickup::kHeld && ending.pickup != Pickup::kNone,
+                        .callback_context = ending.callback_context,
+                        .reason = ending.reason,
+                        .ts = ending.time,
+                        .ending_position = ending.position}) +
          '\n';
 }
 
@@ -99,17 +100,55 @@ void write_draft(const std::string& path, std::string_view bytes) {
     throw system_error("cannot write " + path);
 }
 
-// The open endings of `tasks` after `after` and through `through` that the old system does not know of.
-std::map<Position, std::pair<std::string, OpenEnding>> to_mirror(Tasks& tasks,
-                                                                 const std::set<std::string>& ids,
-                                                                 Position after, Position through) {
+// Of each task, the endings of a stretch of the log that did not come from a file, as they began.
+using Recorded = std::map<std::string, std::vector<OpenEnding>>;
+
+void add_ending(const Record& record, Recorded& recorded) {
+  const auto fact = to_fact(record);
+  const auto* ended = fact ? std::get_if<Ended>(&fact->change) : nullptr;
+  if (ended == nullptr || ended->file) return;
+  recorded[fact->task].push_back({.state = ended->state,
+                                  .reason = ended->reason,
+                                  .report = ended->report,
+                                  .position = fact->position,
+                                  .time = fact->time,
+                                  .pickup = ended->pickup,
+                                  .callback_context = ended->callback_context});
+}
+
+// A success that asked for no wake is never open, and a chain of tasks may be waiting for its file.
+bool is_quiet(const OpenEnding& ending, const Status& status) {
+  if (ending.state != TaskState::kDone) return false;
+  if (status.position == ending.position)
+    return ending.pickup == Pickup::kNone || status.pickup == Pickup::kNone;
+  // Its files must not be the last word on a task that has since failed.
+  const bool is_contradicted = status.state != TaskState::kDone && status.state != TaskState::kRunning &&
+                               (status.open.empty() || status.open.back().position < ending.position);
+  return ending.pickup == Pickup::kNone && !is_contradicted;
+}
+
+// Those that the old system does not know of: the open ones, and the quiet ones.
+std::map<Position, std::pair<std::string, OpenEnding>> to_mirror(Tasks& tasks, const Recorded& recorded) {
   std::map<Position, std::pair<std::string, OpenEnding>> found;
-  if (ids.empty()) return found;
-  for (Status& status : tasks.query({.tasks = {ids.begin(), ids.end()}}).tasks) {
-    for (OpenEnding& open : status.open) {
-      if (open.from_file || open.state == TaskState::kRunning || open.pickup == Pickup::kAdopted) continue;
-      if (const Position at = open.position; at > after && at <= through)
-        found[at] = {status.task, std::move(open)};
+  StatusQuery query{.endings = 0};
+  for (const auto& [task, endings] : recorded) query.tasks.push_back(task);
+  if (query.tasks.empty()) return found;
+  for (Status& status : tasks.query(query).tasks) {
+    const std::vector<OpenEnding>& endings = recorded.at(status.task);
+    const auto is_listed = [&](const OpenEnding& ending) {
+      return std::ranges::count(status.open, ending.position, &OpenEnding::position) > 0;
+    };
+    // A mirror that keeps up needs only the newest few of a task's open endings.
+    if (status.open.size() < status.open_count && !std::ranges::all_of(endings, is_listed))
+      status = tasks.query({.tasks = {status.task}}).tasks.at(0);
+    for (OpenEnding ending : endings) {
+      const auto open = std::ranges::find(status.open, ending.position, &OpenEnding::position);
+      if (open != status.open.end()) {
+        if (open->pickup != Pickup::kAdopted) found[open->position] = {status.task, *open};
+      } else if (is_quiet(ending, status)) {
+        ending.pickup = Pickup::kNone;
+        found[ending.position] = {status.task, ending};
+      }
     }
   }
   return found;
@@ -117,15 +156,15 @@ std::map<Position, std::pair<std::string, OpenEnding>> to_mirror(Tasks& tasks,
 
 // Writes the drafts for the next endings after `after`.
 MirrorMemo draft_next(const Mirror& mirror, Position after, Position head, std::string_view prefix) {
-  std::set<std::string> tasks;
+  Recorded recorded;
   MirrorMemo next{.through = head};
   std::uint64_t count = 0;
   for_each_record(mirror.log, {.filter = endings(), .from = after + 1, .to = head, .limit = kStepEndings},
                   [&](const Record& record) {
-                    tasks.emplace(record.stream());
+                    add_ending(record, recorded);
                     if (++count == kStepEndings) next.through = record.position();
                   });
-  for (const auto& [position, found] : to_mirror(mirror.tasks, tasks, after, next.through)) {
+  for (const auto& [position, found] : to_mirror(mirror.tasks, recorded)) {
     const auto& [task, ending] = found;
     // The result comes first, since the marker sets off the old watcher.
     for (const std::string& suffix :

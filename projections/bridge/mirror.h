@@ -21,9 +21,9 @@ struct Mirrored {
 };
 BOOST_DESCRIBE_STRUCT(Mirrored, (), (task, position, file, written))
 
-// Writes a result and a marker, for the old system's watchers, for each open ending that did not come from a
-// file. Each appears whole and at most once, however many mirrors run or are killed, so one that the old
-// system has moved away stays away. Only a file of its own is ever replaced.
+// Writes a result and a marker, for the old system's watchers, for each ending that did not come from a
+// file, and is open or asked for no wake. Each appears whole and at most once, however many mirrors run or
+// are killed, so one that the old system has moved away stays away. Only a file of its own is ever replaced.
 struct Mirror {
   Log& log;
   Tasks& tasks;

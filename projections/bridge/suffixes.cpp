@@ -99,6 +99,14 @@ std::string Suffixes::marker_for(TaskState state) const {
   return last_for({FileRole::kMarker, state});
 }
 
+std::vector<std::string> Suffixes::handled() const {
+  std::vector<std::string> found;
+  for (const Suffix& suffix : suffixes_) {
+    if (suffix.meaning.role == FileRole::kHandled) found.push_back(suffix.text);
+  }
+  return found;
+}
+
 std::string Suffixes::last_for(Meaning meaning) const {
   const auto found = std::find_if(suffixes_.rbegin(), suffixes_.rend(), [&](const Suffix& suffix) {
     return suffix.meaning.role == meaning.role && suffix.meaning.state == meaning.state;

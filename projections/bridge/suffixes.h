@@ -43,6 +43,8 @@ class Suffixes {
   // The suffix that was set last for a marker of `state`, or for a result. Empty if there is none.
   std::string marker_for(TaskState state) const;
   std::string result() const { return last_for({FileRole::kResult}); }
+  // Those that say that an ending was handled, without numbers.
+  std::vector<std::string> handled() const;
   // The same text for the same settings.
   const std::string& settings() const { return settings_; }
 

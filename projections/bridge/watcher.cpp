@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
+#include "engine/base/pause.h"
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 #include "engine/proof/hash.h"
@@ -51,6 +53,22 @@ std::uint64_t stamp_of(const Entry& entry) {
   return entry.meaning.role == FileRole::kUnknown ? 0 : entry.stamp;
 }
 
+// The log knows when a sign of handling was read. Whether an ending is newer than the handling itself, only
+// the sign can tell, so it is reported again with the ending.
+void add_signs_of_handling(const Folder& folder, Listing& entries) {
+  std::set<std::string> tasks;
+  for (const Entry& entry : entries) {
+    const FileRole role = entry.meaning.role;
+    if (role == FileRole::kMarker || role == FileRole::kResult || role == FileRole::kEnvelope)
+      tasks.emplace(entry.task());
+  }
+  for (const std::string& suffix : folder.suffixes.handled()) {
+    for (const std::string& task : tasks) {
+      if (auto sign = folder.find(task + suffix)) entries.push_back(std::move(*sign));
+    }
+  }
+}
+
 // On a folder's first watch, files from before this are adopted.
 Time end_of_history(const std::string& store, Time now) {
   const auto restored = read_file((store + '/').append(kRestoredFile), kMaxFileBytes);
@@ -65,8 +83,8 @@ FolderWatcher::FolderWatcher(WatchSettings settings, Tasks* tasks, const Clock& 
       intake_{settings_.folder, tasks, clock, {.settle = settings_.settle, .dry_run = settings_.dry_run}},
       sink_(std::move(sink)),
       on_trouble_(std::move(on_trouble)) {
-  if (settings_.once || settings_.dry_run) return;
-  listener_.emplace(settings_.folder);
+  if (settings_.dry_run) return;
+  if (!settings_.once) listener_.emplace(settings_.folder);
   intake_.settings.grace = std::min(settings_.settle, kLongestGrace);
 }
 
@@ -79,6 +97,10 @@ void FolderWatcher::read(const std::stop_token& stop) {
   try {
     if (!take_changes(stop)) return start_over(0s);
     trouble_.clear();
+    if (settings_.once && await_grace(stop)) {
+      intake_.settings.grace = 0s;
+      if (!take_changes(stop)) return start_over(0s);
+    }
     ask_for_proofs(stop);
   } catch (const Error& error) {
     if (error.code() != Code::kNotFound) {
@@ -116,6 +138,7 @@ bool FolderWatcher::take_changes(const std::stop_token& stop) {
       waiting_.erase(name);
     }
   }
+  if (has_scanned_) add_signs_of_handling(settings_.folder, entries);
 
   const bool is_first = !has_scanned_ && is_first_scan();
   intake_.settings.adopt_before =
@@ -124,6 +147,13 @@ bool FolderWatcher::take_changes(const std::stop_token& stop) {
     return false;
   if (is_first && !settings_.dry_run) remember_first_scan();
   has_scanned_ = true;
+  return true;
+}
+
+// A single pass cannot leave a file to the next one. Returns whether any was in its grace.
+bool FolderWatcher::await_grace(const std::stop_token& stop) const {
+  if (!grace_ends_) return false;
+  pause_for(std::clamp<Duration>(*grace_ends_ - intake_.clock.now(), 0s, kLongestGrace), stop);
   return true;
 }
 
@@ -153,6 +183,8 @@ void FolderWatcher::absorb(std::span<const Taken> batch) {
     const Entry& entry = taken.entry;
     if (entry.meaning.role == FileRole::kLedgerRow) continue;
     if (taken.fate == FileFate::kWaiting || taken.fate == FileFate::kUnfilled) {
+      if (taken.fate == FileFate::kUnfilled)
+        grace_ends_ = std::max(grace_ends_, std::optional(taken.ready_at));
       const bool is_new = waiting_.insert_or_assign(entry.name, taken.ready_at).second;
       if (is_new && taken.fate == FileFate::kWaiting) {
         verdicts.push_back(verdict_on(taken, VerdictKind::kNoopNotReady, "it may be half written"));

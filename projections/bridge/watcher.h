@@ -52,6 +52,7 @@ class FolderWatcher final : public Feed {
   };
 
   bool take_changes(const std::stop_token& stop);
+  bool await_grace(const std::stop_token& stop) const;
   void scan(Listing& entries);
   void absorb(std::span<const Taken> batch);
   void ask_for_proofs(const std::stop_token& stop);
@@ -71,6 +72,7 @@ class FolderWatcher final : public Feed {
   // The stamp of each file that needs no further reading, by the hash of its name.
   std::unordered_map<std::uint64_t, std::uint64_t> known_;
   std::map<std::string, Time> waiting_;
+  std::optional<Time> grace_ends_;  // For the last of the files that gave no reason.
   std::map<std::string, Pending> pending_;
   std::chrono::steady_clock::time_point next_scan_;
   bool has_scanned_ = false;
