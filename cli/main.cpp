@@ -20,7 +20,7 @@ void occupy_standard_descriptors() {
 int main(int argc, char** argv) {
   occupy_standard_descriptors();
   // A closed pipe then shows as EPIPE. Unlike SIG_IGN, a handler is not passed on to the programs that we
-  // run.
-  std::signal(SIGPIPE, [](int /*signal*/) {});
+  // run. If our caller ignores it, so must the command of `run`.
+  if (std::signal(SIGPIPE, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
   return static_cast<int>(donelog::cli::dispatch({argv + (argc > 0 ? 1 : 0), argv + argc}));
 }

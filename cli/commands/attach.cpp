@@ -10,7 +10,9 @@ namespace {
 Exit run(Invocation& call) {
   const std::string& task = call.arguments()[0];
   check_task_id(task);
-  const auto attempt = attempt_of(call, task);
+  // A process that is alive now does not belong to an attempt whose run is gone.
+  const auto attempt =
+      call.text("attempt") || !variables_outlived_run() ? attempt_of(call, task) : std::nullopt;
   const auto process = process_of(call);
   if (!process) {
     throw Error(Code::kInvalid, "attach needs --pid PID", "In the executor's own shell, that is --pid $$.");

@@ -41,18 +41,29 @@ std::string schedule_id_of(Invocation& call) {
 Exit run(Invocation& call) {
   const std::string& task = call.arguments()[0];
   check_task_id(task);
-  const Finish finish{.id = fresh_id(),
-                      .task = task,
-                      .state = parse_ending(call.arguments()[1]),
-                      .reason = repair_utf8(call.text("reason").value_or("")),
-                      .report = repair_utf8(call.text("report").value_or("")),
-                      .data = call.parsed("data", read_payload).value_or(json::Raw{}),
-                      .attempt = attempt_of(call, task),
-                      .wake = !call.is_on("no-wake"),
-                      .schedule_id = schedule_id_of(call)};
+  const Finish finish{
+      .id = fresh_id(),
+      .task = task,
+      .state = parse_ending(call.arguments()[1]),
+      .reason = repair_utf8(call.text("reason").value_or("")),
+      .report = repair_utf8(call.text("report").value_or("")),
+      .data = call.parsed("data", read_payload).value_or(json::Raw{}),
+      .attempt = attempt_of(call, task),
+      .wake = !call.is_on("no-wake"),
+      .schedule_id = schedule_id_of(call),
+      .outlived_run = !call.text("attempt") && variables_outlived_run() ? std::optional(true) : std::nullopt};
   check_size(finish);
 
   const Finished finished = record_or_save(call, finish);
+  if (finished.newer) {
+    call.out().warn(
+        Error(Code::kConflict,
+              fmt::format("this ended attempt {}, whose `run` is gone. Attempt {} of {} is still running",
+                          number(finished.attempt), number(*finished.newer), printable(task)),
+              fmt::format("DONELOG_ATTEMPT is left over from that run. If you meant the newer attempt, "
+                          "finish again with --attempt {}",
+                          number(*finished.newer))));
+  }
   call.out().line(call.out().json() ? json::encode(finished) : describe(finished));
   return Exit::kOk;
 }
@@ -88,7 +99,7 @@ const Command kCommand{
          {.name = "no-wake",
           .help = "Send no wake for this ending. Unless it is done, it still reaches the inbox"},
          kPatienceFlag},
-    .json = "`task`, `attempt`, `state`, `position` and `duplicate`.",
+    .json = "`task`, `attempt`, `state`, `position`, `duplicate`, and a `newer` attempt that it warned of.",
     .examples = {{"A success", "donelog finish task-41 done --report reports/task-41.md"},
                  {"A failure, with its cause",
                   R"(donelog finish task-42 failed --reason 'QC FAIL' --data '{"failures":3}')"},

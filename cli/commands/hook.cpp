@@ -33,7 +33,7 @@ const Command kCommand{
     .description =
         "It lists open endings, failures first, with the exact `ack` commands, in at most 10,000 characters. "
         "Adopted tasks, and those that do not fit, are counted. It prints nothing if the inbox is empty, if "
-        "there is no store, or if DONELOG_TASK is set.\n\n"
+        "there is no store, or for an executor: DONELOG_TASK is set, and not by a `run` that is gone.\n\n"
         "It always exits 0, within 3 s. Whatever goes wrong becomes a one-line warning on stdout.",
     .json = "the same text, since an agent would take JSON for an order.",
     .examples = {{"See what the collector's next prompt will be told", "donelog hook"}},

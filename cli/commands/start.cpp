@@ -1,8 +1,11 @@
+#include <unistd.h>
+
 #include <fmt/core.h>
 
 #include "cli/framework/attempts.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
+#include "projections/pickup/wake_chain.h"
 
 namespace donelog::cli {
 namespace {
@@ -10,7 +13,10 @@ namespace {
 Exit run(Invocation& call) {
   Start start = start_of(call);
   start.process = process_of(call);
+  // A sender that names its own shell is watching the collector, as with `run`.
+  if (start.process && start.process->pid == getppid()) start.chain = own_chain();
   const Running running = call.tasks(IfMissing::kCreate).start(start);
+  warn_about(call, start, running);
   call.out().line(call.out().json()
                       ? json::encode(running)
                       : fmt::format("{} started (attempt {}, position {}).", printable(running.task),
@@ -30,8 +36,10 @@ const Command kCommand{
         "Where "
         "the pid is known only later, add it with `attach`.",
     .arguments = {{"TASK", "The task's id"}},
-    .flags = {kTeamFlag, kScheduleFlag, kPidFlag, kDeadlineFlag},
-    .json = "`task`, `attempt` and `position`.",
+    .flags = {kTeamFlag, kScheduleFlag, kPidFlag, kDeadlineFlag, kQuietAttemptFlag},
+    .json =
+        "`task`, `attempt`, `position`, whether it is to `wake`, and the earlier attempts that it "
+        "`overlaps`.",
     .examples = {{"A dispatch through a scheduler",
                   "donelog start task-43 --team dev1 --schedule-id 7F3A91C2"},
                  {"This shell works on it, and has two hours",

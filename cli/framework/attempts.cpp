@@ -1,7 +1,10 @@
 #include "cli/framework/attempts.h"
 
+#include <type_traits>
+
 #include <fmt/core.h>
 
+#include "cli/framework/run_handover.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/log/event.h"
@@ -54,19 +57,23 @@ template <class Request>
 }
 
 // A bad value must not cost the ending.
-void limit_patience(Invocation& call) {
-  call.set_patience(parse_duration(kPatienceFlag.fallback));
+Duration patience_of(Invocation& call) {
   try {
-    call.set_patience(*call.parsed(kPatienceFlag.name, parse_positive));
+    return *call.parsed(kPatienceFlag.name, parse_positive);
   } catch (const Error& error) {
     call.out().warn(error);
+    return parse_duration(kPatienceFlag.fallback);
   }
 }
 
 template <class Request>
 Finished record(Invocation& call, const Request& request, Finished (Tasks::*method)(const Request&)) {
   const Time asked = SystemClock().now();
-  limit_patience(call);
+  const Duration patience = patience_of(call);
+  if constexpr (std::is_same_v<Request, Finish>) {
+    if (auto finished = finish_through_run(call.store(), request, patience)) return *finished;
+  }
+  call.set_patience(patience);
   try {
     return (call.tasks(IfMissing::kCreate).*method)(request);
   } catch (const Error& error) {
@@ -79,7 +86,7 @@ Finished record(Invocation& call, const Request& request, Finished (Tasks::*meth
 
 std::optional<Attempt> attempt_of(const Invocation& call, const std::string& task) {
   if (const auto given = call.parsed("attempt", parse_attempt)) return given;
-  const std::string inherited = executor() == task ? environment("DONELOG_ATTEMPT") : "";
+  const std::string inherited = environment("DONELOG_TASK") == task ? environment("DONELOG_ATTEMPT") : "";
   if (inherited.empty()) return std::nullopt;
   try {
     return parse_attempt(inherited);
@@ -110,7 +117,28 @@ Start start_of(const Invocation& call) {
           .task = call.arguments()[0],
           .team = name_from(call, "team"),
           .schedule_id = name_from(call, "schedule-id"),
-          .deadline = call.parsed("deadline", parse_positive)};
+          .deadline = call.parsed("deadline", parse_positive),
+          .wake = !call.is_on(kQuietAttemptFlag.name)};
+}
+
+void warn_about(Invocation& call, const Start& start, const Running& running) {
+  const std::string task = printable(running.task);
+  if (const auto& earlier = running.overlaps; !earlier.empty()) {
+    const std::string others = earlier.size() > 1 ? fmt::format(", with {} more", earlier.size() - 1) : "";
+    call.out().warn(
+        Error(Code::kConflict,
+              fmt::format("attempt {} of {} is still running{}", number(earlier.back()), task, others),
+              fmt::format("Attempt {} runs beside it, and each gets its own ending. See them: {} status {}",
+                          number(running.attempt), call.program(), shell_word(running.task))));
+  }
+  if (start.wake && !running.wake) {
+    call.out().warn(
+        Error(Code::kConflict,
+              fmt::format("the last {} led only to the sender's own runs, so the ending of {} will wake "
+                          "nobody, and stay in the inbox",
+                          counted(start.chain, "wake"), task),
+              "To watch a collector without waking it for its own ending, use: donelog run --no-wake"));
+  }
 }
 
 Finished record_or_save(Invocation& call, const Finish& finish) {

@@ -10,6 +10,7 @@
 
 #include "engine/base/file.h"
 #include "engine/base/unicode.h"
+#include "projections/tasks/run_identity.h"
 
 namespace donelog::cli {
 namespace {
@@ -34,8 +35,14 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool variables_outlived_run() {
+  const auto run = parse_run_identity(environment(kRunVariable));
+  return run && run->task == environment("DONELOG_TASK") && run->attempt == environment("DONELOG_ATTEMPT") &&
+         state_of(*run) == RunState::kGone;
+}
+
 std::string executor() {
-  return environment("DONELOG_TASK");
+  return variables_outlived_run() ? "" : environment("DONELOG_TASK");
 }
 
 std::string absolute_path(std::string_view path, std::string_view base) {

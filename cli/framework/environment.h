@@ -8,7 +8,11 @@ namespace donelog::cli {
 // A variable of the environment. Empty if it is not set.
 std::string environment(const char* name);
 
-// The task that the caller is working on, from DONELOG_TASK. Empty if there is none.
+// Whether DONELOG_TASK and DONELOG_ATTEMPT were set by a `run` that is gone, as in a tmux server that it
+// started. Variables that were set by hand never are.
+bool variables_outlived_run();
+
+// The task that the caller is working on, from DONELOG_TASK. Empty if there is none, or its `run` is gone.
 std::string executor();
 
 // `path` from the root. `~/` is the home directory, and a relative path starts from `base`, or from the

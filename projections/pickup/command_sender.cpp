@@ -4,6 +4,7 @@
 
 #include "engine/json/codec.h"
 #include "engine/process/child.h"
+#include "projections/pickup/wake_chain.h"
 
 namespace donelog {
 namespace {
@@ -24,6 +25,7 @@ CommandSender::CommandSender(std::vector<std::string> argv, Duration timeout, Co
 
 Sent CommandSender::send(const Wake& wake, const std::string& prompt, const Keys& keys) {
   std::vector<Variable> environment = collector_environment();
+  environment.push_back(chain_variable(wake.chain));
   if (keys.configured) environment.push_back({"DONELOG_WAKE_KEY", keys.collector});
   const ChildResult result = run_child({
       .argv = argv_,

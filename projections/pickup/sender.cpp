@@ -1,6 +1,7 @@
 #include "projections/pickup/sender.h"
 
 #include "engine/base/text.h"
+#include "projections/tasks/run_identity.h"
 
 namespace donelog {
 
@@ -9,7 +10,7 @@ void complain(const Complaint& to, std::string_view said, const Keys& keys) {
 }
 
 std::vector<Variable> collector_environment() {
-  return {{"DONELOG_TASK", std::nullopt}, {"DONELOG_ATTEMPT", std::nullopt}};
+  return {{"DONELOG_TASK", std::nullopt}, {"DONELOG_ATTEMPT", std::nullopt}, {kRunVariable, std::nullopt}};
 }
 
 }  // namespace donelog

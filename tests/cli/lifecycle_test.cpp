@@ -33,7 +33,8 @@ pid_t pid_in(const std::string& path) {
 
 TEST_F(Start, OpensAttemptsAndShowsThemRunning) {
   const Process executor = sleeper();
-  EXPECT_EQ(box.ok({"start", "t"}).row().text, R"({"task":"t","attempt":1,"position":1})");
+  EXPECT_EQ(box.ok({"start", "t"}).row().text,
+            R"({"task":"t","attempt":1,"position":1,"wake":true,"overlaps":[]})");
   box.ok({"start", "t", "--team", "개발1", "--pid", pid_of(executor), "--deadline", "2h"});
   EXPECT_THAT(box.run({"status"}).out,
               ContainsRegex("t +running +2 .* 개발1 +pid " + pid_of(executor) + ", deadline 2"));

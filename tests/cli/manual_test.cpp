@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iostream>
 #include <set>
 
 #include <gmock/gmock.h>
@@ -33,6 +34,7 @@ constexpr Note kRunElsewhere[] = {
     {"docs/tasks.md", "donelog start ", "tests/cli/safety_net_test.cpp"},
     {"docs/tasks.md", "source donelog-finish-task", "tests/cli/safety_net_test.cpp"},
     {"docs/fleet.md", "", "nothing, since it needs three machines"},
+    {"docs/migration.md", "", "tests/cli/migration_test.cpp"},
     {"docs/monitoring.md", "", "tests/cli/metrics_test.cpp"},
     {"docs/performance.md", "", "tools/bench"},
     {"docs/ui.md", "", "tests/clients/page.js"},
@@ -48,7 +50,6 @@ constexpr Note kBefore[] = {
       printf '%s\n' '{"event":"PICKUP_WAKE_BUILT","task_id":"a"}' '{"other":1}' >callback_4tuple_index.jsonl)"},
     {"docs/install.md", "fpath=", "trap 'autoload +X _donelog || exit 1' EXIT"},
     {"docs/library.md", "cmake -S", "cmake --install build --prefix ~/.local; export CMAKE_GENERATOR=Ninja"},
-    {"docs/migration.md", "donelog adopt", "mkdir -p fleet/events; touch fleet/events/task-1.done"},
     // A stand-in collector, which ends the runner once it has the prompt.
     {"docs/pickup.md", "", R"sh(
       donelog finish task-1 done
@@ -57,6 +58,10 @@ constexpr Note kBefore[] = {
       printf '%s\n' '#!/bin/sh' 'echo "$1"; kill "$(cat runner)"' >bin/collector; chmod +x bin/collector
       donelog() { (echo $BASHPID >runner; exec donelog "$@"); }
       trap 'grep -q task-1 collector.log || exit 1' EXIT)sh"},
+    // A stand-in agent, and a tmux server of the test's own.
+    {"docs/sandboxes.md", "", R"sh(
+      printf '%s\n' '#!/bin/sh' 'donelog finish "$DONELOG_TASK" done' >agent; chmod +x agent
+      export TMUX_TMPDIR=$PWD)sh"},
     {"docs/proofs.md", "", R"(ssh() { "${@:2}"; })"},
     {"docs/proofs.md", "checkpoint --key", "for task in a b c; do donelog finish $task done; done"},
     {"docs/proofs.md", "verify --export",
@@ -182,6 +187,11 @@ TEST(Manual, CommandsRunAndPrintWhatIsShown) {
     for (const Block& block : page.blocks) {
       SCOPED_TRACE(page.name + ":\n" + block.text);
       if (is_run_elsewhere(page, block)) continue;
+      if (block.text.find("unshare") != std::string::npos &&
+          box.shell("unshare -Urpf --mount-proc true").status != 0) {
+        std::cout << "Skipped, since this machine has no user namespaces:\n" << block.text;
+        continue;
+      }
       if (is_commands(block)) run_block(box, page, block);
       EXPECT_FALSE(block.language.empty() &&
                    (block.text.starts_with("donelog ") || block.text.starts_with("$ ")))

@@ -1,0 +1,22 @@
+#pragma once
+
+// How a `finish` that a sandbox keeps from the store gets its ending recorded by the `run` outside.
+
+#include <functional>
+#include <optional>
+
+#include "engine/base/time.h"
+#include "projections/tasks/run_identity.h"
+#include "projections/tasks/tasks.h"
+
+namespace donelog::cli {
+
+// Has the run around the caller record `finish`, if it is that run's own and the caller cannot record it or
+// save it in `store`. Returns nothing if the caller is to try by itself. Throws what the run's try threw, or
+// kUnavailable if the store is hidden and no run recorded the ending.
+std::optional<Finished> finish_through_run(const std::string& store, const Finish& finish, Duration patience);
+
+// Answers a `finish_through_run` that waits for `run`, if there is one. It never throws.
+void serve_finish(const RunIdentity& run, const std::function<Finished(const Finish&)>& record);
+
+}  // namespace donelog::cli

@@ -1,0 +1,96 @@
+#include "engine/process/process_table.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <ctime>
+#include <memory>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "engine/base/file.h"
+#include "engine/base/text.h"
+
+namespace donelog {
+namespace {
+
+std::optional<std::string> read_of(std::int32_t pid, std::string_view name) {
+  const Fd file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  for (std::array<char, 16 * 1024> block; file;) {
+    const ssize_t size = read(file.get(), block.data(), block.size());
+    if (size < 0) break;
+    if (size == 0) return text;
+    text.append(block.data(), static_cast<std::size_t>(size));
+  }
+  return std::nullopt;
+}
+
+// An environment reads as empty while its process is in exec, which is just when a launcher returns.
+std::string environment_of(std::int32_t pid) {
+  constexpr int kTries = 200;
+  for (int tries = 0; tries < kTries; ++tries, std::this_thread::sleep_for(5ms)) {
+    const auto text = read_of(pid, "environ");
+    if (!text || !text->empty()) return text.value_or("");
+    const auto process = find_process(pid);
+    if (!process || !process->may_have_environment) break;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<ProcessEntry> find_process(std::int32_t pid) {
+  const std::string stat = read_of(pid, "stat").value_or("");
+  const std::size_t name_start = stat.find('(') + 1;
+  const std::size_t name_end = stat.rfind(')');
+  if (name_end == std::string::npos) return std::nullopt;
+  // proc(5) counts the fields from 1, and the name is the second.
+  const auto fields = split(std::string_view(stat).substr(name_end + 1), ' ');
+  const auto field = [&](std::size_t n) { return n - 2 < fields.size() ? fields[n - 2] : ""; };
+  const auto count = [&](std::size_t n) { return parse_number(field(n)).value_or(0); };
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const Duration started = Duration(1s) * static_cast<std::int64_t>(count(22)) / sysconf(_SC_CLK_TCK);
+  return ProcessEntry{
+      .pid = pid,
+      .parent = static_cast<std::int32_t>(count(4)),
+      .name = stat.substr(name_start, name_end - name_start),
+      .age = std::chrono::seconds(uptime.tv_sec) + Duration(uptime.tv_nsec / 1000) - started,
+      .is_stopped = field(3) == "T",
+      .ignored_signals = count(33),
+      .has_ended = field(3) == "Z" && count(20) <= 1,
+      // It has memory, and the end of its environment is past the start, or its code is not loaded yet.
+      .may_have_environment = count(23) > 0 && (count(51) > count(50) || count(26) == 0)};
+}
+
+std::vector<ProcessEntry> processes_with(std::string_view name, std::string_view value) {
+  const std::string wanted = fmt::format("{}={}", name, value);
+  std::vector<ProcessEntry> found;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir("/proc"), closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    const auto pid = static_cast<std::int32_t>(parse_number(entry->d_name).value_or(0));
+    if (pid == 0 || pid == getpid()) continue;
+    if (std::ranges::count(split(environment_of(pid), '\0'), wanted) == 0) continue;
+    if (auto process = find_process(pid)) found.push_back(std::move(*process));
+  }
+  return found;
+}
+
+void rename_process(const char* name) {
+  prctl(PR_SET_NAME, name);
+  // The command line is the memory that starts at argv[0].
+  const std::size_t size = read_of(getpid(), "cmdline").value_or("").size();
+  if (size == 0) return;
+  std::fill_n(program_invocation_name, size, '\0');
+  std::string_view(name).copy(program_invocation_name, size - 1);
+}
+
+}  // namespace donelog

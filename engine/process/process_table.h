@@ -1,0 +1,34 @@
+#pragma once
+
+// What /proc shows of other processes. A process that it hides is treated as one that has ended.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/time.h"
+
+namespace donelog {
+
+struct ProcessEntry {
+  std::int32_t pid = 0;
+  std::int32_t parent = 0;
+  std::string name;  // As `ps` shows it: at most 15 bytes.
+  Duration age{};
+  bool is_stopped = false;
+  std::uint64_t ignored_signals = 0;  // Bit 0 is signal 1. It covers signals 1 to 31.
+  bool has_ended = false;             // It is a zombie.
+  bool may_have_environment = false;  // It has one, or is in the middle of an exec.
+};
+
+std::optional<ProcessEntry> find_process(std::int32_t pid);
+
+// The other processes that were started with the variable `name` set to `value`.
+std::vector<ProcessEntry> processes_with(std::string_view name, std::string_view value);
+
+// Gives the calling process another name and command line, as `ps` and `pkill` see them.
+void rename_process(const char* name);
+
+}  // namespace donelog
