@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <fmt/core.h>
+#include <openssl/ssl.h>
 
 #include "engine/base/file.h"
 #include "engine/base/text.h"
@@ -99,6 +100,17 @@ void set_credentials(natsOptions* options, const RelaySettings& settings) {
     require(natsOptions_SetToken(options, secret_in(settings.token_file).c_str()), settings.token_file);
 }
 
+// libnats reads and writes one TLS connection from two threads, with no common lock. When the socket closes,
+// OpenSSL would have the reader write an alert, into the buffer that the writer uses. Nothing is lost by
+// taking that for a clean end, since each NATS message states its length.
+void send_no_alert_at_end_of_file() {
+  // libnats does not show its connections, but OpenSSL calls this for each that is made.
+  const auto on_new = [](void* connection, void*, CRYPTO_EX_DATA*, int, long, void*) {
+    SSL_set_options(static_cast<SSL*>(connection), SSL_OP_IGNORE_UNEXPECTED_EOF);
+  };
+  [[maybe_unused]] static const int index = SSL_get_ex_new_index(0, nullptr, on_new, nullptr, nullptr);
+}
+
 void set_tls(natsOptions* options, const RelaySettings& settings) {
   if (settings.tls) require(natsOptions_SetSecure(options, true), "TLS");
   if (!settings.tls_ca.empty())
@@ -114,6 +126,9 @@ void set_tls(natsOptions* options, const RelaySettings& settings) {
 NatsOptions nats_options(const RelaySettings& settings) {
   // With none, libnats would choose a server of its own.
   if (settings.urls.empty()) throw Error(Code::kInvalid, "the relay needs a server's URL");
+  // libnats's threads may still be using OpenSSL when the process exits, so it must not free its state then.
+  OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  send_no_alert_at_end_of_file();
   natsOptions* made = nullptr;
   require(natsOptions_Create(&made), "libnats");
   NatsOptions options(made);
