@@ -1,19 +1,19 @@
-# What a client needs to talk about tasks.
-donelog_library(tasks tasks PUBLIC donelog::log PRIVATE donelog::key)
-donelog_library(key key PUBLIC donelog::log PRIVATE donelog::proof)
-donelog_library(pickup pickup PUBLIC donelog::tasks donelog::key donelog::process PRIVATE donelog::relay)
+# In the order of docs/design/architecture.md: a folder includes only those above it.
+donelog_library(secrets secrets PUBLIC donelog::log PRIVATE donelog::proof)
+donelog_library(task_model tasks/model PUBLIC donelog::log donelog::process PRIVATE donelog::proof)
+donelog_library(membership fleet/membership PUBLIC donelog::task_model donelog::subscription)
+donelog_library(task_views tasks/views PUBLIC donelog::membership donelog::proof)
+donelog_library(audit tasks/views/audit PUBLIC donelog::membership PRIVATE donelog::proof)
+donelog_library(board tasks/views/board PUBLIC donelog::task_views PRIVATE donelog::secrets ${UTF8PROC_LIBRARY})
+donelog_library(task_commands tasks/commands PUBLIC donelog::task_views)
+donelog_library(tasks tasks PUBLIC donelog::task_commands donelog::secrets)
+donelog_library(election fleet/election PUBLIC donelog::tasks)
+donelog_library(relay fleet/relay PUBLIC donelog::election)
+donelog_library(due_wakes wakes/due PUBLIC donelog::tasks)
+donelog_library(senders wakes/senders PUBLIC donelog::due_wakes)
+donelog_library(runner wakes/runner PUBLIC donelog::senders)
+donelog_library(holdups wakes/holdups PUBLIC donelog::runner PRIVATE donelog::relay)
+donelog_library(restore restore PUBLIC donelog::due_wakes)
+donelog_library(markers markers PUBLIC donelog::runner donelog::restore)
 
-# The rules, and the state that they keep in the owner.
-donelog_library(rules rules PUBLIC donelog::tasks PRIVATE donelog::proof)
-donelog_library(audit audit PUBLIC donelog::rules PRIVATE donelog::proof)
-donelog_library(service service PUBLIC donelog::rules donelog::process donelog::subscription PRIVATE donelog::proof)
-
-# Marker files. It runs in the client, and needs the rules only for a dry run where there is no store.
-donelog_library(bridge bridge PUBLIC donelog::pickup PRIVATE donelog::rules donelog::proof)
-
-# A store's side of the relay, which runs in the owner, and the relay's loop. It knows nothing of NATS.
-donelog_library(relay relay PUBLIC donelog::tasks donelog::key donelog::subscription PRIVATE donelog::rules)
-set_source_files_properties(relay/local_border.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_VERSION="${PROJECT_VERSION}")
-
-# The index behind the page's lists.
-donelog_library(board board PUBLIC donelog::tasks PRIVATE donelog::key donelog::service ${UTF8PROC_LIBRARY})
+set_source_files_properties(fleet/relay/local_endpoint.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_VERSION="${PROJECT_VERSION}")

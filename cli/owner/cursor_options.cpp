@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include "cli/api/remote_cursors.h"
+#include "cli/protocol/remote_cursors.h"
 #include "engine/process/lock.h"
-#include "projections/key/key_watch.h"
-#include "projections/relay/health.h"
-#include "projections/relay/local_border.h"
-#include "projections/service/task_service.h"
+#include "projections/fleet/relay/health.h"
+#include "projections/fleet/relay/local_endpoint.h"
+#include "projections/secrets/key_watch.h"
+#include "projections/tasks/task_service.h"
 
 namespace donelog {
 

@@ -11,13 +11,13 @@
 #include <boost/program_options/variables_map.hpp>
 #include <fmt/core.h>
 
-#include "cli/api/long_work.h"
-#include "cli/api/meeting.h"
-#include "cli/api/version.h"
-#include "cli/framework/exit.h"
-#include "cli/owner/checkpoint_opening.h"
-#include "cli/owner/copies.h"
 #include "cli/owner/owner.h"
+#include "cli/owner/store/checkpoint_opening.h"
+#include "cli/owner/store/copies.h"
+#include "cli/protocol/long_work.h"
+#include "cli/protocol/owner_discovery.h"
+#include "cli/protocol/version.h"
+#include "cli/terminal/exit.h"
 #include "engine/base/enums.h"
 #include "engine/base/unicode.h"
 #include "engine/http/message.h"

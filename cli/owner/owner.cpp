@@ -14,18 +14,18 @@
 
 #include <fmt/core.h>
 
-#include "cli/api/meeting.h"
-#include "cli/api/routes.h"
 #include "cli/owner/cursor_options.h"
-#include "cli/owner/tenancy.h"
-#include "cli/owner/watcher.h"
+#include "cli/owner/handlers/handlers.h"
+#include "cli/owner/store/store_lock.h"
+#include "cli/owner/sweep_loop.h"
+#include "cli/protocol/owner_discovery.h"
 #include "engine/base/pause.h"
 #include "engine/base/unicode.h"
 #include "engine/http/server.h"
 #include "engine/store/store.h"
-#include "projections/key/key_watch.h"
-#include "projections/relay/local_border.h"
-#include "projections/service/task_service.h"
+#include "projections/fleet/relay/local_endpoint.h"
+#include "projections/secrets/key_watch.h"
+#include "projections/tasks/task_service.h"
 
 namespace donelog {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/owner/tenancy.h"
+#include "cli/owner/store/store_lock.h"
 #include "engine/base/time.h"
 
 namespace donelog {

@@ -4,18 +4,18 @@
 
 #include <fmt/core.h>
 
-#include "cli/api/remote_border.h"
-#include "cli/api/remote_membership.h"
-#include "cli/framework/exit.h"
-#include "cli/framework/output.h"
+#include "cli/protocol/remote_endpoint.h"
+#include "cli/protocol/remote_membership.h"
 #include "cli/relay/nats_options.h"
 #include "cli/relay/nats_stream.h"
+#include "cli/terminal/exit.h"
+#include "cli/terminal/output.h"
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 #include "engine/process/service_notifier.h"
 #include "engine/process/stop_signals.h"
-#include "projections/relay/health.h"
-#include "projections/relay/relay.h"
+#include "projections/fleet/relay/health.h"
+#include "projections/fleet/relay/relay.h"
 
 namespace donelog::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/api/log_messages.h"
+#include "cli/protocol/log_routes.h"
 #include "cli/relay/nats_options.h"
 #include "engine/base/text.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/relay/settings.h"
-#include "projections/relay/stream.h"
+#include "projections/fleet/relay/stream.h"
 
 namespace donelog::cli {
 

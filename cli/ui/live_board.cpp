@@ -1,7 +1,7 @@
 #include "cli/ui/live_board.h"
 
 #include "engine/base/pause.h"
-#include "projections/key/key_watch.h"
+#include "projections/secrets/key_watch.h"
 
 namespace donelog::ui {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "engine/base/error.h"
-#include "projections/board/board.h"
+#include "projections/tasks/views/board/board.h"
 
 namespace donelog {
 class KeyWatch;

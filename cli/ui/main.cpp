@@ -8,13 +8,13 @@
 
 #include <fmt/core.h>
 
-#include "cli/api/remote_log.h"
-#include "cli/framework/exit.h"
-#include "cli/framework/output.h"
+#include "cli/protocol/remote_log.h"
+#include "cli/terminal/exit.h"
+#include "cli/terminal/output.h"
 #include "cli/ui/site.h"
 #include "engine/base/text.h"
 #include "engine/http/server.h"
-#include "projections/key/key_watch.h"
+#include "projections/secrets/key_watch.h"
 
 namespace donelog::ui {
 namespace {

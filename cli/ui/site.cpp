@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/api/meeting.h"
-#include "cli/framework/environment.h"
+#include "cli/protocol/owner_discovery.h"
+#include "cli/terminal/environment.h"
 #include "cli/ui/page_files.h"
 #include "cli/ui/store_views.h"
 #include "cli/ui/task_views.h"
 #include "engine/json/codec.h"
-#include "projections/key/key_watch.h"
+#include "projections/secrets/key_watch.h"
 
 namespace donelog::ui {
 namespace {

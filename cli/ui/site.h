@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "cli/ui/door.h"
 #include "cli/ui/live_board.h"
+#include "cli/ui/loopback_auth.h"
 #include "engine/http/router.h"
 
 namespace donelog::ui {

@@ -3,8 +3,8 @@
 #include "engine/base/unicode.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
-#include "projections/pickup/holdups.h"
-#include "projections/relay/health.h"
+#include "projections/fleet/relay/health.h"
+#include "projections/wakes/holdups/holdups.h"
 
 namespace donelog::ui {
 namespace {

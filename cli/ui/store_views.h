@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "cli/ui/visit.h"
+#include "cli/ui/page_request.h"
 
 namespace donelog::ui {
 

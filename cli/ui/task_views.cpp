@@ -7,8 +7,8 @@
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 #include "engine/log/moment.h"
-#include "projections/pickup/holdups.h"
-#include "projections/service/history.h"
+#include "projections/tasks/views/history.h"
+#include "projections/wakes/holdups/holdups.h"
 
 namespace donelog::ui {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "cli/ui/visit.h"
+#include "cli/ui/page_request.h"
 
 namespace donelog::ui {
 

@@ -8,7 +8,7 @@
 
 #include "engine/log/record.h"
 #include "engine/process/identity.h"
-#include "projections/tasks/vocabulary.h"
+#include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "engine/base/file.h"
-#include "projections/tasks/vocabulary.h"
+#include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
 

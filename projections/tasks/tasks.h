@@ -14,9 +14,9 @@
 
 #include "engine/json/json.h"
 #include "engine/log/record.h"
-#include "projections/tasks/files.h"
+#include "projections/markers/ingest.h"
 #include "projections/tasks/lifecycle.h"
-#include "projections/tasks/vocabulary.h"
+#include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
 

@@ -18,8 +18,8 @@
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/log/event.h"
-#include "projections/key/keys.h"
-#include "projections/key/task_text.h"
+#include "projections/secrets/keys.h"
+#include "projections/secrets/masking.h"
 
 namespace donelog {
 namespace {

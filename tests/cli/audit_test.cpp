@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "cli/api/remote_tasks.h"
+#include "cli/protocol/task_routes.h"
 #include "tests/support/sandbox.h"
 
 namespace donelog::testing {

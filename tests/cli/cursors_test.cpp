@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/api/remote_cursors.h"
-#include "cli/api/remote_log.h"
+#include "cli/protocol/remote_cursors.h"
+#include "cli/protocol/remote_log.h"
 #include "tests/support/sandbox.h"
 
 namespace donelog::testing {

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cli/api/remote_log.h"
+#include "cli/protocol/remote_log.h"
 #include "engine/base/text.h"
 #include "tests/support/sandbox.h"
 

@@ -5,8 +5,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cli/import/row_reader.h"
-#include "cli/import/tally.h"
+#include "cli/client/import/row_reader.h"
+#include "cli/client/import/tally.h"
 #include "engine/base/text.h"
 #include "tests/support/sandbox.h"
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "cli/api/remote_tasks.h"
+#include "cli/protocol/task_routes.h"
 
 namespace donelog::testing {
 namespace {

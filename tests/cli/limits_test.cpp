@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/api/meeting.h"
+#include "cli/protocol/owner_discovery.h"
 #include "engine/base/text.h"
 #include "engine/http/client.h"
 #include "engine/http/socket.h"

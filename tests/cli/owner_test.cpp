@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/api/meeting.h"
-#include "cli/api/remote_log.h"
-#include "cli/api/remote_tasks.h"
+#include "cli/protocol/owner_discovery.h"
+#include "cli/protocol/remote_log.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "tests/support/sandbox.h"
 

@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cli/api/remote_log.h"
-#include "cli/api/remote_proofs.h"
+#include "cli/protocol/remote_log.h"
+#include "cli/protocol/remote_proofs.h"
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 #include "tests/support/sandbox.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cli/api/remote_tasks.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/unicode.h"
 #include "projections/tasks/unrecorded.h"
 #include "tests/cli/lifecycle.h"

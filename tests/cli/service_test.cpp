@@ -8,8 +8,8 @@
 
 #include <gmock/gmock.h>
 
-#include "cli/api/remote_membership.h"
-#include "projections/pickup/heartbeat.h"
+#include "cli/protocol/remote_membership.h"
+#include "projections/wakes/runner/heartbeat.h"
 #include "tests/support/sandbox.h"
 
 namespace donelog::testing {

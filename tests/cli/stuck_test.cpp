@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "projections/pickup/heartbeat.h"
-#include "projections/relay/health.h"
+#include "projections/fleet/relay/health.h"
+#include "projections/wakes/runner/heartbeat.h"
 #include "tests/cli/lifecycle.h"
 #include "tests/cli/nats.h"
 

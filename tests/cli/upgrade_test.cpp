@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/api/version.h"
+#include "cli/protocol/version.h"
 #include "engine/base/text.h"
 #include "tests/cli/nats.h"
 

@@ -7,18 +7,18 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "cli/framework/shell_words.h"
-#include "cli/import/row_reader.h"
+#include "cli/client/args/shell_words.h"
+#include "cli/client/import/row_reader.h"
 #include "engine/base/ini.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/proof/export_lines.h"
 #include "engine/proof/note_keys.h"
 #include "engine/proof/record_check.h"
-#include "projections/bridge/content.h"
-#include "projections/key/env_file.h"
-#include "projections/key/secrets.h"
-#include "projections/rules/files.h"
+#include "projections/markers/content.h"
+#include "projections/markers/rules.h"
+#include "projections/secrets/env_file.h"
+#include "projections/secrets/secrets.h"
 
 namespace donelog::testing {
 namespace {

@@ -1,7 +1,7 @@
 #include "tests/simulation/pickup.h"
 
-#include "projections/pickup/runner.h"
-#include "tests/projections/pickup/relayed_tasks.h"
+#include "projections/wakes/runner/runner.h"
+#include "tests/projections/wakes/relayed_tasks.h"
 
 namespace donelog::simulation {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
-#include "projections/service/erasure.h"
+#include "projections/tasks/views/erasure.h"
 #include "tests/engine/store/test_store.h"
 #include "tests/simulation/pickup.h"
 #include "tests/simulation/world.h"

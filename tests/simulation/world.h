@@ -8,7 +8,7 @@
 
 #include "engine/store/store.h"
 #include "engine/subscription/local_cursors.h"
-#include "projections/service/task_service.h"
+#include "projections/tasks/task_service.h"
 #include "tests/simulation/ledger.h"
 #include "tests/simulation/machine.h"
 #include "tests/simulation/simulation.h"

@@ -1,0 +1,118 @@
+#include "cli/client/args/invocation.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "cli/protocol/remote_log.h"
+#include "cli/protocol/task_routes.h"
+#include "engine/base/text.h"
+
+namespace donelog::cli {
+
+struct Invocation::Stubs {
+  Stubs(const std::string& store, IfMissing if_missing, Duration patience)
+      : connection(store, if_missing, patience) {}
+
+  Connection connection;
+  RemoteLog log{connection};
+  RemoteTasks tasks{connection};
+};
+
+Invocation::Invocation(const Command& command, Request request, std::string store, Output& out)
+    : command_(command), request_(std::move(request)), store_(std::move(store)), out_(out) {
+  for (const Flag& flag : command.flags) {
+    if (flag.fallback.empty() || request_.find(flag.name) != nullptr) continue;
+    request_.flags.push_back({std::string(flag.name), std::string(flag.fallback)});
+  }
+}
+
+Invocation::~Invocation() = default;
+
+void Invocation::for_each(std::string_view flag, const std::function<void(const Given&)>& visit) const {
+  if (find_flag(command_, flag) == nullptr) {
+    throw std::logic_error(fmt::format("{} does not declare --{}", command_.name, flag));
+  }
+  for (const Given& given : request_.flags) {
+    if (given.flag == flag) naming_origin(given, visit);
+  }
+}
+
+bool Invocation::is_on(std::string_view flag) const {
+  return text(flag) == kOn;
+}
+
+std::optional<std::string> Invocation::text(std::string_view flag) const {
+  return parsed(flag, [](const std::string& text) { return text; });
+}
+
+std::vector<std::string> Invocation::texts(std::string_view flag) const {
+  std::vector<std::string> all;
+  for_each(flag, [&](const Given& given) { all.push_back(given.text); });
+  return all;
+}
+
+std::optional<std::uint64_t> Invocation::count(std::string_view flag, std::uint64_t least,
+                                               std::uint64_t most) const {
+  return parsed(flag, [&](const std::string& text) { return parse_count(text, least, most); });
+}
+
+std::optional<Position> Invocation::position(std::string_view flag) const {
+  return parsed(
+      flag, [](const std::string& text) { return Position{parse_count(text, 0, number(kLastPosition))}; });
+}
+
+std::optional<Duration> Invocation::duration(std::string_view flag) const {
+  return parsed(flag, parse_duration);
+}
+
+Duration Invocation::positive_duration(std::string_view flag) const {
+  return *parsed(flag, [](const std::string& text) {
+    const Duration given = parse_duration(text);
+    if (given <= 0s) throw Error(Code::kInvalid, "it must be longer than 0s");
+    return given;
+  });
+}
+
+std::optional<Time> Invocation::time(std::string_view flag) const {
+  return parsed(flag, [](const std::string& text) { return parse_time(text, SystemClock().now()); });
+}
+
+std::optional<std::string> Invocation::path(std::string_view flag) const {
+  std::optional<std::string> path;
+  for_each(flag,
+           [&](const Given& given) { path = absolute_path(given.text, given.origin.empty() ? "" : store_); });
+  return path;
+}
+
+std::string Invocation::program() const {
+  return request_.find("store") != nullptr ? "donelog --store " + shell_word(store_) : "donelog";
+}
+
+Invocation::Stubs& Invocation::stubs(IfMissing if_missing) {
+  if (!stubs_) stubs_ = std::make_unique<Stubs>(store_, if_missing, patience_);
+  return *stubs_;
+}
+
+Connection& Invocation::connection(IfMissing if_missing) {
+  return stubs(if_missing).connection;
+}
+
+Log& Invocation::log(IfMissing if_missing) {
+  return stubs(if_missing).log;
+}
+
+Tasks& Invocation::tasks(IfMissing if_missing) {
+  return stubs(if_missing).tasks;
+}
+
+void Invocation::disconnect() {
+  stubs_.reset();
+}
+
+std::string fresh_id() {
+  return random_hex(16);
+}
+
+}  // namespace donelog::cli

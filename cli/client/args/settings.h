@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/client/args/command.h"
+#include "cli/client/args/command_input.h"
+#include "engine/base/error.h"
+
+namespace donelog::cli {
+
+// The key that stands for a command's `-- CMD…`.
+inline constexpr std::string_view kTrailingKey = "command";
+
+// The command that lists the faults itself, and so is not warned of them.
+inline constexpr std::string_view kSettingsChecker = "doctor";
+
+struct Settings {
+  Request request;            // From the good lines of the command's section.
+  std::vector<Error> faults;  // The first few, from any section. Each names its line.
+};
+
+// Reads the store's donelog.conf, if there is one. Whatever is wrong with it is a fault, and is not thrown.
+Settings read_settings(const Command& command, const std::string& store);
+
+// The keys that the command's section may hold.
+std::vector<std::string> setting_keys(const Command& command);
+
+}  // namespace donelog::cli

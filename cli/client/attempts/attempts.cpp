@@ -1,0 +1,152 @@
+#include "cli/client/attempts/attempts.h"
+
+#include <type_traits>
+
+#include <fmt/core.h>
+
+#include "cli/client/attempts/run_handover.h"
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "engine/log/event.h"
+#include "projections/tasks/unrecorded.h"
+
+namespace donelog::cli {
+namespace {
+
+Attempt parse_attempt(const std::string& text) {
+  return Attempt{static_cast<std::uint32_t>(parse_count(text, 1, UINT32_MAX))};
+}
+
+// An unset shell variable gives an empty name, which is no reason to stop a dispatch.
+std::string name_from(const Invocation& call, std::string_view flag) {
+  const auto check = [](const std::string& text) {
+    std::string name(trim(text));
+    if (!name.empty()) check_name("name", name);
+    return name;
+  };
+  return call.parsed(flag, check).value_or("");
+}
+
+Duration parse_positive(const std::string& text) {
+  const Duration duration = parse_duration(text);
+  if (duration <= 0s)
+    throw Error(Code::kInvalid, "it must be longer than 0s", "Give a time such as 30s or 2h.");
+  return duration;
+}
+
+template <class Request>
+[[noreturn]] void save_and_throw(const Invocation& call, const Request& request, Time asked,
+                                 const Error& cause) {
+  const std::string ending = fmt::format("the ending of {} ({})", request.task, name_of(request.state));
+  Saved saved;
+  try {
+    saved = save_unrecorded(call.store(), request, asked);
+  } catch (const Error& failure) {
+    std::string causes = cause.what();
+    if (causes != failure.what()) causes.append("; ").append(failure.what());
+    throw Error(Code::kUnavailable,
+                fmt::format("{} is NOT recorded and could NOT be saved: {}", ending, causes),
+                "Mend that, then run `donelog finish` again. Until then no wake is owed for it.");
+  }
+  throw Error(
+      Code::kUnavailable,
+      fmt::format("{} is saved{} in {}, but is not confirmed in the log: {}", ending,
+                  saved.is_whole ? "" : ", without its data and with its text cut short,", saved.path,
+                  cause.what()),
+      std::string(trim("The owner records it as soon as it can, and the wake follows. " + cause.hint())));
+}
+
+// A bad value must not cost the ending.
+Duration patience_of(Invocation& call) {
+  try {
+    return *call.parsed(kPatienceFlag.name, parse_positive);
+  } catch (const Error& error) {
+    call.out().warn(error);
+    return parse_duration(kPatienceFlag.fallback);
+  }
+}
+
+template <class Request>
+Finished record(Invocation& call, const Request& request, Finished (Tasks::*method)(const Request&)) {
+  const Time asked = SystemClock().now();
+  const Duration patience = patience_of(call);
+  if constexpr (std::is_same_v<Request, Finish>) {
+    if (auto finished = finish_through_run(call.store(), request, patience)) return *finished;
+  }
+  call.set_patience(patience);
+  try {
+    return (call.tasks(IfMissing::kCreate).*method)(request);
+  } catch (const Error& error) {
+    if (!is_outage(error)) throw;
+    save_and_throw(call, request, asked, error);
+  }
+}
+
+}  // namespace
+
+std::optional<Attempt> attempt_of(const Invocation& call, const std::string& task) {
+  if (const auto given = call.parsed("attempt", parse_attempt)) return given;
+  const std::string inherited = environment("DONELOG_TASK") == task ? environment("DONELOG_ATTEMPT") : "";
+  if (inherited.empty()) return std::nullopt;
+  try {
+    return parse_attempt(inherited);
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("DONELOG_ATTEMPT: {}", error.what()),
+                "Unset it, or give --attempt.");
+  }
+}
+
+std::optional<ProcessId> process_of(Invocation& call) {
+  const auto pid = call.count("pid", 1, INT32_MAX);
+  if (!pid) return std::nullopt;
+  ProcessId process = identify(static_cast<std::int32_t>(*pid));
+  const Liveness liveness = probe(process);
+  if (liveness == Liveness::kGone) {
+    call.out().warn(Error(Code::kNotFound, fmt::format("pid {} has ended already", *pid),
+                          "With no other process and no ending, the attempt counts as died."));
+  } else if (liveness == Liveness::kUnknown) {
+    call.out().warn(Error(Code::kUnavailable, fmt::format("/proc does not show pid {}", *pid),
+                          "Its death will go unseen. Give the task a --deadline."));
+  }
+  return process;
+}
+
+Start start_of(const Invocation& call) {
+  check_task_id(call.arguments()[0]);
+  return {.id = fresh_id(),
+          .task = call.arguments()[0],
+          .team = name_from(call, "team"),
+          .schedule_id = name_from(call, "schedule-id"),
+          .deadline = call.parsed("deadline", parse_positive),
+          .wake = !call.is_on(kQuietAttemptFlag.name)};
+}
+
+void warn_about(Invocation& call, const Start& start, const Running& running) {
+  const std::string task = printable(running.task);
+  if (const auto& earlier = running.overlaps; !earlier.empty()) {
+    const std::string others = earlier.size() > 1 ? fmt::format(", with {} more", earlier.size() - 1) : "";
+    call.out().warn(
+        Error(Code::kConflict,
+              fmt::format("attempt {} of {} is still running{}", number(earlier.back()), task, others),
+              fmt::format("Attempt {} runs beside it, and each gets its own ending. See them: {} status {}",
+                          number(running.attempt), call.program(), shell_word(running.task))));
+  }
+  if (start.wake && !running.wake) {
+    call.out().warn(
+        Error(Code::kConflict,
+              fmt::format("the last {} led only to the sender's own runs, so the ending of {} will wake "
+                          "nobody, and stay in the inbox",
+                          counted(start.chain, "wake"), task),
+              "To watch a collector without waking it for its own ending, use: donelog run --no-wake"));
+  }
+}
+
+Finished record_or_save(Invocation& call, const Finish& finish) {
+  return record(call, finish, &Tasks::finish);
+}
+
+Finished record_or_save(Invocation& call, const Exited& exited) {
+  return record(call, exited, &Tasks::exited);
+}
+
+}  // namespace donelog::cli

@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include "cli/client/args/invocation.h"
+#include "engine/base/text.h"
+#include "projections/tasks/unrecorded.h"
+#include "projections/wakes/holdups/briefing.h"
+
+namespace donelog::cli {
+namespace {
+
+constexpr Duration kPatience = 2s;
+// The agent keeps 10,000 characters. A warning and an error may take their share.
+constexpr std::size_t kRoom = 10'000 - 2 * Output::kPromptWarningBytes;
+
+Exit run(Invocation& call) {
+  call.set_patience(kPatience);
+  try {
+    Tasks* tasks = store_exists(call.store()) ? &call.tasks(IfMissing::kRefuse) : nullptr;
+    call.out().write(render_briefing(tasks, call.store(), SystemClock().now(), kRoom));
+  } catch (const Error& error) {
+    const std::uint64_t waiting = count_unrecorded(call.store()).waiting;
+    const std::string saved =
+        waiting > 0 ? fmt::format(" (with {} in unrecorded/)", counted(waiting, "ending")) : "";
+    throw Error(error.code(), fmt::format("cannot read the inbox{}: {}", saved, error.what()), error.hint());
+  }
+  return Exit::kOk;
+}
+
+const Command kCommand{
+    .name = "hook",
+    .group = Group::kTasks,
+    .summary = "Print the inbox for the collector's prompt hook",
+    .description =
+        "It lists open endings, failures first, with the exact `ack` commands, in at most 10,000 characters. "
+        "Adopted tasks, and those that do not fit, are counted. It prints nothing if the inbox is empty, if "
+        "there is no store, or for an executor: DONELOG_TASK is set, and not by a `run` that is gone.\n\n"
+        "It always exits 0, within 3 s. Whatever goes wrong becomes a one-line warning on stdout.",
+    .json = "the same text, since an agent would take JSON for an order.",
+    .examples = {{"See what the collector's next prompt will be told", "donelog hook"}},
+    .outlives_bad_settings = true,
+    .is_prompt_hook = true,
+    .run = run,
+};
+const Registration registration(kCommand);
+
+}  // namespace
+}  // namespace donelog::cli

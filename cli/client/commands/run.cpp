@@ -1,0 +1,203 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "cli/client/attempts/attempts.h"
+#include "cli/client/attempts/launchers.h"
+#include "cli/client/attempts/run_handover.h"
+#include "engine/base/on_exit.h"
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "engine/process/wrapped_command.h"
+#include "projections/wakes/senders/wake_chain.h"
+
+namespace donelog::cli {
+namespace {
+
+void report(Invocation& call, const Running& running, const ChildResult& result, int interruption) {
+  Exited exited{.id = fresh_id(), .task = running.task, .attempt = running.attempt};
+  const bool stands_in = call.is_on("finish-on-exit");
+  const bool started = result.end != ChildEnd::kNotStarted;
+  if (stands_in)
+    exited.state = result.succeeded() && interruption == 0 ? TaskState::kDone : TaskState::kFailed;
+  if (exited.state != TaskState::kDone) {
+    const std::string cause = interruption != 0 && result.end == ChildEnd::kExited
+                                  ? fmt::format("was interrupted by signal {} (SIG{}) and ", interruption,
+                                                sigabbrev_np(interruption))
+                                  : "";
+    exited.reason = fmt::format("the command {}{}{}", cause, describe_end(result),
+                                started && !stands_in ? ", without finish" : "");
+  }
+  try {
+    const Finished finished = record_or_save(call, exited);
+    if (!finished.duplicate && finished.state == TaskState::kDied && started) {
+      call.out().note(fmt::format("donelog: {} died: {}.", running.task, exited.reason));
+    }
+  } catch (const Error& error) {
+    call.out().warn(error);
+  }
+}
+
+// If the command was a launcher, the attempt goes on in what it launched. Returns whether it does.
+bool follow_launched(Invocation& call, const Running& running, const RunIdentity& identity,
+                     Companion& companion) {
+  constexpr std::size_t kMostAttached = 8;
+  // When the first process of a PID namespace ends, so do all the others.
+  if (getpid() == 1) return false;
+  std::vector<ProcessEntry> launched = launched_by(identity);
+  if (launched.empty()) return false;
+  launched.resize(std::min(launched.size(), kMostAttached));
+  try {
+    Tasks& tasks = call.tasks(IfMissing::kCreate);
+    const StatusPage page = tasks.query({.tasks = {running.task}, .endings = 0});
+    const auto has_ended = [&](const Status& status) {
+      return status.attempt == running.attempt
+                 ? status.state != TaskState::kRunning
+                 : std::ranges::count(status.earlier, running.attempt, &EarlierAttempt::attempt) == 0;
+    };
+    if (std::ranges::all_of(page.tasks, has_ended)) return false;
+    // The companion stands for those that they start in turn.
+    tasks.attach({fresh_id(), running.task, running.attempt, identify(companion.pid())});
+    for (const ProcessEntry& process : launched) {
+      tasks.attach({fresh_id(), running.task, running.attempt, identify(process.pid)});
+    }
+  } catch (const Error& error) {
+    call.out().warn(error);
+    call.disconnect();
+    return false;
+  }
+  companion.leave();
+  call.out().note(fmt::format("donelog: {} goes on in pid {} ({}), which the command left running.",
+                              running.task, launched[0].pid, launched[0].name));
+  return true;
+}
+
+// This run as shell text, up to its `--`. It will be started with another PATH and other variables.
+std::string own_line(const Invocation& call) {
+  std::string line = fmt::format("{} run {} --store {}",
+                                 shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
+                                 shell_word(call.arguments()[0]), shell_word(call.store()));
+  for (const char* flag : {"team", "schedule-id", "pid", "deadline"}) {
+    if (const auto value = call.text(flag)) line += fmt::format(" --{} {}", flag, shell_word(*value));
+  }
+  for (const char* flag : {"finish-on-exit", "no-wake"}) {
+    if (call.is_on(flag)) line += fmt::format(" --{}", flag);
+  }
+  return line;
+}
+
+// The companion's own connection to the owner is made for each ending, so that it never keeps an owner up.
+Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const Fd& alive) {
+  const auto record = [&call](const Finish& finish) {
+    const OnExit disconnect([&] { call.disconnect(); });
+    unsetenv(kRunVariable);  // That of an outer run, which has no say in this ending.
+    return record_or_save(call, finish);
+  };
+  return {.kept_descriptor = alive.get(),
+          .each_tick = [&identity, record] { serve_finish(identity, record); },
+          .when_left = [&identity] { await_launched(identity); }};
+}
+
+// As a shell would have it.
+Exit exit_like(const ChildResult& result) {
+  constexpr int kCannotRun = 126;
+  constexpr int kNotFound = 127;
+  constexpr int kSignalled = 128;
+  if (result.end == ChildEnd::kNotStarted)
+    return static_cast<Exit>(result.code == ENOENT ? kNotFound : kCannotRun);
+  if (result.end == ChildEnd::kExited) return static_cast<Exit>(result.code);
+  // A shell stops its script at Ctrl-C only if the command died of it.
+  if (result.code == SIGINT) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    std::signal(SIGINT, SIG_DFL);
+    std::raise(SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+  }
+  return static_cast<Exit>(kSignalled + result.code);
+}
+
+Exit run(Invocation& call) {
+  Start start = start_of(call);
+  if (call.trailing().empty()) {
+    throw Error(Code::kInvalid, "run needs a command",
+                "Put it after --, as in: donelog run task-42 -- ./work.sh");
+  }
+  const bool stands_in = call.is_on("finish-on-exit");
+  refuse_launcher(call.trailing(), start.task, own_line(call), stands_in);
+  const auto other = process_of(call);
+  start.process = identify(getpid());
+  start.chain = own_chain();
+  Tasks& tasks = call.tasks(IfMissing::kCreate);
+  const Running running = tasks.start(start);
+  warn_about(call, start, running);
+
+  const RunIdentity identity = new_run_identity(call.store(), running.task, running.attempt);
+  const Fd alive = hold_alive(identity);
+  HeldChild child(call.trailing(), std::to_array<Variable>({{"DONELOG_TASK", running.task},
+                                                            {"DONELOG_ATTEMPT", identity.attempt},
+                                                            {"DONELOG_STORE", call.store()},
+                                                            {kRunVariable, format_run_identity(identity)},
+                                                            {kChainVariable, std::nullopt}}));
+  // The attempt lives while either process does, so the command is on record before it can outlive us.
+  tasks.attach({fresh_id(), running.task, running.attempt, identify(child.pid())});
+  if (other) tasks.attach({fresh_id(), running.task, running.attempt, *other});
+  call.disconnect();
+
+  Companion companion(child.pid(), duties_of(call, identity, alive));
+  const ChildResult result = child.run(companion);
+  if (result.end == ChildEnd::kNotStarted) {
+    call.out().error(Error(Code::kInvalid,
+                           fmt::format("{} {}", in_quotes(call.trailing()[0]), describe_end(result)),
+                           "No shell reads the command. For one, use: -- sh -c '…'"));
+  }
+  const bool may_have_launched = result.succeeded() && child.interruption() == 0 && !stands_in;
+  if (!may_have_launched || !follow_launched(call, running, identity, companion)) {
+    report(call, running, result, child.interruption());
+  }
+  return exit_like(result);
+}
+
+const Command kCommand{
+    .name = "run",
+    .group = Group::kTasks,
+    .summary = "Start a task, run its executor, and notice how it ends",
+    .description =
+        "CMD gets our terminal, stdin and signals, and DONELOG_TASK, DONELOG_ATTEMPT and DONELOG_STORE in "
+        "its "
+        "environment. If it ends without `finish`, the task has `died`, which owes a wake. That holds too if "
+        "this command and the owner are killed with it.\n\n"
+        "A CMD that hands its work to tmux or another server and returns is refused, with a line that works. "
+        "One that leaves a process behind goes on in that process.\n\n"
+        "The exit status is CMD's: 128 and the number of a signal that ended it, or 127 or 126 if it could "
+        "not "
+        "start. If the start cannot be recorded, CMD does not run.",
+    .arguments = {{"TASK", "The task's id"}},
+    .flags = {kTeamFlag,
+              kScheduleFlag,
+              {.name = "pid", .value = "PID", .help = "One more process that works on it"},
+              kDeadlineFlag,
+              {.name = "finish-on-exit",
+               .help = "Where CMD does not call finish, exit 0 means done, and anything else failed",
+               .setting = true},
+              kQuietAttemptFlag,
+              kPatienceFlag},
+    .trailing = "The executor",
+    .json = "nothing: stdout is CMD's.",
+    .examples = {{"An executor that reports its own ending",
+                  R"(donelog run task-43 --team dev1 -- sh -c 'donelog finish "$DONELOG_TASK" done')"},
+                 {"Any program, judged by its exit status", "donelog run nightly --finish-on-exit -- true"}},
+    .run = run,
+};
+const Registration registration(kCommand);
+
+}  // namespace
+}  // namespace donelog::cli

@@ -1,0 +1,106 @@
+#include "cli/client/dispatch.h"
+
+#include <exception>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "cli/client/args/command_line.h"
+#include "cli/client/args/invocation.h"
+#include "cli/client/args/settings.h"
+#include "cli/client/help/help.h"
+#include "cli/client/next_step.h"
+#include "cli/client/prompt_hook.h"
+#include "cli/protocol/version.h"
+#include "engine/base/text.h"
+
+namespace donelog::cli {
+namespace {
+
+// Stands in for the command when none is named, so that the global flags still parse.
+const Command kNoCommand{};
+
+std::string store_for(const Request& request) {
+  const Given* flag = request.find("store");
+  if (flag == nullptr) return default_store();
+  std::string store;
+  naming_origin(*flag, [&](const Given& given) { store = absolute_path(given.text); });
+  return store;
+}
+
+void apply_settings(const Command& command, const std::string& store, Request& request, Output& out) {
+  Settings settings = read_settings(command, store);
+  request.fall_back_on(std::move(settings.request));
+  out.set_json(request.is_on("json"));
+  for (const Error& fault : settings.faults) {
+    if (!command.outlives_bad_settings) throw Error(fault);
+    if (command.name != kSettingsChecker) out.warn(fault);
+  }
+}
+
+Exit refuse_no_command(Output& out) {
+  const std::string text = overview();
+  for (const std::string_view line : split(text, '\n')) out.note(line);
+  throw Error(Code::kInvalid, "no command was given", "`donelog help` lists the commands.");
+}
+
+Exit run(std::vector<std::string> words, Output& out) {
+  out.set_json(asks_for_json(words));
+  const std::optional<std::string> name = take_command_name(words);
+  const Command& command = name ? command_named(*name) : kNoCommand;
+  Request request = parse_command_line(command, words);
+  out.set_json(request.is_on("json"));
+
+  if (request.is_on("help")) {
+    out.write(name ? help_for(command) : overview());
+    return Exit::kOk;
+  }
+  if (request.is_on("version")) {
+    out.line(out.json() ? fmt::format(R"({{"version":"{}"}})", program_version())
+                        : fmt::format("donelog {}", program_version()));
+    return Exit::kOk;
+  }
+  if (!name) return refuse_no_command(out);
+  // An executor's prompts must not change, even by a warning.
+  if (command.is_prompt_hook && !executor().empty()) return Exit::kOk;
+
+  check_arguments(command, request);
+  std::string store;
+  if (command.uses_store && request.find(command.storeless_flag) == nullptr) {
+    store = store_for(request);
+    out.mask_keys_of(store);
+    apply_settings(command, store, request, out);
+  }
+  Invocation call(command, std::move(request), std::move(store), out);
+  try {
+    return command.run(call);
+  } catch (const Error& error) {
+    throw with_next_step(error, command.name, call.program());
+  }
+}
+
+}  // namespace
+
+Exit dispatch(std::vector<std::string> words) {
+  Output out;
+  const bool is_hook = names_prompt_hook(words);
+  if (is_hook) begin_prompt_hook(out);
+  Exit status = Exit::kOk;
+  try {
+    status = run(std::move(words), out);
+    out.flush();
+  } catch (const OutputClosed&) {
+    // The reader has all that it wanted.
+  } catch (const Error& error) {
+    out.error(error);
+    status = exit_for(error.code());
+  } catch (const std::exception& failure) {
+    out.error(Error(Code::kUnavailable, fmt::format("unexpected failure: {}", failure.what())));
+    status = Exit::kUnavailable;
+  }
+  if (!is_hook) return status;
+  end_prompt_hook();
+  return Exit::kOk;
+}
+
+}  // namespace donelog::cli

@@ -1,0 +1,199 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "cli/client/args/folder_flags.h"
+#include "cli/client/args/settings.h"
+#include "cli/client/doctor/checks.h"
+#include "cli/client/pickup/sending.h"
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "projections/wakes/holdups/holdups.h"
+#include "projections/wakes/runner/enable_file.h"
+
+namespace donelog::cli {
+namespace {
+
+// What `donelog pickup` would do with the settings alone, as under systemd.
+struct Plan {
+  std::optional<std::string> enable_file;
+  bool uses_cokacdir = false;
+  std::string program;  // The sender. Empty if there is none.
+  std::optional<std::string> watched;
+};
+
+Invocation call_from_settings(const Checkup& checkup, const Command& command) {
+  return {command, read_settings(command, checkup.store()).request, checkup.store(), checkup.call().out()};
+}
+
+// The reader of settings checks names, and leaves a value to the command that uses it.
+void add_bad_values(const Checkup& checkup, std::vector<Error>& faults) {
+  for (const Command* command : all_commands()) {
+    const Invocation call = call_from_settings(checkup, *command);
+    for (const Flag& flag : command->flags) {
+      try {
+        if (flag.value == "DURATION") call.duration(flag.name);
+        if (flag.value == "N") call.count(flag.name);
+      } catch (const Error& fault) {
+        faults.push_back(fault);
+      }
+    }
+  }
+}
+
+Plan plan_of(const Checkup& checkup, std::vector<Error>& faults) {
+  const Invocation call = call_from_settings(checkup, command_named("pickup"));
+  Plan plan;
+  try {
+    plan.enable_file = call.path("enable-file");
+    plan.watched = call.path("watch");
+    plan.program = call.trailing().empty() ? "" : call.trailing().front();
+    plan.uses_cokacdir = uses_cokacdir(call);
+    if (plan.uses_cokacdir) plan.program = cokacdir_program(call);
+    suffixes_of(call);
+    const PickupSettings settings = pickup_settings_of(call);
+    if (!plan.program.empty()) sender_of(call, settings, SystemClock(), {});
+  } catch (const Error& fault) {
+    const auto is_same = [&](const Error& known) { return std::string_view(known.what()) == fault.what(); };
+    if (std::ranges::none_of(faults, is_same)) faults.push_back(fault);
+  }
+  return plan;
+}
+
+Plan check_settings(Checkup& checkup) {
+  const std::string path = settings_path(checkup.store());
+  std::vector<Error> faults = read_settings(command_named("pickup"), checkup.store()).faults;
+  add_bad_values(checkup, faults);
+  Plan plan = plan_of(checkup, faults);
+  for (const Error& fault : faults) {
+    std::string_view rest = fault.what();
+    const std::string origin = path + ", line ";
+    rest = rest.starts_with(origin) ? rest.substr(origin.size()) : "";
+    checkup.fail("settings", sentence(fault.what()), std::string(trim(fault.hint() + " Edit it")),
+                 edit_command(path, parse_number(rest.substr(0, rest.find(':')))));
+  }
+  if (faults.empty()) {
+    checkup.pass("settings", access(path.c_str(), F_OK) == 0
+                                 ? path + " has no fault."
+                                 : "There is no donelog.conf, so the defaults apply.");
+  }
+  return plan;
+}
+
+void check_key(Checkup& checkup, bool is_required) {
+  const Keys keys = read_keys(checkup.store(), is_required);
+  const std::string settings = settings_path(checkup.store());
+  struct stat file{};
+  const bool is_file = stat(keys.file.c_str(), &file) == 0 && S_ISREG(file.st_mode);
+  const std::string make_private = "chmod 600 " + inert_word(keys.file);
+  if (keys.fault) {
+    const std::string message = fmt::format(
+        "No wake can go out: {}.{}", keys.fault->reason,
+        keys.secrets.empty() ? " Until the key has been read, it cannot be kept out of the log." : "");
+    if (is_file && access(keys.file.c_str(), R_OK) != 0) {
+      checkup.fail("key", message, "Make it readable", make_private);
+    } else if (keys.fault->is_in_settings || !is_file) {
+      checkup.fail("key", message,
+                   "Under [key], set `file` to the file of keys, and `name` to the collector's",
+                   edit_command(settings));
+    } else {
+      checkup.fail("key", message, "Give the collector a key of its own, as NAME='KEY'",
+                   edit_command(keys.file));
+    }
+  } else if (!keys.configured) {
+    checkup.pass("key", "No key is named, and the sender needs none.");
+  } else if (!keys.is_whole) {
+    checkup.fail("key",
+                 fmt::format("{} lacks a plain key for some name in `executors`, so that key is not masked.",
+                             keys.file),
+                 "Add it there, or mend [key]", edit_command(settings));
+  } else if ((file.st_mode & S_IRWXO) != 0) {
+    checkup.fail("key", fmt::format("{} is open to every user.", keys.file), "Make it private", make_private);
+  } else {
+    checkup.pass("key", fmt::format("The collector's key is in {}, and is no executor's.", keys.file));
+  }
+}
+
+bool can_run(const std::string& program) {
+  const auto is_program = [](const std::string& path) {
+    struct stat file{};
+    return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
+  };
+  if (program.find('/') != std::string::npos) return is_program(program);
+  const std::string folders = environment("PATH");
+  return std::ranges::any_of(split(folders, ':'), [&](std::string_view folder) {
+    return is_program(fmt::format("{}/{}", folder, program));
+  });
+}
+
+void check_sender(Checkup& checkup, const Plan& plan, bool has_runner) {
+  const std::string edit = edit_command(settings_path(checkup.store()));
+  if (plan.watched && access((*plan.watched + "/.").c_str(), R_OK) != 0) {
+    checkup.fail("watch", sentence(system_error("cannot read the watched folder " + *plan.watched).what()),
+                 "Set `watch` under [pickup] to the folder of marker files", edit);
+  }
+  if (plan.program.empty() && has_runner) {
+    checkup.pass("sender", "donelog.conf names none, so the runner depends on its command line.");
+  } else if (plan.program.empty()) {
+    checkup.fail("sender", "donelog.conf names no program that wakes the collector.",
+                 "Under [pickup], set `command = PROGRAM` or `cokacdir = CHAT`", edit);
+  } else if (can_run(plan.program)) {
+    checkup.pass("sender", fmt::format("Wakes go to {}.", plan.program));
+  } else if (plan.program.find('/') != std::string::npos && access(plan.program.c_str(), F_OK) == 0) {
+    checkup.fail("sender", fmt::format("The sender {} cannot be run.", plan.program), "Allow it",
+                 "chmod u+x " + inert_word(plan.program));
+  } else {
+    checkup.fail("sender", fmt::format("The sender {} was not found.", in_quotes(plan.program, 200)),
+                 "Install it, or give its full path under [pickup]", edit);
+  }
+}
+
+void check_sending(Checkup& checkup, const std::string& enable_file) {
+  if (const auto why = why_sending_is_off(enable_file)) {
+    checkup.fail("sending", fmt::format("Sending is off: {}.", *why), "Turn it on",
+                 enable_command(enable_file));
+  } else {
+    checkup.pass("sending", fmt::format("Sending is on, by {}.", enable_file));
+  }
+}
+
+void check_runner(Checkup& checkup, const RunnerHealth& runner, const Systemd& systemd) {
+  if (runner.stuck) {
+    return checkup.fail("runner", "No wake can go out: " + stuck_clause(runner) + '.',
+                        "It is safe to kill it and start another. If it was only stopped, let it go on",
+                        resume_command(*runner.stuck));
+  }
+  if (runner.alive) {
+    const std::string cap = runner.capped_until ? " The hourly cap holds wakes until " +
+                                                      format_local_time(*runner.capped_until) + '.'
+                                                : "";
+    return checkup.pass("runner", "A runner is alive." + cap);
+  }
+  checkup.fail("runner",
+               runner.last_seen
+                   ? "No runner is alive. One was last seen at " + format_local_time(*runner.last_seen) + '.'
+               : runner.has_run ? "No runner is alive. The last one ran while the clock was ahead."
+                                : "No runner has ever run.",
+               "Start one",
+               systemd.start_command().value_or(checkup.detached_command({"pickup", "--no-once"})));
+}
+
+}  // namespace
+
+void check_setup(Checkup& checkup, bool sends) {
+  const Plan plan = check_settings(checkup);
+  const RunnerHealth runner = runner_health(checkup.store(), SystemClock().now());
+  // A live runner's flags go before the settings, and the last one's stand in for them.
+  check_key(checkup, runner.alive || plan.program.empty() ? runner.needs_key : plan.uses_cokacdir);
+  if (!sends) return;
+  check_sender(checkup, plan, runner.alive);
+  check_sending(checkup, runner.alive ? runner.enable_file : plan.enable_file.value_or(runner.enable_file));
+  const Systemd systemd(checkup.store());
+  check_runner(checkup, runner, systemd);
+  systemd.check(checkup, runner.alive);
+}
+
+}  // namespace donelog::cli

@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include "cli/owner/handlers/event_stream.h"
+#include "cli/owner/handlers/handlers.h"
+#include "cli/owner/handlers/posted_events.h"
+#include "cli/protocol/log_routes.h"
+#include "cli/protocol/owner_discovery.h"
+#include "engine/base/text.h"
+#include "engine/http/target.h"
+#include "engine/json/codec.h"
+#include "engine/log/bookmark.h"
+#include "engine/log/moment.h"
+#include "engine/store/store.h"
+#include "projections/secrets/key_watch.h"
+
+namespace donelog {
+namespace {
+
+constexpr Duration kDefaultWait = 30s;
+constexpr Duration kKeepAlive = 15s;
+
+void answer(http::Response& response, const PostedEvents& posted, const Batch& batch) {
+  if (batch.error) {
+    response = http::error_response(*batch.error);
+    return;
+  }
+  const bool added = !std::ranges::all_of(batch.receipts, &Receipt::duplicate);
+  set_json(response, posted.is_batch ? json::encode(batch.receipts) : json::encode(batch.receipts[0]),
+           added ? 201 : 200);
+}
+
+void append_events(LocalLog& log, const Secrets& secrets, std::span<http::Exchange* const> group) {
+  struct Accepted {
+    http::Response* response;
+    PostedEvents posted;
+  };
+  std::vector<Accepted> accepted;
+  accepted.reserve(group.size());
+  for (http::Exchange* exchange : group) {
+    try {
+      PostedEvents posted = read_posted_events(exchange->request);
+      for (const Event& event : posted.events) secrets.refuse_in(event);
+      for (const Expectation& expected : posted.expectations)
+        secrets.refuse_in(expected.stream, "the stream");
+      accepted.push_back({&exchange->response, std::move(posted)});
+    } catch (const http::Refusal& refusal) {
+      exchange->response =
+          http::error_response(http::Refusal(refusal.status(), secrets.mask(refusal.what()), refusal.hint()));
+    } catch (const Error& error) {
+      exchange->response = http::error_response(secrets.mask(error));
+    }
+  }
+  std::vector<Batch> batches;
+  batches.reserve(accepted.size());
+  for (const Accepted& one : accepted) batches.push_back({one.posted.events, one.posted.expectations});
+  log.append_each(batches);
+  for (std::size_t i = 0; i < accepted.size(); ++i)
+    answer(*accepted[i].response, accepted[i].posted, batches[i]);
+}
+
+Filter filter_of(const http::Parameters& parameters) {
+  Filter filter{.types = parameters.all("type")};
+  for (const std::string& type : filter.types) check_name("type", type);
+  if (const auto stream = parameters.text("stream")) {
+    check_name("stream", *stream);
+    filter.stream = *stream;
+  }
+  return filter;
+}
+
+// An EventSource asks for the same target each time, and says in a header which record it had last. What it
+// has had by then counts against the target's limit, or it would never end.
+void resume(Log& log, Query& query, Position last_had, bool follows) {
+  if (follows && query.limit) {
+    if (query.last) {
+      throw Error(Code::kInvalid, "a stream with both `last` and `limit` cannot be resumed",
+                  "Follow from a position, with `after`.");
+    }
+    Query had = query;
+    had.to = std::min(query.to, last_had);
+    for_each_record(log, had, [&](const Record& /*record*/) { --*query.limit; });
+  }
+  query.from = std::max(query.from, last_had + 1);
+  query.last.reset();
+}
+
+Query query_of(Log& log, const http::Request& request, const http::Parameters& parameters, bool follows) {
+  const std::string_view last_id = request.fields.find("last-event-id").value_or("");
+  Query query{
+      .filter = filter_of(parameters),
+      .from = Position{parameters.number("from").value_or(1)},
+      .to = Position{parameters.number("to").value_or(number(kLastPosition))},
+      .since = parameters.time("since"),
+      .until = parameters.time("until"),
+      .last = parameters.number("last", UINT64_MAX),
+      .limit = parameters.number("limit", UINT64_MAX),
+      .corrected = parameters.flag("corrected"),
+  };
+  if (query.until) query.until = last_instant_of(*parameters.text("until"), *query.until);
+  if (const auto after = parameters.text("after"); after && (last_id.empty() || query.limit))
+    query.from = std::max(query.from, find_bookmark(log, *after) + 1);
+  if (!last_id.empty()) resume(log, query, find_bookmark(log, last_id), follows);
+  return query;
+}
+
+void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
+  const http::Request& request = call.request();
+  const http::Parameters parameters(request.target, {"stream", "type", "from", "after", "to", "since",
+                                                     "until", "last", "limit", "corrected", "keep_alive"});
+  const bool follows =
+      lower_case(request.fields.find("accept").value_or("")).find(kEventStreamType) != std::string::npos;
+  Query query = query_of(log, request, parameters, follows);
+  const Duration keep_alive =
+      std::max<Duration>(parameters.duration("keep_alive").value_or(kKeepAlive), 10ms);
+  if (follows) {
+    stream_events(log, query, keep_alive, departure, call);
+    return;
+  }
+  query.to = std::min(query.to, log.head());
+  call.response.fields.add("content-type", kLinesType);
+  call.response.fields.add(kThroughField, std::to_string(number(query.to)));
+  log.read(query, [&](std::string_view lines) {
+    call.write(lines);
+    return true;
+  });
+}
+
+void wait_for_event(Log& log, const Departure& departure, http::Call& call) {
+  const http::Parameters parameters(call.request().target, {"stream", "type", "after", "timeout"});
+  const Position head = log.head();
+  const Position after{parameters.number("after").value_or(number(head))};
+  const bool matched = log.wait(filter_of(parameters), after,
+                                parameters.duration("timeout").value_or(kDefaultWait), call.stop());
+  if (!matched && call.stop().stop_requested()) departure.end_wait();
+  set_json(call.response, json::encode(WaitReply{matched, matched ? after : std::max(after, head)}));
+}
+
+void add_routes(http::Router& router, const Backend& backend) {
+  LocalLog& log = backend.store.log();
+  router.add_grouped("POST", "/v1/events", [&](std::span<http::Exchange* const> group) {
+    append_events(log, *backend.keys.secrets(), group);
+  });
+  router.add("GET", "/v1/events", [&](http::Call& call) { read_events(log, backend.departure, call); });
+  router.add("GET", "/v1/wait", [&](http::Call& call) { wait_for_event(log, backend.departure, call); });
+  router.add("GET", "/v1/head",
+             [&](http::Call& call) { set_json(call.response, json::encode(HeadReply{log.head()})); });
+}
+
+const RouteGroup kGroup(add_routes);
+
+}  // namespace
+}  // namespace donelog

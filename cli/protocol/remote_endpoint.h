@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "cli/protocol/connection.h"
+#include "projections/fleet/relay/endpoint.h"
+
+namespace donelog {
+
+// The border of a store, through its owner. Each call rides out the owner's death, and none undoes a stop.
+class RemoteBorder final : public relay::Border {
+ public:
+  explicit RemoteBorder(Connection& connection) : connection_(connection) {}
+
+  std::vector<relay::Mark> trail() override;
+  void rewind(std::uint64_t sequence) override;
+  relay::Parcel take(std::uint64_t room) override;
+  relay::Received receive(const relay::Arrivals& arrivals) override;
+  // It may return false before the timeout, so that a hung owner can be told from a quiet log.
+  bool wait(std::optional<Position> head, Duration timeout, std::stop_token stop) override;
+
+ private:
+  // The reply, or an empty object on `stop`.
+  std::string post(std::string_view action, const std::string& body, const std::stop_token& stop = {});
+
+  Connection& connection_;
+};
+
+}  // namespace donelog

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cli/protocol/connection.h"
+#include "engine/log/log.h"
+
+namespace donelog {
+
+// The log of a store, through its owner. Each call rides out the owner's death.
+class RemoteLog final : public Log {
+ public:
+  explicit RemoteLog(Connection& connection) : connection_(connection) {}
+
+  std::vector<Receipt> append(std::span<const Event> events,
+                              std::span<const Expectation> expectations) override;
+  Position read(const Query& query, const LineSink& sink) override;
+  bool wait(const Filter& filter, Position after, Duration timeout, std::stop_token stop) override;
+  Position head() override;
+
+  // As `read`, and then the records that come, until no more can match. Throws kStopped if the owner is
+  // stopped. This and `read` throw kConflict if they find another log when they reconnect.
+  void follow(const Query& query, const LineSink& sink);
+
+ private:
+  // A filter may match nothing for long, so silence alone does not show that the owner is hung.
+  std::function<void()> probe_for(const Filter& filter);
+
+  Connection& connection_;
+};
+
+}  // namespace donelog

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "cli/protocol/remote_cursors.h"
+#include "cli/protocol/remote_log.h"
+#include "cli/protocol/task_routes.h"
+#include "cli/ui/live_board.h"
+#include "engine/http/call.h"
+#include "projections/secrets/secrets.h"
+
+namespace donelog::ui {
+
+// One request from the page, with its own way to the owner.
+struct Visit {
+  const http::Call& call;
+  const std::string& store;
+  LiveBoard& board;
+  const Secrets& secrets;
+  Connection& connection;
+  RemoteLog log{connection};
+  RemoteTasks tasks{connection};
+  RemoteCursors cursors{connection};
+  Time now = SystemClock().now();
+};
+
+}  // namespace donelog::ui

@@ -1,0 +1,154 @@
+#include "projections/fleet/election/decisions.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+
+namespace donelog {
+namespace {
+
+// As long as a host's name can be.
+constexpr std::size_t kMaxMachineBytes = 64;
+
+std::string host_name() {
+  std::array<char, kMaxMachineBytes + 1> name{};
+  gethostname(name.data(), name.size());
+  return name.data();
+}
+
+void check_machine(const std::string& machine) {
+  check_name("machine name", machine);
+  if (machine.size() <= kMaxMachineBytes && !has_space(machine) && !machine.starts_with('-')) return;
+  throw Error(
+      Code::kInvalid, fmt::format("{} cannot be a machine's name", in_quotes(machine)),
+      fmt::format("A name has up to {} bytes, no white space, and does not start with -.", kMaxMachineBytes));
+}
+
+// The writer of the member with this name or store id. Names, like those of hosts, may be in any letter case.
+std::string writer_named(const Roster& roster, const std::string& name) {
+  const auto is_named = [name = lower_case(name)](const Seat& seat) {
+    return lower_case(seat.machine) == name || store_of(seat.writer) == name;
+  };
+  if (is_named(roster.own_seat())) return roster.own_seat().writer;
+  std::vector<Seat> named = roster.members();
+  std::erase_if(named, std::not_fn(is_named));
+  if (named.size() == 1) return named[0].writer;
+  if (named.empty()) {
+    throw Error(
+        Code::kNotFound, fmt::format("no machine {} is known to have joined the fleet", in_quotes(name)),
+        "`donelog sender` lists the members. A new one appears once its relay and this one have caught up.");
+  }
+  throw Error(Code::kConflict, fmt::format("{} stores have joined as {}", named.size(), in_quotes(name)),
+              "Name one by its store's id, which `donelog sender` shows.");
+}
+
+std::optional<FleetFact> claim_sending(const Roster& roster, bool force) {
+  const Seat& own = roster.own_seat();
+  const std::vector<Choice>& choices = roster.choices();
+  if (choices.size() == 1 && choices[0].writer == own.writer && choices[0].giver.empty()) return std::nullopt;
+  if (choices.empty() || force) return FleetFact{.step = FleetStep::kClaimed, .term = roster.term() + 1};
+  const Role role = *roster.role();
+  throw Error(
+      Code::kConflict, role.text,
+      fmt::format("{}ake over with `donelog sender {} --force`. Wakes that are owed then become uncertain.",
+                  role.standing == Standing::kStandby
+                      ? "Run this on the sender, which hands over. If that is lost, t"
+                      : "T",
+                  shell_word(own.machine)));
+}
+
+FleetFact hand_over(const Request& request, const std::string& to) {
+  const Roster& roster = request.roster();
+  if (!roster.may_send()) {
+    throw Error(Code::kConflict, "only the sender can choose another machine, and " + roster.role()->text,
+                roster.sender().empty()
+                    ? "Run this on the machine that is to send."
+                    : "Run this on the sender, or with --force on the machine that is to send.");
+  }
+  if (!request.table().in_flight(request.writer()).empty()) {
+    throw Error(Code::kConflict, "a wake is being sent now",
+                "Try again when it has an outcome. If the runner has died, `donelog pickup --once` marks it "
+                "uncertain.");
+  }
+  return {.step = FleetStep::kHandedOver, .term = roster.term() + 1, .to = to};
+}
+
+// A store that holds other stores' events would carry them into the other fleet.
+void check_fleet(const Roster& roster, const std::string& fleet) {
+  if (!roster.knows_fleet() || roster.fleet() == fleet) return;
+  const bool is_alone = roster.members().size() == 1;
+  if (is_alone && !roster.in_fleet()) return;
+  throw Error(
+      Code::kConflict,
+      fmt::format("this store has joined the fleet {}, not {}", in_quotes(roster.fleet()), in_quotes(fleet)),
+      is_alone ? "Give that name. If it was a mistake, first run: donelog sender --leave"
+               : "It holds events of that fleet's other stores. Give that name, or use another store.");
+}
+
+}  // namespace
+
+std::optional<FleetFact> decide(const Request& request, const Join& join) {
+  check_name("fleet name", join.fleet);
+  const Roster& roster = request.roster();
+  check_fleet(roster, join.fleet);
+  std::vector<std::string> writers = request.identity().writers();
+  std::string machine = join.machine;
+  for (auto writer = writers.rbegin(); machine.empty() && writer != writers.rend(); ++writer)
+    machine = roster.seat(*writer).machine;
+  if (machine.empty()) machine = host_name();
+  check_machine(machine);
+  const Seat& own = roster.own_seat();
+  if (join.dry_run || (own.machine == machine && !own.has_left)) return std::nullopt;
+  writers.pop_back();
+  FleetFact joined{.step = FleetStep::kJoined, .fleet = join.fleet, .machine = machine, .earlier = writers};
+  // Not on leaving, since the wakes that it sent meanwhile must precede this.
+  if (own.has_left && own.holds()) joined.term = own.held;
+  return joined;
+}
+
+std::optional<FleetFact> decide_leave(const Request& request) {
+  if (!request.roster().in_fleet()) return std::nullopt;
+  std::vector<std::string> writers = request.identity().writers();
+  writers.pop_back();
+  return FleetFact{.step = FleetStep::kLeft, .fleet = request.roster().fleet(), .earlier = writers};
+}
+
+std::optional<FleetFact> decide(const Request& request, const ChooseSender& choice) {
+  check_name("machine name", choice.machine);
+  const Roster& roster = request.roster();
+  if (!roster.in_fleet() || roster.own_seat().machine.empty()) {
+    throw Error(
+        Code::kConflict,
+        roster.in_fleet() ? roster.role()->text : "this store is in no fleet, and sends its own wakes",
+        "`donelog relay URL` joins it to a fleet.");
+  }
+  const std::string chosen = writer_named(roster, choice.machine);
+  if (chosen == roster.sender()) return std::nullopt;
+  return chosen == request.writer() ? claim_sending(roster, choice.force) : hand_over(request, chosen);
+}
+
+std::optional<FleetFact> decide_claim(const Roster& roster, Position through) {
+  if (!roster.in_fleet()) return std::nullopt;
+  const bool is_covered = std::ranges::any_of(roster.choices(), [&](const Choice& choice) {
+    return choice.writer == roster.own_seat().writer && choice.giver.empty() && !choice.has_begun &&
+           choice.position <= through;
+  });
+  if (!is_covered) return std::nullopt;
+  return FleetFact{.step = roster.choices().size() == 1 ? FleetStep::kBegan : FleetStep::kYielded,
+                   .term = roster.term()};
+}
+
+std::optional<FleetFact> decide_yield(const Roster& roster) {
+  if (roster.may_send()) return std::nullopt;
+  const Seat& own = roster.own_seat();
+  if (!own.holds() || (own.held == roster.term() && roster.sender().empty())) return std::nullopt;
+  return FleetFact{.step = FleetStep::kYielded, .term = own.held};
+}
+
+}  // namespace donelog

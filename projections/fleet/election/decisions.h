@@ -1,0 +1,24 @@
+#pragma once
+
+// The decisions about a store's place in its fleet. `Membership` states what each request does. Each returns
+// the fact to record, if there is one.
+
+#include <optional>
+
+#include "projections/fleet/election/membership.h"
+#include "projections/tasks/commands/transaction.h"
+
+namespace donelog {
+
+std::optional<FleetFact> decide(const Request& request, const Join& join);
+std::optional<FleetFact> decide(const Request& request, const ChooseSender& choice);
+std::optional<FleetFact> decide_leave(const Request& request);
+
+// For a store whose relay has read back its record at `through`: that its claim begins, or gives way to a
+// rival.
+std::optional<FleetFact> decide_claim(const Roster& roster, Position through);
+
+// That the store gives up its term, if another has taken its place.
+std::optional<FleetFact> decide_yield(const Roster& roster);
+
+}  // namespace donelog

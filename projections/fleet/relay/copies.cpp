@@ -1,0 +1,70 @@
+#include "projections/fleet/relay/copies.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/unicode.h"
+#include "projections/tasks/model/fact.h"
+
+namespace donelog::relay {
+namespace {
+
+constexpr std::string_view kAbridged = "relayabridged";
+constexpr std::size_t kShortCharacters = 200;
+
+void cut(std::string& text) {
+  text = shorten(text, kShortCharacters);
+}
+
+void cut(std::optional<std::string>& text) {
+  if (text) cut(*text);
+}
+
+}  // namespace
+
+std::string request_of(std::string_view source, std::string_view id) {
+  if (!source.starts_with(kOwnSourcePrefix)) return {};
+  return fmt::format("{} {}", source, id.substr(0, id.rfind('.')));
+}
+
+bool stays_home(std::string_view type) {
+  return type.starts_with("donelog.");
+}
+
+bool is_abridged(json::View event) {
+  return event[kAbridged].kind() != json::Kind::kAbsent;
+}
+
+std::string as_abridged(std::string_view event) {
+  if (is_abridged(json::View(event))) return std::string(event);
+  return fmt::format(R"({},"{}":true}})", event.substr(0, event.size() - 1), kAbridged);
+}
+
+std::optional<std::string> cut_short(const Record& record) {
+  std::optional<Fact> fact = to_fact(record);
+  if (!fact) return std::nullopt;
+  const Event before = to_event(*fact);
+  if (auto* result = std::get_if<ResultWritten>(&fact->change)) {
+    cut(result->reason);
+    cut(result->report_path);
+    result->data = {};
+  } else if (auto* ended = std::get_if<Ended>(&fact->change)) {
+    cut(ended->reason);
+    cut(ended->report);
+  } else if (auto* started = std::get_if<Started>(&fact->change)) {
+    cut(started->team);
+    cut(started->schedule_id);
+  }
+  const Event after = to_event(*fact);
+  return after.text() == before.text() ? std::nullopt : std::optional(as_abridged(after.text()));
+}
+
+Event without_keys(Event event, const Secrets& secrets) {
+  if (!event.source().starts_with(kOwnSourcePrefix)) {
+    secrets.refuse_in(event);
+  } else if (secrets.found_in(event.text())) {
+    return Event(as_abridged(secrets.mask_json(event.text())));
+  }
+  return event;
+}
+
+}  // namespace donelog::relay

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "projections/markers/intake.h"
+
+namespace donelog {
+
+// How the files of a dry run would change what a pass sends, had they been recorded.
+class Forecast {
+ public:
+  void add(std::span<const Taken> batch);
+  // `agenda` less the tasks whose wakes the files call off, and with those for which they owe one.
+  Agenda amend(Agenda agenda, const WakePolicy& policy) const;
+
+ private:
+  std::vector<std::string> owed_;  // Oldest first.
+  std::set<std::string> called_off_;
+};
+
+}  // namespace donelog

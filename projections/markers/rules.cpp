@@ -1,0 +1,315 @@
+#include "projections/markers/rules.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/proof/hash.h"
+#include "projections/tasks/model/endings.h"
+#include "projections/tasks/model/local_part.h"
+
+namespace donelog {
+namespace {
+
+// The kernel dates files by a clock that is up to one tick behind ours.
+constexpr Duration kTick = 10ms;
+// How long before `finish` a script may write the marker for the same ending.
+constexpr Duration kMarkerLead = 1min;
+// How long after the note of its wake a result may still be the one that the note is about.
+constexpr Duration kResultLag = 2s;
+
+struct Decision {
+  FileOutcome outcome{};
+  std::vector<Change> changes;
+};
+
+Attempt attempt_for(const Task& task) {
+  return std::max(task.attempt(), Attempt{1});
+}
+
+// The owner answers a start only once the file clock has passed it, so this needs no allowance.
+bool precedes_start(const Task& task, const FileReport& file) {
+  const Run* run = task.run(task.attempt());
+  return run != nullptr && file.time < run->time;
+}
+
+bool is_stale(const Task& task, const FileReport& file) {
+  const Ending* latest = task.latest_ending(task.attempt());
+  if (latest == nullptr) return precedes_start(task, file);
+  return precedes_start(task, file) || file.time + (latest->from_file ? Duration{} : kTick) < latest->time;
+}
+
+// Whether the old system can have known of the ending when it wrote or renamed the file.
+bool covers(const FileReport& file, const Ending& ending) {
+  if (ending.occasion != Occasion::kEnding) return false;
+  if (ending.time <= file.time + (ending.from_file ? Duration{} : kTick)) return true;
+  return ending.state == TaskState::kDone && ending.time <= file.time + kMarkerLead && file.renamed &&
+         ending.time <= *file.renamed + kTick;
+}
+
+Arrival arrival_of(const Task& task, const FileReport& file, TaskState state, Pickup pickup) {
+  const auto if_any = [](const std::string& text) {
+    return text.empty() ? std::nullopt : std::optional(text);
+  };
+  return {state,
+          {.result_path = if_any(file.path),
+           .report_path = if_any(file.report),
+           .pickup_required = file.wake,
+           .callback_context = file.callback_context,
+           .reason = file.reason,
+           .ts = file.time,
+           .attempt = attempt_for(task),
+           .sha256 = file.sha256,
+           .data = file.data},
+          pickup,
+          file.name};
+}
+
+Change quarantine_of(const Task& task, const FileReport& file, std::string reason) {
+  return Ended{.state = TaskState::kUnknown,
+               .attempt = attempt_for(task),
+               .reason = file.name + ": " + std::move(reason),
+               .pickup = Pickup::kQuarantined,
+               .file = file.name,
+               .occasion = Occasion::kQuarantine};
+}
+
+Change failed_proof(const Task& task, const FileReport& file) {
+  return quarantine_of(task, file, "its collector envelope failed the proof");
+}
+
+// A wake that the old system built is not proof of delivery, so the debt stays open, as history.
+std::optional<Moved> call_off(const Task& task, const std::function<bool(const Ending&)>& chosen) {
+  return move_open(
+      task, {.step = Step::kHeld, .pickup = Pickup::kAdopted, .detail = "the old system built its wake"},
+      [&](const Ending& ending) { return may_still_be_sent(ending.debt) && chosen(ending); });
+}
+
+Decision with(Decision decision, std::optional<Moved> moved) {
+  if (moved) decision.changes.emplace_back(std::move(*moved));
+  return decision;
+}
+
+// The ending that stands in for a result of which only the note of its wake was found.
+const Ending* stand_in(const Task& task) {
+  const Ending* latest = task.latest_ending(task.attempt());
+  const bool is_one = latest != nullptr && latest->state == TaskState::kUnknown &&
+                      latest->debt.pickup == Pickup::kAdopted && latest->time == task.old_wake;
+  return is_one ? latest : nullptr;
+}
+
+// A file that says how the old system dealt with an ending is also the only sign of one that we lack.
+Decision decide_sign(const Task& task, const FileReport& file) {
+  const bool handled = file.kind == FileKind::kHandled;
+  Decision decision{handled ? FileOutcome::kHandled : FileOutcome::kWakeBuilt};
+  const auto covered = [&](const Ending& ending) { return covers(file, ending); };
+  const Ending* latest = task.latest_ending(task.attempt());
+  const bool lacks_ending =
+      latest == nullptr ||
+      (handled && (stand_in(task) != nullptr || (claims(*latest, file.state) && covered(*latest))));
+  if (lacks_ending && !precedes_start(task, file)) {
+    decision.changes = as_new(task, handled ? arrival_of(task, file, file.state, Pickup::kAcked)
+                                            : arrival_of(task, file, TaskState::kUnknown, Pickup::kAdopted));
+  } else if (std::ranges::none_of(task.endings, covered)) {
+    return {FileOutcome::kStale};
+  }
+  if (!handled) return with(std::move(decision), call_off(task, covered));
+  return with(
+      std::move(decision),
+      move_open(task, {.step = Step::kAcked, .pickup = Pickup::kAcked, .detail = "the old system handled it"},
+                covered));
+}
+
+// Nothing that an unproven result says is taken as true, not even that it needs no wake.
+Decision decide_claim(const Task& task, const FileReport& file) {
+  Arrival claim = arrival_of(task, file, TaskState::kUnknown, Pickup::kPending);
+  claim.result.reason = reason_of_claim(file.state);
+  claim.result.pickup_required = true;
+  return {FileOutcome::kPending, as_new(task, std::move(claim))};
+}
+
+Decision decide_new_ending(const Task& task, const FileReport& file, std::optional<FileOutcome> built) {
+  if (!built && !file.adopt && file.proof == Proof::kFailed)
+    return {FileOutcome::kQuarantined, {failed_proof(task, file)}};
+  if (!built && !file.adopt && file.proof == Proof::kPending) return decide_claim(task, file);
+  auto [outcome, pickup] = std::pair(FileOutcome::kOwed, Pickup::kOwed);
+  if (built || file.adopt)
+    std::tie(outcome, pickup) = std::pair(built.value_or(FileOutcome::kAdopted), Pickup::kAdopted);
+  return {file.wake ? outcome : FileOutcome::kNoWake,
+          as_new(task, arrival_of(task, file, file.state, pickup))};
+}
+
+// Whether `file` was written after `ending` had been handled. `sign` is the task's latest sign of handling,
+// if the request has one: the log knows only when that was read.
+bool follows_handling(const FileReport& file, const Ending& ending, const FileReport* sign) {
+  if (ending.debt.pickup != Pickup::kAcked) return false;
+  if (sign == nullptr || !covers(*sign, ending))
+    return file.time >= ending.debt.since && file.time > ending.time;
+  // A copy of the folder loses the time of a rename. But a file that has the name which the rename freed came
+  // after it.
+  if (sign->name.starts_with(file.name)) return file.time > sign->time;
+  return file.time > std::max(sign->time, sign->renamed.value_or(Time{}));
+}
+
+Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger, const FileReport* sign) {
+  std::optional<FileOutcome> built;
+  if (in_ledger) built = FileOutcome::kInLedger;
+  if (file.kind == FileKind::kProcessed) built = FileOutcome::kWakeBuilt;
+  if (precedes_start(task, file)) return {FileOutcome::kStale};
+
+  if (const Ending* awaited = stand_in(task); awaited != nullptr && file.time <= awaited->time + kResultLag) {
+    return with(decide_new_ending(task, file, built.value_or(FileOutcome::kWakeBuilt)),
+                Moved{.step = Step::kHeld,
+                      .endings = {awaited->ref},
+                      .pickup = Pickup::kNone,
+                      .detail = "its result was found"});
+  }
+  const Ending* latest = task.latest_ending(task.attempt());
+  const Arrival arrival = arrival_of(task, file, file.state, Pickup::kOwed);
+  if (latest == nullptr || is_claim(*latest) || !matches(*latest, arrival) || file.proof == Proof::kFailed) {
+    return is_stale(task, file) ? Decision{FileOutcome::kStale} : decide_new_ending(task, file, built);
+  }
+  if (!built && follows_handling(file, *latest, sign)) return decide_new_ending(task, file, built);
+  // An old file may be about an earlier ending in the same state, so it says nothing of this one's wake.
+  if (latest->time > file.time + kMarkerLead) return {FileOutcome::kStale};
+  Decision repeat{file.wake ? built.value_or(FileOutcome::kRepeat) : FileOutcome::kNoWake,
+                  as_repeat(task, *latest, arrival)};
+  if (!built || !file.wake) return repeat;
+  return with(std::move(repeat), call_off(task, [&](const Ending& ending) { return &ending == latest; }));
+}
+
+Decision decide_unread(const Task& task, const FileReport& file, bool in_ledger, const FileReport* sign) {
+  switch (file.kind) {
+    case FileKind::kEnding:
+    case FileKind::kProcessed:
+      return decide_ending(task, file, in_ledger, sign);
+    case FileKind::kHandled:
+    case FileKind::kWakeBuilt:
+      return decide_sign(task, file);
+    case FileKind::kLedgerRow: {
+      const auto moved =
+          call_off(task, [&](const Ending& ending) { return has_content(ending, file.sha256); });
+      return with({moved ? FileOutcome::kInLedger : FileOutcome::kRepeat}, moved);
+    }
+    case FileKind::kUntrusted:
+      break;
+  }
+  if (is_stale(task, file)) return {FileOutcome::kStale};
+  return {FileOutcome::kQuarantined, {quarantine_of(task, file, file.reason)}};
+}
+
+Decision decide_proven(const Task& task, const FileReport& file, const Ending& claim) {
+  const Ending& latest = *task.latest_ending(claim.attempt);
+  // The collector must still hear of it, but the state belongs to the later ending.
+  if (!is_claim(latest) && latest.time > claim.time) {
+    return with({FileOutcome::kOwed}, Moved{.step = Step::kRequeued,
+                                            .endings = {claim.ref},
+                                            .pickup = Pickup::kOwed,
+                                            .detail = "its proof passed"});
+  }
+  Arrival proven = arrival_of(task, file, file.state, Pickup::kOwed);
+  proven.result.attempt = claim.attempt;
+  return {file.wake ? FileOutcome::kOwed : FileOutcome::kNoWake, as_new(task, std::move(proven))};
+}
+
+// A file that was read before matters again only while its ending awaits the proof.
+Decision decide_read(const Task& task, const FileReport& file) {
+  const auto pending = [&](const Ending& e) {
+    return e.debt.pickup == Pickup::kPending && has_content(e, file.sha256);
+  };
+  const auto claim = std::ranges::find_if(task.endings, pending);
+  if (file.kind != FileKind::kEnding || claim == task.endings.end()) return {FileOutcome::kSeen};
+  if (file.proof == Proof::kPassed) return decide_proven(task, file, *claim);
+  if (file.proof != Proof::kFailed) return {FileOutcome::kPending};
+  return with({FileOutcome::kQuarantined, {failed_proof(task, file)}},
+              move_open(task, {.step = Step::kHeld, .pickup = Pickup::kNone, .detail = "it was quarantined"},
+                        pending));
+}
+
+// Only a sign of handling is about all of a task's endings. Any other file is about one of the latest.
+bool may_move(const FileReport& file, const EndingGroup& group) {
+  if (file.kind == FileKind::kWakeBuilt) return may_still_be_sent({.pickup = group.pickup});
+  return file.kind == FileKind::kHandled;
+}
+
+void check(const FileReport& file) {
+  check_task_id(file.task);
+  if (file.name.empty() || file.sha256.size() != 64 || !from_hex(file.sha256) ||
+      file.state == TaskState::kRunning) {
+    throw Error(Code::kInvalid, "a file needs a name, a SHA-256 in hex, and a state other than running");
+  }
+}
+
+}  // namespace
+
+std::string key_of_file(const std::string& task, const FileRead& file) {
+  if (file.kind == FileKind::kLedgerRow) return "ledger/" + task + '/' + file.sha256;
+  // Under its task, so that a folder that is read in order of name reads the table in order.
+  return "file/" + task + '/' +
+         short_digest(to_hex(bytes_of(sha256({file.sha256, format_time(file.modified), file.name}))));
+}
+
+std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, const FileBook& book) {
+  std::set<std::string> read_now;
+  const auto has_read = [&](const std::string& key) { return read_now.contains(key) || book.has_read(key); };
+  std::map<std::string, const FileReport*> signs;
+  for (const FileReport& file : files) {
+    if (file.kind == FileKind::kHandled) signs[file.task] = &file;
+  }
+  std::vector<Ingested> answers;
+  for (FileReport file : files) {
+    check(file);
+    FileRead read{file.name, file.sha256, file.time, file.kind};
+    std::string key = key_of_file(file.task, read);
+    // An ending that was dated in the future would make every later file stale.
+    file.time = std::min(file.time, now);
+
+    const bool is_new = !has_read(key);
+    const Task whole =
+        book.task(file.task, [&](const EndingGroup& group) { return is_new && may_move(file, group); });
+    const Attempt attempt = current_attempt(whole, book.writer);
+    const Task task = local_part(whole, attempt, own_run(whole, attempt, book.writer), book.writer);
+    const FileRead row{.sha256 = file.sha256, .kind = FileKind::kLedgerRow};
+    Decision decision =
+        is_new ? decide_unread(task, file, has_read(key_of_file(file.task, row)), signs[file.task])
+               : decide_read(task, file);
+    read.outcome = decision.outcome;
+    if (is_new) decision.changes.emplace_back(std::move(read));
+    read_now.insert(std::move(key));
+    book.add(file.task, std::move(decision.changes));
+    answers.push_back({decision.outcome});
+  }
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const Task task = book.task(files[i].task, [](const EndingGroup&) { return false; });
+    answers[i].pickup = task.pickup();
+    answers[i].state = task.state();
+  }
+  return answers;
+}
+
+std::vector<Ingested> preview_files(std::span<const FileReport> files, Time now) {
+  std::map<std::string, Task> tasks;
+  Fact last;
+  const auto task_of = [&](const std::string& id) -> Task& {
+    return tasks.try_emplace(id, Task{.id = id}).first->second;
+  };
+  const auto add = [&](const std::string& id, std::vector<Change> changes) {
+    for (Change& change : changes) {
+      Task& task = task_of(id);
+      const Position position = last.position + 1;
+      last = {{.id = std::to_string(number(position))},
+              id,
+              task.clock + 1,
+              time_of(change, &last, now),
+              position,
+              std::move(change)};
+      task = evolve(std::move(task), last);
+    }
+  };
+  const auto whole = [&](const std::string& id, const auto& /*needed*/) { return task_of(id); };
+  return read_files(files, now, {whole, add, [](const std::string&) { return false; }});
+}
+
+}  // namespace donelog

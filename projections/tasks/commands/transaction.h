@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/log/local_log.h"
+#include "projections/fleet/membership/fleet_state.h"
+#include "projections/tasks/commands/writer_identity.h"
+#include "projections/tasks/views/backlog.h"
+#include "projections/tasks/views/task_table.h"
+
+namespace donelog {
+
+// The load-decide-append loop for one request, which may touch several tasks. Its events have the ids ID.1,
+// ID.2 and so on, so the log itself remembers whether the request has been carried out.
+// The caller sees to it that no other request runs meanwhile.
+class Request {
+ public:
+  // An empty `id` is drawn at random.
+  Request(LocalLog& log, const State& state, const Identity& identity, std::string id, Time now);
+
+  const std::string& id() const { return id_; }
+  LocalLog& log() const { return log_; }
+  const TaskTable& table() const { return table_; }
+  const Roster& roster() const;
+  const Identity& identity() const { return identity_; }
+  const std::string& writer() const { return identity_.writer(); }
+  Time now() const { return now_; }
+
+  // Unless the request was carried out before, calls `decide`, and appends atomically what that adds.
+  // Either way, returns the request's facts.
+  const std::vector<Fact>& run(const std::function<void()>& decide);
+
+  // The same for a request whose one fact, if it has any, is about the fleet.
+  void run_in_fleet(const std::function<std::optional<FleetFact>()>& decide);
+
+  // The task, with all that has been added.
+  const Task& task(const std::string& id);
+  // The same, or throws kNotFound.
+  const Task& known_task(const std::string& id);
+  // A copy of the task with some of its backlog, which is a `Selection` or a list of endings.
+  template <class Endings>
+  Task task(const std::string& id, const Endings& endings) {
+    return with_backlog(*backlogs_, task(id), endings);
+  }
+  void add(const std::string& task, Change change);
+  void add(const std::string& task, std::vector<Change> changes);
+
+  // For a request whose facts turn out to be another's.
+  Error reused() const;
+
+ private:
+  bool recall();
+  void add_fact(const std::string& task_id, Change change);
+
+  LocalLog& log_;
+  const State& state_;
+  const Identity& identity_;
+  TaskTable table_;
+  mutable std::optional<Roster> roster_;
+  std::string id_;
+  Time now_;
+  std::map<std::string, Task> tasks_;
+  ScratchState backlogs_{&state_};  // With all that has been added.
+  std::vector<Fact> facts_;
+};
+
+}  // namespace donelog

@@ -1,0 +1,156 @@
+#pragma once
+
+// What the log can say about a task. Each fact is one event; docs/format.md shows them as JSON.
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <boost/describe/class.hpp>
+
+#include "engine/log/event.h"
+#include "engine/log/record.h"
+#include "engine/process/identity.h"
+#include "projections/markers/ingest.h"
+#include "projections/tasks/model/vocabulary.h"
+
+namespace donelog {
+
+// An event's identity, which is the same in every store. Its position is not.
+struct Ref {
+  std::string source;
+  std::string id;
+  auto operator<=>(const Ref&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Ref, (), (source, id))
+
+// A restored store has its old source, but may have lost events that other stores hold. So its ids end in
+// `~EPOCH`, and it counts as another writer: its source, and that ending. One writer's facts have one order.
+inline constexpr char kEpochMark = '~';
+std::string writer_of(const Ref& ref);
+std::string_view source_of(std::string_view writer);
+
+struct Started {
+  Attempt attempt{};
+  std::string team;
+  std::string schedule_id;
+  std::optional<ProcessId> process;
+  std::optional<Time> deadline;
+  std::optional<bool> wake;            // None means true.
+  std::optional<std::uint32_t> chain;  // None means 0.
+};
+
+// A run's start turned out to be dated in the future, so its deadline counts from this fact.
+struct DeadlineMoved {
+  Attempt attempt{};
+  Time deadline;
+  Ref start;
+};
+
+struct Attached {
+  Attempt attempt{};
+  ProcessId process;
+  Ref start;  // Of the run that it joins.
+};
+
+// What an executor reported. Only this and `Ended` hold its free text, so that it can be erased.
+struct ResultWritten {
+  std::string task_id;
+  std::string terminal_state;
+  std::optional<std::string> result_path;
+  std::optional<std::string> report_path;
+  bool callback_schedule_created = false;
+  bool pickup_required = true;
+  CallbackContext callback_context = CallbackContext::kUnresolved;
+  std::string reason;
+  Time ts;
+
+  Attempt attempt{};
+  std::string sha256;          // Of the content.
+  std::string reason_digest;   // Lets reasons be compared once they are erased. Empty for no reason.
+  std::optional<Ref> repeats;  // None if a new ending follows.
+  json::Raw data;
+};
+
+// What opens a debt. Only an ending sets its attempt's state.
+enum class Occasion { kEnding, kOverdue, kQuarantine };
+
+struct Ended {
+  TaskState state{};
+  Attempt attempt{};
+  std::string reason;
+  std::optional<std::string> report;
+  Pickup pickup = Pickup::kOwed;  // Where its debt starts.
+  CallbackContext callback_context = CallbackContext::kUnresolved;
+  std::string sha256;  // Of its result, if it has one.
+  std::string reason_digest;
+  std::optional<std::string> file;  // That it came from.
+  Occasion occasion = Occasion::kEnding;
+  // Of the run that it is about. Stores that are apart can each start an attempt of the same number.
+  std::optional<Ref> start;
+};
+
+enum class Step : std::uint8_t { kHeld, kBuilt, kSent, kFailed, kUncertain, kRequeued, kAcked };
+
+// Some endings took a step. It states where they now stand in full, so that of two such facts the later one
+// decides, in whichever order they arrive.
+struct Moved {
+  Step step{};
+  std::vector<Ref> endings;
+  Pickup pickup{};
+  std::string wake;
+  bool reminder = false;  // The wake is a reminder, or for another cause no reminder is to follow.
+  std::uint32_t failures = 0;
+  std::optional<Time> retry_at;
+  std::string detail;
+  std::string receipt;
+  std::optional<std::uint32_t> wakes_per_hour;  // The cap that the wake counts against, on one of its facts.
+  // The fleet's term in which a wake was last built for them. What a sender goes on to record after it was
+  // replaced must not undo its successor's work.
+  std::optional<std::uint64_t> term;
+  std::vector<std::string> replaces;  // On an intent: the failed wakes that these endings were in.
+  // The sender took another wake just before it was given these again. If it fails, they may be the cause.
+  std::optional<bool> suspect;
+};
+
+// The bridge read a file. This is how each is read once, and why one that changed nothing did not.
+struct FileRead {
+  std::string name;
+  std::string sha256;
+  Time modified;
+  FileKind kind{};
+  FileOutcome outcome{};
+};
+
+using Change = std::variant<Started, DeadlineMoved, Attached, ResultWritten, Ended, Moved, FileRead>;
+
+struct Fact {
+  Ref ref;
+  std::string task;
+  // One more than the task's highest that the writer had seen. With the writer it orders the task's facts the
+  // same way in every store, whatever the wall clocks say.
+  std::uint64_t clock = 0;
+  Time time;
+  Position position{};
+  Change change;
+};
+
+// A result and the ending that follows it are dated by the result, and all else by `now`.
+Time time_of(const Change& change, const Fact* before, Time now);
+
+std::span<const Ref> endings_cited_by(const Fact& fact);
+
+// The same step as facts of a bounded size, however many endings take it.
+std::vector<Moved> in_pieces(Moved moved);
+
+// Throws kInvalid if the fact is too large.
+Event to_event(const Fact& fact);
+
+// Nothing if the record is not one of donelog's task events.
+std::optional<Fact> to_fact(const Record& record);
+
+}  // namespace donelog

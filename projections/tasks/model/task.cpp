@@ -1,0 +1,125 @@
+#include "projections/tasks/model/task.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace donelog {
+
+Stamp stamp_of(const Fact& fact) {
+  const auto* moved = std::get_if<Moved>(&fact.change);
+  return {moved != nullptr ? moved->term.value_or(0) : 0, fact.clock, writer_of(fact.ref)};
+}
+
+Queue queue_of(const Debt& debt) {
+  switch (debt.pickup) {
+    case Pickup::kOwed:
+    case Pickup::kParked:
+      return debt.wake.empty() ? Queue::kFirstTries : retry_queue(debt.reminder, debt.suspect);
+    case Pickup::kSent:
+    case Pickup::kUncertain:
+      return debt.reminder ? Queue::kNone : Queue::kReminders;
+    default:
+      return debt.pickup == Pickup::kAdopted ? Queue::kAdopted : Queue::kNone;
+  }
+}
+
+Queue retry_queue(bool reminder, bool suspect) {
+  if (reminder) return suspect ? Queue::kReminderSuspects : Queue::kReminderRetries;
+  return suspect ? Queue::kSuspects : Queue::kRetries;
+}
+
+bool is_retry(Queue queue) {
+  return std::ranges::count(kRetryQueues, queue) > 0;
+}
+
+EndingGroup group_of(const Ending& first, std::uint64_t count) {
+  const Debt& debt = first.debt;
+  return {queue_of(debt), debt.pickup, first.state, count,
+          first.position, first.time,  debt.since,  debt.moved};
+}
+
+Attempt Task::attempt() const {
+  return std::max(endings.empty() ? Attempt{} : endings.back().attempt,
+                  runs.empty() ? Attempt{} : runs.back().attempt);
+}
+
+TaskState Task::state() const {
+  if (live_run(attempt()) != nullptr) return TaskState::kRunning;
+  const Ending* latest = latest_ending(attempt());
+  return latest != nullptr ? latest->state : TaskState::kUnknown;
+}
+
+const Run* Task::run(Attempt of) const {
+  const auto found = std::ranges::find(runs.rbegin(), runs.rend(), of, &Run::attempt);
+  return found == runs.rend() ? nullptr : &*found;
+}
+
+bool Task::is_live(const Run& run) const {
+  return !run.is_cited && (run.had_process || std::ranges::none_of(endings, [&](const Ending& e) {
+                             return e.attempt == run.attempt && e.occasion == Occasion::kEnding && !e.start;
+                           }));
+}
+
+std::vector<const Run*> Task::runs_before(Attempt of) const {
+  std::vector<const Run*> found;
+  for (const Run& run : runs) {
+    if (run.attempt < of && !run.processes.empty()) found.push_back(&run);
+  }
+  return found;
+}
+
+const Run* Task::live_run(Attempt of) const {
+  const auto live =
+      std::find_if(runs.rbegin(), runs.rend(), [&](const Run& r) { return r.attempt == of && is_live(r); });
+  return live == runs.rend() ? nullptr : &*live;
+}
+
+const Ending* Task::latest_ending(Attempt of) const {
+  const auto ends = [&](const Ending& e) {
+    return e.has_arrived() && e.attempt == of && e.occasion == Occasion::kEnding;
+  };
+  const auto gives_way = [&](const Ending& death) {
+    return death.state == TaskState::kDied && std::ranges::any_of(endings, [&](const Ending& e) {
+             return ends(e) && e.state != TaskState::kDied && e.start == death.start;
+           });
+  };
+  const auto latest = std::find_if(endings.rbegin(), endings.rend(),
+                                   [&](const Ending& e) { return ends(e) && !gives_way(e); });
+  return latest == endings.rend() ? nullptr : &*latest;
+}
+
+std::vector<const Ending*> Task::open_endings() const {
+  std::vector<const Ending*> open;
+  for (const Ending& ending : endings) {
+    if (ending.is_open()) open.push_back(&ending);
+  }
+  std::ranges::sort(open, {}, [](const Ending* e) { return std::tie(e->clock, e->ref); });
+  return open;
+}
+
+std::vector<EndingGroup> Task::open_groups() const {
+  std::vector<EndingGroup> groups = backlog;
+  for (const Ending& ending : endings) {
+    if (ending.is_open()) groups.push_back(group_of(ending));
+  }
+  return groups;
+}
+
+std::uint64_t Task::open_count() const {
+  std::uint64_t count = 0;
+  for (const EndingGroup& group : open_groups()) count += group.count;
+  return count;
+}
+
+Pickup Task::pickup() const {
+  if (const auto open = open_endings(); !open.empty()) return open.back()->debt.pickup;
+  if (!backlog.empty()) return std::ranges::max(backlog, {}, &EndingGroup::first).pickup;
+  if (const Ending* latest = latest_ending(attempt())) return latest->debt.pickup;
+  return !endings.empty() && endings.back().has_arrived() ? endings.back().debt.pickup : Pickup::kNone;
+}
+
+std::string short_digest(std::string_view sha256) {
+  return std::string(sha256.substr(0, 16));
+}
+
+}  // namespace donelog

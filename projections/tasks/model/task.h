@@ -1,0 +1,179 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "engine/base/error.h"
+#include "projections/tasks/model/fact.h"
+
+namespace donelog {
+
+// A fact's place among its task's facts. Every store agrees on it.
+struct Stamp {
+  std::uint64_t term = 0;
+  std::uint64_t clock = 0;
+  std::string writer;
+  auto operator<=>(const Stamp&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Stamp, (), (term, clock, writer))
+
+Stamp stamp_of(const Fact& fact);
+
+// Where an ending's debt stands.
+struct Debt {
+  Pickup pickup = Pickup::kOwed;
+  std::string wake;
+  bool reminder = false;
+  std::uint32_t failures = 0;
+  std::optional<Time> retry_at;
+  Time since;
+  Stamp stamp;       // Of the fact that set all this.
+  Position moved{};  // That fact's.
+  bool suspect = false;
+};
+
+// What an open debt waits for. A wake that failed leaves its debts in one of the four queues of retries.
+enum class Queue : std::uint8_t {
+  kFirstTries,
+  kRetries,
+  kSuspects,   // Retries that failed just after another wake went out, and so are kept apart.
+  kReminders,  // Its wake went out, or may have.
+  kReminderRetries,
+  kReminderSuspects,
+  kAdopted,
+  kNone,
+};
+
+inline constexpr std::array kRetryQueues{Queue::kRetries, Queue::kSuspects, Queue::kReminderRetries,
+                                         Queue::kReminderSuspects};
+
+Queue queue_of(const Debt& debt);
+Queue retry_queue(bool reminder, bool suspect);
+bool is_retry(Queue queue);
+
+using DebtTest = std::function<bool(const Debt&)>;
+
+// Of two facts about a debt, the one of higher rank decides: nothing reopens a closed debt, and otherwise the
+// later fact wins.
+inline auto rank_of(Pickup pickup, std::uint64_t term, std::uint64_t clock, std::string_view writer) {
+  return std::tuple(pickup == Pickup::kAcked, !is_open(pickup), term, clock, writer);
+}
+
+// A start of an attempt. An attempt has several if stores started it while they were apart.
+struct Run {
+  Attempt attempt{};
+  Ref ref;
+  std::uint64_t clock = 0;
+  Position position{};
+  Time time;
+  std::string team;
+  bool has_schedule = false;
+  std::vector<ProcessId> processes;  // Dropped once it has ended.
+  std::optional<Time> deadline;      // Dropped once it has ended or alerted.
+  bool had_process = false;
+  bool is_cited = false;  // By an ending.
+  bool wake = true;
+  std::uint32_t chain = 0;
+};
+
+// An ending, or an alert that is owed like one.
+struct Ending {
+  Ref ref;
+  std::uint64_t clock = 0;
+  Position position{};
+  Time time;
+  Attempt attempt{};  // 0 while it is known only from another store's facts about it.
+  TaskState state{};
+  CallbackContext callback_context = CallbackContext::kUnresolved;
+  Position text{};  // Of the record that holds its reason and report. 0 if it has neither.
+  std::string reason_digest;
+  std::vector<std::string> contents;  // Short digests of its latest results.
+  Debt debt;
+  Occasion occasion = Occasion::kEnding;
+  bool from_file = false;
+  std::optional<Ref> start;  // Of the run that it is about.
+  std::uint32_t chain = 0;   // That run's.
+
+  bool has_arrived() const { return attempt != Attempt{}; }
+  bool is_open() const { return has_arrived() && donelog::is_open(debt.pickup); }
+};
+
+// Open endings of one task that are alike in queue, pickup and state.
+struct EndingGroup {
+  Queue queue{};
+  Pickup pickup{};
+  TaskState state{};
+  std::uint64_t count = 0;
+  Position first{};  // The lowest position among them. The rest is said of that ending and its debt.
+  Time time;
+  Time since;
+  Position moved{};
+
+  std::tuple<Queue, Pickup, TaskState> kind() const { return {queue, pickup, state}; }
+};
+
+EndingGroup group_of(const Ending& first, std::uint64_t count = 1);
+
+// What the rules need to know of a task's past. It stays small however long that is. It holds each writer's
+// latest ending for a run of a recent attempt, and the newest open endings. Older open ones are its backlog,
+// which is only counted here: a rule that needs some of them is given a copy that has them in `endings`.
+struct Task {
+  std::string id;
+  std::uint64_t clock = 0;
+  std::vector<Run> runs;             // In order of attempt, then of clock and identity.
+  std::vector<Ending> endings;       // Likewise.
+  std::optional<Time> old_wake;      // When the old system last built a wake for it.
+  std::vector<EndingGroup> backlog;  // In order of kind.
+
+  bool exists() const { return attempt() != Attempt{}; }
+  // The highest attempt, or 0.
+  Attempt attempt() const;
+  // That of the highest attempt, which is running while any of its runs is live.
+  TaskState state() const;
+  // Whether that attempt is running, or an earlier one still has a process.
+  bool is_running() const { return state() == TaskState::kRunning || !runs_before(attempt()).empty(); }
+  // Null if that attempt was not started.
+  const Run* run(Attempt of) const;
+  // A run ends by an ending that cites it. If it has no process, it is tied to no machine, and an ending of
+  // its attempt that cites no run will do too.
+  bool is_live(const Run& run) const;
+  // Those of attempts before `of` that are live and have a process.
+  std::vector<const Run*> runs_before(Attempt of) const;
+  // The last that is live, or null.
+  const Run* live_run(Attempt of) const;
+  // Null if that attempt has no ending. A death gives way to any other ending of the same run.
+  const Ending* latest_ending(Attempt of) const;
+  // Those in `endings`, oldest first.
+  std::vector<const Ending*> open_endings() const;
+  // All open endings: the backlog's groups, and one for each of the others.
+  std::vector<EndingGroup> open_groups() const;
+  std::uint64_t open_count() const;
+  // That of the newest open ending, else acked or none.
+  Pickup pickup() const;
+};
+
+// Never refuses. Facts of one writer must come in order; those of different writers may interleave in any
+// way, and give the same result but for positions. No ending that the fact cites may be in the backlog.
+Task evolve(Task task, const Fact& fact);
+
+// Takes out the open endings that belong in the backlog. The caller counts them there.
+std::vector<Ending> take_surplus(Task& task);
+void sort_endings(Task& task);
+
+// The form in which `Ending::contents` holds a SHA-256.
+std::string short_digest(std::string_view sha256);
+
+// The forms in which the projection keeps these. Decoding anything else throws `unreadable_task`.
+std::string encode_task(const Task& task);
+Task decode_task(std::string_view text);
+std::string encode_ending(const Ending& ending);
+Ending decode_ending(std::string_view text);
+Error unreadable_task();
+
+}  // namespace donelog

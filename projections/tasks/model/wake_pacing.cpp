@@ -1,0 +1,149 @@
+#include "projections/tasks/model/wake_pacing.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/base/text.h"
+#include "projections/tasks/model/endings.h"
+
+namespace donelog {
+namespace {
+
+constexpr std::uint64_t kToken = Duration(1h).count();
+
+bool is_unsent(const Debt& debt) {
+  return debt.pickup == Pickup::kOwed || debt.pickup == Pickup::kParked;
+}
+
+std::vector<Change> doubt(const Task& task, std::string_view why, const DebtTest& chosen) {
+  auto moved = move_open(
+      task,
+      {.step = Step::kUncertain, .pickup = Pickup::kUncertain, .reminder = true, .detail = std::string(why)},
+      [&](const Ending& ending) { return chosen(ending.debt); });
+  return moved ? std::vector<Change>{std::move(*moved)} : std::vector<Change>{};
+}
+
+}  // namespace
+
+Time implausible_after(Duration longest_wait, Time now) {
+  return now + longest_wait + 1s;
+}
+
+bool is_reminder_due(const Debt& debt, Duration remind, Time now) {
+  return debt.since + remind <= now || debt.since > implausible_after(remind, now);
+}
+
+std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_t batch, Time now) {
+  for (const Queue holding : {Queue::kRetries, queue}) {
+    const auto found = backoffs.find(holding);
+    if (found != backoffs.end() && !found->second.is_over(now)) return 0;
+  }
+  if (!backoffs.contains(queue)) return kAllTasks;
+  const Backoff& backoff = backoffs.at(queue);
+  // Each task in a try costs two records, and a parked wake may be tried for months.
+  if (backoff.parked) return 1;
+  if (queue == Queue::kRetries || queue == Queue::kReminderRetries) return batch;
+  // Halved with each failure, until what the sender refuses is alone.
+  return std::max<std::size_t>(std::min<std::size_t>(batch, backoff.tasks) >> std::min(backoff.failures, 63U),
+                               1);
+}
+
+Moved decide(const Task& task, const Report& report, const Moved& built, Time now) {
+  Moved outcome{.wake = built.wake,
+                .reminder = built.reminder,
+                .failures = built.failures,
+                .detail = report.detail,
+                .receipt = report.receipt,
+                .term = built.term,
+                .suspect = built.suspect};
+  switch (report.outcome) {
+    case Outcome::kSent:
+      outcome.step = Step::kSent;
+      outcome.pickup = Pickup::kSent;
+      break;
+    case Outcome::kUncertain:
+      outcome.step = Step::kUncertain;
+      outcome.pickup = Pickup::kUncertain;
+      break;
+    case Outcome::kFailed:
+      outcome.step = Step::kFailed;
+      outcome.pickup = report.parked ? Pickup::kParked : Pickup::kOwed;
+      outcome.failures += 1;
+      outcome.retry_at = now + std::min(report.retry_in, kLongestRetryDelay);
+      break;
+  }
+  // An ending that was held or requeued meanwhile stays so. A closed one is cited for the record.
+  for (const Ref& ref : built.endings) {
+    const auto ending = std::ranges::find(task.endings, ref, &Ending::ref);
+    if (ending == task.endings.end() || !ending->is_open() || ending->debt.wake == built.wake) {
+      outcome.endings.push_back(ref);
+    }
+  }
+  return outcome;
+}
+
+std::vector<Change> decide_doubt(const Task& task, const DebtTest& chosen) {
+  return doubt(task, kRestored,
+               [&](const Debt& debt) { return debt.pickup <= Pickup::kPending && chosen(debt); });
+}
+
+std::vector<Change> decide_take_over(const Task& task, std::string_view writer, std::string_view cause,
+                                     const DebtTest& chosen) {
+  std::vector<Change> changes = doubt(
+      task, fmt::format("{}, and another machine's last wakes are unknown", cause), [&](const Debt& debt) {
+        return (is_unsent(debt) || (debt.pickup == Pickup::kBuilt && debt.stamp.writer != writer)) &&
+               chosen(debt);
+      });
+  for (const Ending* ending : task.open_endings()) {
+    if (queue_of(ending->debt) != Queue::kReminders || !chosen(ending->debt)) continue;
+    changes.emplace_back(
+        Moved{.step = Step::kHeld,
+              .endings = {ending->ref},
+              .pickup = ending->debt.pickup,
+              .wake = ending->debt.wake,
+              .reminder = true,
+              .detail = fmt::format("{}, and another machine may have sent the reminder", cause)});
+  }
+  return changes;
+}
+
+std::uint64_t Bucket::spent_at(std::uint32_t per_hour, Time now) const {
+  if (at_ > implausible_after(1h, now)) return 0;
+  const auto elapsed = static_cast<std::uint64_t>(std::clamp<Duration>(now - at_, {}, 1h).count());
+  const std::uint64_t spent = std::min(spent_, per_hour * kToken);
+  return spent - std::min(spent, elapsed * per_hour);
+}
+
+std::uint64_t Bucket::tokens(std::uint32_t per_hour, Time now) const {
+  return (per_hour * kToken - spent_at(per_hour, now)) / kToken;
+}
+
+Time Bucket::next_token(std::uint32_t per_hour, Time now) const {
+  const std::uint64_t lacking = (spent_at(per_hour, now) + kToken - 1) % kToken + 1;
+  const Time from = at_ > implausible_after(1h, now) ? now : std::max(now, at_);
+  return from + Duration(static_cast<Duration::rep>((lacking + per_hour - 1) / per_hour));
+}
+
+void Bucket::take(std::uint32_t per_hour, Time now) {
+  spent_ = spent_at(per_hour, now) + kToken;
+  at_ = now;
+}
+
+void Bucket::give_back() {
+  spent_ -= std::min(spent_, kToken);
+}
+
+std::string Bucket::encode() const {
+  return fmt::format("{} {}", spent_, format_time(at_));
+}
+
+Bucket Bucket::decode(std::string_view text) {
+  const auto words = split(text, ' ');
+  Bucket bucket;
+  bucket.spent_ = parse_number(words.front()).value_or(0);
+  bucket.at_ = parse_rfc3339(words.back()).value_or(Time{});
+  return bucket;
+}
+
+}  // namespace donelog

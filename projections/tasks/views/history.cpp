@@ -1,0 +1,148 @@
+#include "projections/tasks/views/history.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "engine/log/moment.h"
+#include "projections/fleet/membership/fleet_fact.h"
+
+namespace donelog {
+namespace {
+
+constexpr std::uint64_t kLines = 1000;
+constexpr std::size_t kTextCharacters = 300;
+
+// ", LABEL "text"", or nothing if there is no text.
+std::string aside(std::string_view label, std::string_view text) {
+  return text.empty() ? std::string() : fmt::format(", {} {}", label, in_quotes(text, kTextCharacters));
+}
+
+// Another machine's process is of another boot, so it gets none.
+std::string_view caveat_for(const ProcessId& process) {
+  if (probe(process) != Liveness::kUnknown) return {};
+  return ". That pid is unwatched: it is in another PID namespace, or /proc hides it";
+}
+
+std::string words_for(const Started& started) {
+  std::string text = fmt::format("Attempt {} started", number(started.attempt)) +
+                     aside("team", started.team) + aside("schedule", started.schedule_id);
+  if (started.process) text += fmt::format(", pid {}", started.process->pid);
+  if (started.deadline) text += ", deadline " + format_time(*started.deadline);
+  if (started.wake == false) {
+    text += started.chain
+                ? fmt::format(". The last {} led only to the sender's own runs, so its endings wake nobody",
+                              counted(*started.chain, "wake"))
+                : ". Its endings are to wake nobody";
+  }
+  if (started.process) text += caveat_for(*started.process);
+  return text;
+}
+
+std::string words_for(const DeadlineMoved& moved) {
+  return fmt::format("The clock has stepped back, so the deadline of attempt {} is now {}",
+                     number(moved.attempt), format_time(moved.deadline));
+}
+
+std::string words_for(const Attached& attached) {
+  return fmt::format("Pid {} joined attempt {}{}", attached.process.pid, number(attached.attempt),
+                     caveat_for(attached.process));
+}
+
+std::string words_for(const ResultWritten& result) {
+  if (!result.repeats) return "A result was recorded";
+  return "Another result was recorded for the same ending, and owes no wake" + aside("reason", result.reason);
+}
+
+std::string words_for(const Ended& ended) {
+  if (ended.occasion == Occasion::kOverdue)
+    return fmt::format("Attempt {} passed its deadline", number(ended.attempt));
+  if (ended.occasion == Occasion::kQuarantine)
+    return "A file was quarantined" + aside("reason", ended.reason);
+  std::string text = fmt::format("Attempt {} ended as {}", number(ended.attempt), name_of(ended.state)) +
+                     aside("reason", ended.reason) + aside("report", ended.report.value_or("")) +
+                     aside("from the file", ended.file.value_or(""));
+  if (ended.callback_context == CallbackContext::kUnresolved) text += ". Its callback context is unresolved";
+  if (ended.pickup == Pickup::kHeld || ended.pickup == Pickup::kNone) text += ". It was to wake nobody";
+  if (ended.pickup == Pickup::kAdopted) text += ". It was adopted as history";
+  if (ended.pickup == Pickup::kAcked) text += ". The old system had handled it";
+  if (ended.pickup == Pickup::kPending) text += ". It awaits its proof";
+  return text;
+}
+
+std::string step_of(const Moved& moved) {
+  const std::string wake = fmt::format("{} {}", moved.reminder ? "Reminder" : "Wake", printable(moved.wake));
+  switch (moved.step) {
+    case Step::kHeld:
+      return "No wake is to be sent";
+    case Step::kBuilt:
+      return wake +
+             (moved.failures == 0 ? " was built" : fmt::format(" was built for try {}", moved.failures + 1));
+    case Step::kSent:
+      return wake + " was sent" + aside("receipt", moved.receipt);
+    case Step::kFailed:
+      return wake + (moved.pickup == Pickup::kParked ? " failed, and is parked" : " failed");
+    case Step::kUncertain:
+      return moved.wake.empty() ? "A wake may have gone out" : wake + " may or may not have gone out";
+    case Step::kRequeued:
+      return "A wake is owed again";
+    case Step::kAcked:
+      break;
+  }
+  return moved.wake.empty() ? "Acknowledged" : "Acknowledged with wake " + printable(moved.wake);
+}
+
+std::string words_for(const Moved& moved) {
+  constexpr std::size_t kListed = 3;
+  std::string step = step_of(moved);
+  if (!moved.replaces.empty()) {
+    step +=
+        ", in place of " + (moved.replaces.size() <= kListed ? printable(join(moved.replaces, ", "))
+                                                             : counted(moved.replaces.size(), "failed wake"));
+  }
+  return step + (moved.detail.empty() ? "" : ": " + printable(shorten(moved.detail, kTextCharacters)));
+}
+
+std::string words_for(const FileRead& file) {
+  constexpr auto kOutcomes = std::to_array<std::string_view>(
+      {"it had been read before", "a new ending", "history", "it asks for no wake", "nothing new",
+       "it is older than the attempt's start or its latest ending, so it changes nothing",
+       "the old system has handled the task", "the old system has built a wake",
+       "the ledger says that a wake was built", "it awaits its proof", "it cannot be trusted"});
+  static_assert(kOutcomes.size() == names_of(FileOutcome{}).size());
+  return fmt::format("Read {}{}: {}", file.kind == FileKind::kLedgerRow ? "a row of " : "",
+                     in_quotes(file.name, kTextCharacters),
+                     kOutcomes.at(static_cast<std::size_t>(file.outcome)));
+}
+
+std::string words_for(const Fact& fact, const MachineNames& machines, const ContentFinder& find_content) {
+  std::string text = std::visit([](const auto& change) { return words_for(change); }, fact.change);
+  if (const auto* result = std::get_if<ResultWritten>(&fact.change); result != nullptr && find_content) {
+    const Position first = find_content(result->sha256).value_or(fact.position);
+    if (first < fact.position)
+      text += fmt::format(". Its content was first seen at position {}", number(first));
+  }
+  const auto machine = machines.of(fact.ref.source);
+  return machine ? fmt::format("[{}] {}", printable(*machine), text) : text;
+}
+
+}  // namespace
+
+std::vector<HistoryLine> history_of(Log& log, const std::string& task, Position to,
+                                    const ContentFinder& find_content) {
+  check_task_id(task);
+  const MachineNames machines(log);
+  std::vector<HistoryLine> lines;
+  for_each_record(log, {.filter = {task}, .to = to, .last = kLines, .corrected = true},
+                  [&](const Record& record) {
+                    const auto fact = to_fact(record);
+                    lines.push_back({record.position(),
+                                     fact ? time_to_print(fact->time, record.recorded()) : record.recorded(),
+                                     record.type(),
+                                     fact ? words_for(*fact, machines, find_content)
+                                          : "An event of type " + in_quotes(record.type())});
+                  });
+  return lines;
+}
+
+}  // namespace donelog

@@ -1,0 +1,108 @@
+#include "projections/wakes/due/pickup_cursor.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/base/unicode.h"
+
+namespace donelog {
+namespace {
+
+struct ParkedEnding {
+  std::string task;
+  Ref ref;
+  Debt debt;
+};
+
+std::map<Position, ParkedEnding> parked_after(const TaskTable& table, Position after, std::uint64_t limit) {
+  std::map<Position, ParkedEnding> parked;
+  table.each_failed(Pickup::kParked, after, [&](Position position, std::string_view id) {
+    if (parked.size() >= limit) return false;
+    const Task task = table.with_backlog(
+        table.task(std::string(id)),
+        {.groups = [](const EndingGroup& group) { return group.pickup == Pickup::kParked; },
+         .from = position,
+         .limit = 1});
+    for (const Ending& ending : task.endings) {
+      if (ending.position == position) parked[position] = {task.id, ending.ref, ending.debt};
+    }
+    return true;
+  });
+  return parked;
+}
+
+std::string last_failure(Log& log, const std::string& task) {
+  std::string detail;
+  for_each_record(log, {.filter = {task, {"task.wake_failed"}}, .last = 1}, [&](const Record& record) {
+    const auto fact = to_fact(record);
+    if (const auto* moved = fact ? std::get_if<Moved>(&fact->change) : nullptr)
+      detail = printable(moved->detail);
+  });
+  return detail;
+}
+
+}  // namespace
+
+CursorStatus pickup_status(const TaskTable& table, Position head) {
+  const Summary summary = table.summary();
+  CursorStatus status{.position = head, .lag = summary.unsent, .filter = task_events()};
+  const auto parked = std::ranges::find(summary.open, Pickup::kParked, &PickupCount::pickup);
+  status.parked = parked == summary.open.end() ? 0 : parked->endings;
+  status.held = table.failed_tasks();
+
+  for (const Pickup pickup : {Pickup::kOwed, Pickup::kParked}) {
+    table.each_failed(pickup, {}, [&](Position oldest, std::string_view /*task*/) {
+      status.position = std::min(status.position, oldest - 1);
+      return false;
+    });
+  }
+  std::set<std::string> tasks;
+  for (const Urgency urgency : {Urgency::kFailures, Urgency::kSuccesses}) {
+    table.each_waiting(Queue::kFirstTries, urgency, [&](Position /*first*/, const std::string& task) {
+      tasks.insert(task);
+      return false;
+    });
+  }
+  for (const std::string& wake : table.in_flight()) {
+    for (const WakePart& part : table.parts_of(wake)) tasks.insert(part.task);
+  }
+  for (const std::string& id : tasks) {
+    for (const EndingGroup& group : table.task(id).open_groups()) {
+      const Pickup pickup = group.pickup;
+      if (pickup == Pickup::kOwed || pickup == Pickup::kBuilt || pickup == Pickup::kParked) {
+        status.position = std::min(status.position, group.first - 1);
+      }
+    }
+  }
+  return status;
+}
+
+std::vector<Parked> parked_endings(Log& log, const TaskTable& table, Position after, std::uint64_t limit) {
+  std::vector<Parked> page;
+  for (const auto& [position, ending] : parked_after(table, after, limit)) {
+    page.push_back(
+        {position, ending.task, ending.debt.failures, ending.debt.since, last_failure(log, ending.task)});
+  }
+  return page;
+}
+
+std::uint64_t retry_parked_endings(Request& request, const std::vector<Position>& positions) {
+  const auto parked = parked_after(request.table(), {}, UINT64_MAX);
+  const std::set<Position> chosen(positions.begin(), positions.end());
+  for (const Position position : chosen) {
+    if (!parked.contains(position)) throw not_parked(std::string(kPickupCursor), position);
+  }
+  std::map<std::string, std::vector<Ref>> endings;
+  for (const auto& [position, ending] : parked) {
+    if (chosen.empty() || chosen.contains(position)) endings[ending.task].push_back(ending.ref);
+  }
+  request.run([&] {
+    for (const auto& [task, refs] : endings) {
+      request.add(task, Moved{.step = Step::kRequeued, .endings = refs, .pickup = Pickup::kOwed});
+    }
+  });
+  return chosen.empty() ? parked.size() : chosen.size();
+}
+
+}  // namespace donelog

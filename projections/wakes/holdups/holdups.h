@@ -1,0 +1,95 @@
+#pragma once
+
+// What stands between an ending and the collector, in words, with the command that helps.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "projections/tasks/tasks.h"
+#include "projections/tasks/unrecorded.h"
+#include "projections/wakes/runner/heartbeat.h"
+
+namespace donelog {
+
+// What bears on wakes, besides a task's own state.
+struct Circumstances {
+  std::string store;
+  Time now;
+  RunnerHealth runner;
+  UnrecordedCount unrecorded;
+  std::optional<Role> role;
+  bool is_cut_off = false;       // It is in a fleet, and no relay is connected.
+  std::optional<Time> retry_at;  // As in `Summary`.
+};
+
+// It reads the store's folder, and needs no owner.
+Circumstances circumstances_of(const std::string& store, Time now, const Summary& summary);
+
+enum class Cause {
+  kRunning,
+  kOverdue,
+  kSendingOff,
+  kNoRunner,
+  kCapped,
+  kBackoff,
+  kDue,
+  kSending,
+  kParked,
+  kUncertain,
+  kAwaitingAck,
+  kProof,
+  kQuarantined,
+  kAdopted,
+  kHeld,
+  kUnrecorded,
+  kRefused,
+  kSentElsewhere,
+  kNoSender,
+  kAwaitingLog,
+  kRelayDown,
+  kRunnerStuck,
+};
+
+constexpr auto names_of(Cause /*unused*/) {
+  return std::to_array<std::string_view>(
+      {"running",     "overdue",      "sending_off", "no_runner",   "capped",       "backoff",
+       "due",         "sending",      "parked",      "uncertain",   "awaiting_ack", "proof",
+       "quarantined", "adopted",      "held",        "unrecorded",  "refused",      "sent_elsewhere",
+       "no_sender",   "awaiting_log", "relay_down",  "runner_stuck"});
+}
+
+struct Holdup {
+  Cause cause{};
+  std::optional<Position> position;  // Of the ending, if it concerns only one.
+  std::string text;                  // Whole sentences, on one printable line.
+  std::string command;               // For a shell, with the store named. Empty if waiting will do.
+};
+BOOST_DESCRIBE_STRUCT(Holdup, (), (cause, position, text, command))
+
+// A task's holdups, with the one to deal with first at the front. None means that nothing is left to do.
+std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circumstances);
+
+// The holdups of the whole store, where `unsent` endings wait on a runner.
+std::vector<Holdup> holdups_of_store(std::uint64_t unsent, const Circumstances& circumstances);
+
+// For a runner that is `stuck`: a clause with no stop.
+std::string stuck_clause(const RunnerHealth& runner);
+// The command that lets a stopped process go on.
+std::string resume_command(std::int32_t pid);
+
+// Whether an ending in this state waits on a runner.
+bool is_unsent(Pickup pickup);
+
+// One word for bash. Text that would mislead a reader is spelled byte by byte.
+std::string inert_word(std::string_view text);
+// `donelog WORDS --store STORE`, on one printable line that bash reads back as those words.
+std::string command_line(const std::vector<std::string>& words, const std::string& store);
+// The command that turns sending on. `enable_file` is absolute.
+std::string enable_command(const std::string& enable_file);
+// The command that acknowledges a task's endings up to a position.
+std::string ack_command(const std::string& task, Position through, const std::string& store);
+
+}  // namespace donelog

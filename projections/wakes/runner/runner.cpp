@@ -1,0 +1,249 @@
+#include "projections/wakes/runner/runner.h"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "engine/base/file.h"
+#include "engine/base/text.h"
+#include "projections/secrets/masking.h"
+#include "projections/wakes/runner/enable_file.h"
+#include "projections/wakes/senders/prompt.h"
+
+namespace donelog {
+namespace {
+
+constexpr std::size_t kRequestIdBytes = 16;
+
+// The request keeps its id, so it takes effect once however often it is made.
+template <class Write>
+auto persistently(const Persistence& persist, const Write& write) {
+  while (true) {
+    try {
+      return write();
+    } catch (const Error& error) {
+      if (error.code() != Code::kUnavailable || !persist || !persist(error)) throw;
+    }
+  }
+}
+
+Report report_of(const Wake& wake, const Sent& sent, const PickupSettings& settings) {
+  Report report{.id = random_hex(kRequestIdBytes),
+                .wake = wake.id,
+                .outcome = sent.outcome,
+                .detail = sent.detail,
+                .receipt = sent.receipt};
+  if (sent.outcome != Outcome::kFailed) return report;
+
+  report.parked = wake.failures >= settings.retries;
+  Duration delay = report.parked ? kLongestRetryDelay : settings.backoff;
+  for (std::uint32_t i = 0; i < wake.failures && delay < kLongestRetryDelay; ++i) delay *= 2;
+  report.retry_in = std::min(delay, kLongestRetryDelay);
+  return report;
+}
+
+// Adds `verdict` for each of the wake's tasks.
+void add_for_tasks(std::vector<Verdict>& verdicts, const Wake& wake, Verdict verdict) {
+  verdict.wake = wake.id;
+  if (wake.reminder) verdict.reminder = true;
+  for (const std::string& task : wake.tasks) {
+    verdict.task = task;
+    verdicts.push_back(verdict);
+  }
+}
+
+std::vector<Verdict> for_tasks(const Wake& wake, Verdict verdict) {
+  std::vector<Verdict> verdicts;
+  add_for_tasks(verdicts, wake, std::move(verdict));
+  return verdicts;
+}
+
+Verdict verdict_of(const Report& report) {
+  if (report.outcome == Outcome::kSent) return {.verdict = VerdictKind::kWakeSent, .reason = report.detail};
+  if (report.outcome == Outcome::kUncertain) {
+    return {.verdict = VerdictKind::kWakeUncertain, .reason = report.detail};
+  }
+  return {.verdict = VerdictKind::kWakeFailed,
+          .reason = fmt::format("{}; {}next try in {}", report.detail, report.parked ? "parked, " : "",
+                                format_duration(report.retry_in))};
+}
+
+// Adds a verdict for each task that is due, but is in none of the agenda's wakes.
+void add_held_back(std::vector<Verdict>& verdicts, const Agenda& agenda, const WakePolicy& policy,
+                   const std::optional<Verdict>& held) {
+  Verdict capped{.verdict = VerdictKind::kNoopNotReady,
+                 .reason = fmt::format("past the cap of {} an hour", counted(policy.wakes_per_hour, "wake"))};
+  if (agenda.next) capped.reason += ", until " + format_local_time(*agenda.next);
+  if (held) capped = *held;
+  add_for_tasks(verdicts, {.tasks = agenda.capped}, capped);
+
+  for (const auto& [task, awaits] : agenda.withheld) {
+    verdicts.push_back({.verdict = awaits ? VerdictKind::kNoopNotReady : VerdictKind::kNoopNotSender,
+                        .task = task,
+                        .reason = awaits ? *awaits + " may have sent its wake, and more of its log is awaited"
+                                         : agenda.role->text});
+  }
+  if (agenda.executor_is_due) {
+    verdicts.push_back({.verdict = VerdictKind::kSelfCollectorForbidden,
+                        .task = policy.executor,
+                        .reason = "an executor cannot wake the collector for its own task"});
+  }
+}
+
+}  // namespace
+
+Runner::Runner(Tasks& tasks, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor)
+    : tasks_(tasks),
+      sender_(sender),
+      settings_(std::move(settings)),
+      sink_(std::move(sink)),
+      monitor_(monitor) {}
+
+void Runner::expect(Duration allowance) const {
+  if (monitor_ != nullptr) monitor_->expect(allowance);
+}
+
+// Nothing can interrupt a blocking flock, so this polls. Returns nothing on `stop`.
+std::optional<FileLock> Runner::take_lock(const std::stop_token& stop) const {
+  const std::string path = settings_.store + "/pickup.lock";
+  for (Duration pause = 1ms; !stop.stop_requested(); pause = std::min<Duration>(2 * pause, 100ms)) {
+    expect(pause);
+    make_private_directory(settings_.store);
+    if (auto lock = FileLock::try_acquire(path); lock && lock->is_at(path)) return lock;
+    std::this_thread::sleep_for(pause);
+  }
+  return std::nullopt;
+}
+
+// Reads `keys` afresh, unless sending is off.
+std::optional<Verdict> Runner::hold(Keys& keys) const {
+  if (auto why = why_sending_is_off(settings_.enable_file)) {
+    return Verdict{.verdict = VerdictKind::kNoopDisabled, .reason = std::move(*why)};
+  }
+  keys = read_keys(settings_.store, sender_.needs_key());
+  if (!keys.fault) return std::nullopt;
+  return Verdict{.verdict = keys.fault->is_an_executors ? VerdictKind::kSelfCollectorForbidden
+                                                        : VerdictKind::kSealedKeyMissing,
+                 .reason = keys.fault->reason};
+}
+
+std::optional<VerdictKind> Runner::hold() const {
+  Keys keys;
+  const std::optional<Verdict> verdict = hold(keys);
+  return verdict ? std::optional(verdict->verdict) : std::nullopt;
+}
+
+Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
+  const std::optional<FileLock> lock = take_lock(stop);
+  if (!lock) return {.interrupted = true};
+
+  Agenda agenda = tasks_.agenda(settings_.policy);
+  if (!agenda.in_flight.empty()) {
+    for (const Wake& wake : agenda.in_flight) settle_orphan(wake, persist);
+    agenda = tasks_.agenda(settings_.policy);
+  }
+
+  Pass pass;
+  std::vector<Verdict> passed_over;
+  std::optional<Verdict> held;
+  Keys keys;
+  WakePolicy rest = settings_.policy;  // Its `max` is what is left of this pass's.
+  for (std::size_t next = 0; next < agenda.due.size() && !pass.interrupted;) {
+    const Wake& due = agenda.due[next++];
+    if (stop.stop_requested()) {
+      pass.interrupted = true;
+    } else if (held = hold(keys); held) {
+      add_for_tasks(passed_over, due, *held);
+      pass.held = held->verdict;
+    } else {
+      rest.max -= std::min(rest.max, static_cast<std::uint32_t>(due.tasks.size()));
+      if (!deliver(due, keys, persist, pass) || !agenda.backed_off || rest.max < rest.batch) continue;
+      // The sender works, so the wakes that had failed are due, and may share wakes with the rest. What does
+      // not fill a wake of this pass waits for the next.
+      rest.max -= rest.max % rest.batch;
+      agenda = tasks_.agenda(rest);
+      next = 0;
+    }
+  }
+  pass.head = agenda.head;
+  pass.next = agenda.next;
+  if (agenda.role && agenda.role->standing != Standing::kSender) pass.standby = agenda.role->text;
+  if (pass.interrupted) return pass;
+  if (!agenda.capped.empty()) {
+    if (agenda.due.empty()) held = hold(keys);
+    if (held) pass.held = held->verdict;
+    pass.capped_until = agenda.next;
+  }
+  add_held_back(passed_over, agenda, settings_.policy, held);
+  tell_passed_over(std::move(passed_over));
+  if (monitor_ != nullptr) monitor_->passed(pass);
+  return pass;
+}
+
+// Turns an uncertain outcome into a sent one, if the sender can prove it.
+Sent Runner::settle(const Wake& wake, Sent sent, const Keys& keys) {
+  if (sent.outcome != Outcome::kUncertain || keys.fault) return sent;
+  expect(settings_.timeout);
+  std::optional<Sent> found = sender_.find(wake.id, keys);
+  if (!found) return sent;
+  found->detail = fmt::format("{}, but {}", sent.detail, found->detail);
+  return *found;
+}
+
+// Whoever claimed it held this store's lock, and we hold it now.
+void Runner::settle_orphan(const Wake& wake, const Persistence& persist) {
+  const Sent unknown{.outcome = Outcome::kUncertain,
+                     .detail = "its runner ended before it recorded an outcome"};
+  record(wake, settle(wake, unknown, read_keys(settings_.store, sender_.needs_key())), persist);
+}
+
+bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass) {
+  expect();
+  const Claim claim{.id = random_hex(kRequestIdBytes), .wake = due, .policy = settings_.policy};
+  Wake wake = persistently(persist, [&] { return tasks_.claim(claim); });
+  // Acknowledged, handed over or backed off since the agenda was drawn up.
+  if (wake.tasks.empty()) return false;
+  // The log may hold text from before a key was named.
+  mask_task_text(wake.endings, keys.secrets);
+  for (WakeEnding& ending : wake.endings) ending.task = keys.secrets.mask(ending.task);
+
+  sink_(for_tasks(wake, {.verdict = VerdictKind::kWakeBuilt}));
+  expect(settings_.timeout);
+  const std::string prompt = render_prompt(wake, settings_.store, sender_.prompt_limit());
+  const Sent sent = settle(wake, sender_.send(wake, prompt, keys), keys);
+  record(wake, sent, persist);
+  ++(sent.outcome == Outcome::kSent ? pass.sent : pass.unsent);
+  return sent.outcome == Outcome::kSent;
+}
+
+void Runner::record(const Wake& wake, const Sent& sent, const Persistence& persist) {
+  expect();
+  const Report report = report_of(wake, sent, settings_);
+  try {
+    persistently(persist, [&] { tasks_.report(report); });
+  } catch (const Error& error) {
+    throw Error(error.code(),
+                fmt::format("cannot record wake {} as {}: {}", wake.id, name_of(sent.outcome), error.what()),
+                "Its endings stay in the inbox, and the next pass will call it uncertain.");
+  }
+  sink_(for_tasks(wake, verdict_of(report)));
+}
+
+void Runner::tell_passed_over(std::vector<Verdict> verdicts) {
+  const auto told = std::exchange(passed_over_, {});
+  for (const Verdict& verdict : verdicts) passed_over_.emplace(verdict.task, verdict.verdict);
+  std::erase_if(verdicts,
+                [&](const Verdict& verdict) { return told.contains({verdict.task, verdict.verdict}); });
+  if (!verdicts.empty()) sink_(verdicts);
+}
+
+std::vector<Verdict> preview(const Agenda& agenda, const WakePolicy& policy) {
+  std::vector<Verdict> verdicts;
+  for (const Wake& due : agenda.due) add_for_tasks(verdicts, due, {.verdict = VerdictKind::kWakeBuilt});
+  add_held_back(verdicts, agenda, policy, std::nullopt);
+  for (Verdict& verdict : verdicts) verdict.dry_run = true;
+  return verdicts;
+}
+
+}  // namespace donelog

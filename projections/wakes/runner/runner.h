@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/base/error.h"
+#include "engine/process/lock.h"
+#include "projections/tasks/tasks.h"
+#include "projections/wakes/runner/verdict.h"
+#include "projections/wakes/senders/sender.h"
+
+namespace donelog {
+
+struct PickupSettings {
+  std::string store;  // An absolute path. It holds the lock, and prompts name it.
+  std::string enable_file;
+  WakePolicy policy;
+  std::uint32_t retries = 8;  // Tries after the first, before a wake is parked.
+  Duration backoff = 1s;      // After the first failure. It doubles with each one.
+  Duration timeout = 60s;     // The longest that a call on the sender takes.
+};
+
+// Takes verdicts as they are reached, a group at a time. It must not throw: a wake may be claimed and unsent.
+using VerdictSink = std::function<void(std::span<const Verdict>)>;
+
+// Is asked whether to repeat a write whose outcome is unknown. It may wait before it answers.
+using Persistence = std::function<bool(const Error&)>;
+
+// What a pass did, and what should bring on the next.
+struct Pass {
+  std::uint32_t sent = 0;              // Wakes.
+  std::uint32_t unsent = 0;            // Wakes that failed, or whose fate is unknown.
+  bool interrupted = false;            // It was asked to stop before its end.
+  std::optional<VerdictKind> held;     // Something is due, and the enable file or the key holds it back.
+  Position head{};                     // A task event after this may make more due.
+  std::optional<Time> next;            // So may this time.
+  std::optional<Time> capped_until;    // Set if the hourly cap holds something back.
+  std::optional<std::string> standby;  // Why this store does not send, if it is in a fleet.
+};
+
+// Follows a runner's progress. No call may throw.
+class Monitor {
+ public:
+  virtual ~Monitor() = default;
+
+  // The runner has moved on. Its next step may take `allowance`, and the time of a call on the owner.
+  virtual void expect(Duration allowance) = 0;
+  virtual void passed(const Pass& pass) = 0;
+};
+
+// Turns debts into wakes. It keeps nothing between passes but what it has said, so any number may run, and
+// any may be killed. One thread drives it. `tasks`, `sender` and `monitor` must outlive it.
+class Runner {
+ public:
+  Runner(Tasks& tasks, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor = nullptr);
+
+  // Waits for the store's pickup lock, settles each orphaned intent as sent or uncertain, and then claims,
+  // sends and reports each wake that is due. `stop` ends it between wakes, never within one. A task that is
+  // passed over as it was in the pass before gets no second verdict. Throws what `Tasks` throws, unless
+  // `persist` has it try again.
+  Pass pass(const std::stop_token& stop = {}, const Persistence& persist = {});
+
+  // The verdict that a wake would get now in place of being sent, if any.
+  std::optional<VerdictKind> hold() const;
+  // Tells the monitor.
+  void expect(Duration allowance = {}) const;
+
+ private:
+  std::optional<FileLock> take_lock(const std::stop_token& stop) const;
+  std::optional<Verdict> hold(Keys& keys) const;
+  Sent settle(const Wake& wake, Sent sent, const Keys& keys);
+  void settle_orphan(const Wake& wake, const Persistence& persist);
+  // Returns whether the wake went out.
+  bool deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass);
+  void record(const Wake& wake, const Sent& sent, const Persistence& persist);
+  void tell_passed_over(std::vector<Verdict> verdicts);
+
+  Tasks& tasks_;
+  Sender& sender_;
+  PickupSettings settings_;
+  VerdictSink sink_;
+  Monitor* monitor_;
+  std::set<std::pair<std::string, VerdictKind>> passed_over_;
+};
+
+// The verdicts of a dry run: what a pass over `agenda` would build if sending were on.
+std::vector<Verdict> preview(const Agenda& agenda, const WakePolicy& policy);
+
+}  // namespace donelog
