@@ -20,7 +20,7 @@ namespace {
 // Stands in for the command when none is named, so that the global flags still parse.
 const Command kNoCommand{};
 
-std::string store_for(const Request& request) {
+std::string store_for(const CommandInput& request) {
   const Given* flag = request.find("store");
   if (flag == nullptr) return default_store();
   std::string store;
@@ -28,7 +28,7 @@ std::string store_for(const Request& request) {
   return store;
 }
 
-void apply_settings(const Command& command, const std::string& store, Request& request, Output& out) {
+void apply_settings(const Command& command, const std::string& store, CommandInput& request, Output& out) {
   Settings settings = read_settings(command, store);
   request.fall_back_on(std::move(settings.request));
   out.set_json(request.is_on("json"));
@@ -48,7 +48,7 @@ Exit run(std::vector<std::string> words, Output& out) {
   out.set_json(asks_for_json(words));
   const std::optional<std::string> name = take_command_name(words);
   const Command& command = name ? command_named(*name) : kNoCommand;
-  Request request = parse_command_line(command, words);
+  CommandInput request = parse_command_line(command, words);
   out.set_json(request.is_on("json"));
 
   if (request.is_on("help")) {

@@ -11,10 +11,10 @@
 
 namespace donelog {
 
-CursorOptions cursor_options(const std::string& directory, TaskService& tasks, relay::LocalBorder& border,
+CursorOptions cursor_options(const std::string& directory, TaskService& tasks, relay::LocalEndpoint& endpoint,
                              KeyWatch& keys) {
   std::vector<BuiltIn> built_ins = tasks.subscribers();
-  for (BuiltIn& cursor : border.cursors(directory)) {
+  for (BuiltIn& cursor : endpoint.cursors(directory)) {
     // Outside a fleet their lag would only grow, but what is parked still needs to be seen.
     cursor.is_listed = [&tasks, directory, exists = std::move(cursor.is_listed), parked = cursor.parked] {
       return exists() && (relay::relay_health(directory).link != relay::Link::kStopped ||

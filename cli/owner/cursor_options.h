@@ -9,12 +9,12 @@ namespace donelog {
 class KeyWatch;
 class TaskService;
 namespace relay {
-class LocalBorder;
+class LocalEndpoint;
 }
 
 // How the owner's cursors meet the rest of the store in `directory`: its built-in subscribers, the locks of
 // `subscribe`, and its sealed keys. The other arguments must outlive the result.
-CursorOptions cursor_options(const std::string& directory, TaskService& tasks, relay::LocalBorder& border,
+CursorOptions cursor_options(const std::string& directory, TaskService& tasks, relay::LocalEndpoint& endpoint,
                              KeyWatch& keys);
 
 }  // namespace donelog

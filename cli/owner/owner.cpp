@@ -35,7 +35,7 @@ using Reason = Departure::Reason;
 constexpr Duration kUpkeepDelay = 100ms;
 constexpr Duration kUpkeepRetry = 5s;
 // No watch reports that a folder above the store was moved.
-constexpr Duration kTenancyCheck = 5s;
+constexpr Duration kStoreLockCheck = 5s;
 constexpr Duration kUnwatchedCheck = 500ms;
 // The shortest time between two looks at whether the watcher still keeps an idle owner up.
 constexpr Duration kPendingCheck = 500ms;
@@ -60,7 +60,7 @@ Fd take_signals() {
 
 // Takes all the descriptors that the process may have. Connections get half at most, so the store has its
 // own.
-http::Limits claim_descriptors() {
+http::Limits raise_descriptor_limit() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
@@ -96,24 +96,24 @@ void keep_up(const std::stop_token& stop, Log& log, TaskService& tasks) {
 }
 
 // How much longer the owner stays if nothing happens. Whatever must keep it up belongs here.
-Duration time_left(const http::Server& server, const std::optional<Watcher>& watcher, Duration idle) {
+Duration time_left(const http::Server& server, const std::optional<SweepLoop>& sweep_loop, Duration idle) {
   const Duration left = idle == 0s ? Duration::max() : idle - server.idle_for();
-  return left <= 0s && watcher && watcher->is_pending() ? std::max(idle, kPendingCheck) : left;
+  return left <= 0s && sweep_loop && sweep_loop->is_pending() ? std::max(idle, kPendingCheck) : left;
 }
 
-void await_departure(Departure& departure, Tenancy& tenancy, const Fd& signals, const http::Server& server,
-                     const std::optional<Watcher>& watcher, Duration idle) {
+void await_departure(Departure& departure, StoreLock& store_lock, const Fd& signals,
+                     const http::Server& server, const std::optional<SweepLoop>& sweep_loop, Duration idle) {
   while (departure.reason() == Reason::kNone) {
     std::array<pollfd, 3> sources = {
-        {{signals.get(), POLLIN}, {departure.fd(), POLLIN}, {tenancy.fd(), POLLIN}}};
-    const Duration check = tenancy.fd() < 0 ? kUnwatchedCheck : kTenancyCheck;
-    const Duration timeout = std::clamp<Duration>(time_left(server, watcher, idle), 0s, check);
-    if (tenancy.must_give_way()) return departure.request(Reason::kReplaced);
+        {{signals.get(), POLLIN}, {departure.fd(), POLLIN}, {store_lock.fd(), POLLIN}}};
+    const Duration check = store_lock.fd() < 0 ? kUnwatchedCheck : kStoreLockCheck;
+    const Duration timeout = std::clamp<Duration>(time_left(server, sweep_loop, idle), 0s, check);
+    if (store_lock.must_give_way()) return departure.request(Reason::kReplaced);
     poll(sources.data(), sources.size(), static_cast<int>(timeout / 1ms) + 1);
     if (sources[0].revents != 0) departure.request(Reason::kSignalled);
-    if (!tenancy.is_intact()) departure.request(Reason::kDisplaced);
-    if (departure.reason() == Reason::kNone) tenancy.publish_confinement();
-    if (time_left(server, watcher, idle) <= 0s) departure.request(Reason::kIdle);
+    if (!store_lock.is_intact()) departure.request(Reason::kDisplaced);
+    if (departure.reason() == Reason::kNone) store_lock.publish_confinement();
+    if (time_left(server, sweep_loop, idle) <= 0s) departure.request(Reason::kIdle);
   }
 }
 
@@ -122,34 +122,35 @@ void await_departure(Departure& departure, Tenancy& tenancy, const Fd& signals, 
 void run_owner(const OwnerOptions& options, const Clock& clock) {
   umask(0077);
   const Fd signals = take_signals();
-  const http::Limits limits = claim_descriptors();
-  Tenancy tenancy(options.directory, options.starter);
-  Store store(tenancy.directory(), clock, {.read_only = tenancy.is_read_only()});
+  const http::Limits limits = raise_descriptor_limit();
+  StoreLock store_lock(options.directory, options.starter);
+  Store store(store_lock.directory(), clock, {.read_only = store_lock.is_read_only()});
   TaskService tasks(store.log(), store.state(), clock);
-  KeyWatch keys(tenancy.directory(), /*may_write=*/!store.is_read_only());
-  relay::LocalBorder border(
+  KeyWatch keys(store_lock.directory(), /*may_write=*/!store.is_read_only());
+  relay::LocalEndpoint endpoint(
       store.log(), store.state(), clock,
       {[&] { return keys.secrets(); }, [&](const CaughtUp& event) { tasks.caught_up(event); }});
   LocalCursors cursors(store.log(), store.state(), clock,
-                       cursor_options(tenancy.directory(), tasks, border, keys));
+                       cursor_options(store_lock.directory(), tasks, endpoint, keys));
   {
-    std::optional<Watcher> watcher;
-    if (!store.is_read_only()) watcher.emplace(tasks, store.log(), tenancy.directory(), keys, clock, warn);
+    std::optional<SweepLoop> sweep_loop;
+    if (!store.is_read_only())
+      sweep_loop.emplace(tasks, store.log(), store_lock.directory(), keys, clock, warn);
     const std::jthread upkeep(keep_up, std::ref(store.log()), std::ref(tasks));
     // A task may start just as an idle owner closes its socket. Then it opens it again.
     for (bool is_first = true, stays = true; stays; is_first = false) {
       Departure departure;
-      const Backend backend{tenancy.directory(), store, tasks, cursors, departure, keys, border};
+      const Backend backend{store_lock.directory(), store, tasks, cursors, departure, keys, endpoint};
       const http::Router router = RouteGroup::router_for(backend);
       {
-        const http::Server server(tenancy.listen(), router, limits);
-        if (is_first) options.on_ready(tenancy.socket());
-        await_departure(departure, tenancy, signals, server, watcher, options.idle);
+        const http::Server server(store_lock.listen(), router, limits);
+        if (is_first) options.on_ready(store_lock.socket());
+        await_departure(departure, store_lock, signals, server, sweep_loop, options.idle);
       }
-      stays = departure.reason() == Reason::kIdle && watcher && watcher->is_pending();
+      stays = departure.reason() == Reason::kIdle && sweep_loop && sweep_loop->is_pending();
     }
   }
-  if (!tenancy.is_intact()) {
+  if (!store_lock.is_intact()) {
     // Closing the store writes to its paths, which may be another store's by now.
     warn("the store was removed or replaced");
     _exit(0);

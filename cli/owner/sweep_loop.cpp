@@ -40,8 +40,8 @@ bool set_alarm(const Fd& timer, std::optional<Time> time) {
 
 }  // namespace
 
-Watcher::Watcher(TaskService& tasks, Log& log, const std::string& store, KeyWatch& keys, const Clock& clock,
-                 Warn warn)
+SweepLoop::SweepLoop(TaskService& tasks, Log& log, const std::string& store, KeyWatch& keys,
+                     const Clock& clock, Warn warn)
     : log_(log),
       folder_(unrecorded_folder(store)),
       warn_(std::move(warn)),
@@ -56,7 +56,7 @@ Watcher::Watcher(TaskService& tasks, Log& log, const std::string& store, KeyWatc
   sweeper_ = std::jthread([this](const std::stop_token& stop) { keep_watch(stop); });
 }
 
-bool Watcher::is_pending() const {
+bool SweepLoop::is_pending() const {
   // A sweep sets `pending_` before `seen_`.
   const Position seen = seen_;
   try {
@@ -66,15 +66,15 @@ bool Watcher::is_pending() const {
   }
 }
 
-void Watcher::sweep() {
+void SweepLoop::sweep() {
   drain(arrivals_);
   must_poll_ =
       inotify_add_watch(arrivals_.get(), folder_.c_str(),
                         IN_MOVED_TO | IN_CLOSE_WRITE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR) < 0;
   try {
-    const Outlook outlook = watch_.sweep();
-    follow(outlook);
-    pending_ = outlook.is_pending();
+    const NextSweep next_sweep = watch_.sweep();
+    follow(next_sweep);
+    pending_ = next_sweep.is_pending();
     trouble_.clear();
   } catch (const std::exception& failure) {
     follow({});
@@ -89,11 +89,11 @@ void Watcher::sweep() {
   seen_ = watch_.seen();
 }
 
-void Watcher::follow(const Outlook& outlook) {
+void SweepLoop::follow(const NextSweep& next_sweep) {
   // Connections may take half of the descriptors, and the store needs its own.
   const auto most = static_cast<std::size_t>(sysconf(_SC_OPEN_MAX) / 8);
   auto earlier = std::exchange(exits_, {});
-  for (const ProcessId& process : outlook.processes) {
+  for (const ProcessId& process : next_sweep.processes) {
     const std::pair key(process.pid, process.started);
     if (exits_.contains(key)) continue;
     Fd exit = std::move(earlier[key]);
@@ -101,10 +101,10 @@ void Watcher::follow(const Outlook& outlook) {
     must_poll_ = must_poll_ || !exit;
     if (exit) exits_.emplace(key, std::move(exit));
   }
-  if (!set_alarm(alarm_, outlook.deadline) && outlook.deadline) must_poll_ = true;
+  if (!set_alarm(alarm_, next_sweep.deadline) && next_sweep.deadline) must_poll_ = true;
 }
 
-void Watcher::await_cause(const std::stop_token& stop) {
+void SweepLoop::await_cause(const std::stop_token& stop) {
   std::vector<pollfd> sources{{bell_.get(), POLLIN}, {arrivals_.get(), POLLIN}, {alarm_.get(), POLLIN}};
   for (const auto& [process, exit] : exits_) sources.push_back({exit.get(), POLLIN});
   const auto next_poll = std::chrono::steady_clock::now() + kPollPeriod;
@@ -122,7 +122,7 @@ void Watcher::await_cause(const std::stop_token& stop) {
   }
 }
 
-void Watcher::keep_watch(const std::stop_token& stop) {
+void SweepLoop::keep_watch(const std::stop_token& stop) {
   const std::stop_callback interrupt(stop, [this] { eventfd_write(bell_.get(), 1); });
   for (Duration rest{}; pause_for(rest, stop);) {
     await_cause(stop);
@@ -134,7 +134,7 @@ void Watcher::keep_watch(const std::stop_token& stop) {
   }
 }
 
-void Watcher::ring_on_records(const std::stop_token& stop) {
+void SweepLoop::ring_on_records(const std::stop_token& stop) {
   Position after = seen_;
   for (Duration rest{}; pause_for(rest, stop);) {
     try {

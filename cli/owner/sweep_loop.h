@@ -13,22 +13,22 @@
 
 namespace donelog {
 
-// Sweeps a store's `Watch` whenever there may be something to find, and otherwise sleeps in the kernel.
+// Sweeps a store's `DeathWatch` whenever there may be something to find, and otherwise sleeps in the kernel.
 // Its arguments must outlive it.
-class Watcher {
+class SweepLoop {
  public:
   using Warn = std::function<void(std::string_view)>;
 
   // The first sweep is over when this returns. One that fails earns a warning, and is tried again.
-  Watcher(TaskService& tasks, Log& log, const std::string& store, KeyWatch& keys, const Clock& clock,
-          Warn warn);
+  SweepLoop(TaskService& tasks, Log& log, const std::string& store, KeyWatch& keys, const Clock& clock,
+            Warn warn);
 
   // Whether a death or a deadline would go unseen if the owner left now. Any thread may ask.
   bool is_pending() const;
 
  private:
   void sweep();
-  void follow(const Outlook& outlook);
+  void follow(const NextSweep& next_sweep);
   void await_cause(const std::stop_token& stop);
   void keep_watch(const std::stop_token& stop);
   void ring_on_records(const std::stop_token& stop);
@@ -36,7 +36,7 @@ class Watcher {
   Log& log_;
   std::string folder_;
   Warn warn_;
-  Watch watch_;
+  DeathWatch watch_;
   Fd bell_;                                                     // Readable after a task event.
   Fd arrivals_;                                                 // Readable when `folder_` changes.
   Fd alarm_;                                                    // Readable at the next deadline.

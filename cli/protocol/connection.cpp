@@ -111,7 +111,7 @@ bool is_owned(const std::string& directory) {
   const auto is_locked = [](const std::string& folder) {
     return stop_mark(folder) && !FileLock::try_acquire(owner_lock_path(folder));
   };
-  const auto annex = find_annex(directory);
+  const auto annex = find_fallback_folder(directory);
   return is_locked(directory) || (annex && is_locked(*annex));
 }
 

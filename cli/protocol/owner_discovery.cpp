@@ -17,7 +17,7 @@ namespace donelog {
 namespace {
 
 // It depends on no variable, so that all of a user's clients agree on it.
-std::string annexes() {
+std::string fallback_root() {
   return fmt::format("/dev/shm/donelog-{}", geteuid());
 }
 
@@ -28,10 +28,10 @@ bool is_ours_alone(const std::string& folder) {
          (found.st_mode & 077) == 0;
 }
 
-std::optional<std::string> annex_path(const std::string& directory) {
+std::optional<std::string> fallback_path(const std::string& directory) {
   struct stat store{};
-  if (!is_ours_alone(annexes()) || stat(directory.c_str(), &store) != 0) return std::nullopt;
-  return fmt::format("{}/{}-{}", annexes(), store.st_dev, store.st_ino);
+  if (!is_ours_alone(fallback_root()) || stat(directory.c_str(), &store) != 0) return std::nullopt;
+  return fmt::format("{}/{}-{}", fallback_root(), store.st_dev, store.st_ino);
 }
 
 void refuse_stranger(const std::string& directory, const Fd& socket) {
@@ -46,15 +46,15 @@ void refuse_stranger(const std::string& directory, const Fd& socket) {
 
 }  // namespace
 
-std::optional<std::string> find_annex(const std::string& directory) {
-  auto annex = annex_path(directory);
-  return annex && access(annex->c_str(), F_OK) == 0 ? annex : std::nullopt;
+std::optional<std::string> find_fallback_folder(const std::string& directory) {
+  auto fallback = fallback_path(directory);
+  return fallback && access(fallback->c_str(), F_OK) == 0 ? fallback : std::nullopt;
 }
 
-std::optional<std::string> make_annex(const std::string& directory) {
-  mkdir(annexes().c_str(), 0700);
-  if (const auto annex = annex_path(directory)) mkdir(annex->c_str(), 0700);
-  return find_annex(directory);
+std::optional<std::string> make_fallback_folder(const std::string& directory) {
+  mkdir(fallback_root().c_str(), 0700);
+  if (const auto fallback = fallback_path(directory)) mkdir(fallback->c_str(), 0700);
+  return find_fallback_folder(directory);
 }
 
 bool takes_new_files(const std::string& directory) {
@@ -63,16 +63,16 @@ bool takes_new_files(const std::string& directory) {
   return disk.f_bavail > 0 && (disk.f_favail > 0 || disk.f_files == 0);  // Some disks do not count inodes.
 }
 
-void in_store_or_annex(const std::string& directory, const std::function<void(const std::string&)>& make) {
+void in_store_or_fallback(const std::string& directory, const std::function<void(const std::string&)>& make) {
   try {
     make(directory);
   } catch (const Error& error) {
     // With nothing to read there, an owner would be of no use.
     if (takes_new_files(directory) || access((directory + "/head").c_str(), R_OK) != 0) throw;
-    const auto annex = make_annex(directory);
-    if (!annex) throw;
+    const auto fallback = make_fallback_folder(directory);
+    if (!fallback) throw;
     try {
-      make(*annex);
+      make(*fallback);
     } catch (const Error&) {
       throw error;
     }
@@ -81,7 +81,7 @@ void in_store_or_annex(const std::string& directory, const std::function<void(co
 
 std::optional<FileLock> try_lock_in(const std::string& directory, const char* name, std::string* path) {
   std::optional<FileLock> lock;
-  in_store_or_annex(directory, [&](const std::string& folder) {
+  in_store_or_fallback(directory, [&](const std::string& folder) {
     lock = FileLock::try_acquire(folder + name);
     if (path != nullptr) *path = folder + name;
   });
@@ -90,10 +90,10 @@ std::optional<FileLock> try_lock_in(const std::string& directory, const char* na
 
 Fd connect_to_owner(const std::string& directory, std::string* folder) {
   Fd socket = http::connect_to(socket_path(directory));
-  const auto annex = socket ? std::nullopt : find_annex(directory);
-  if (annex) socket = http::connect_to(socket_path(*annex));
+  const auto fallback = socket ? std::nullopt : find_fallback_folder(directory);
+  if (fallback) socket = http::connect_to(socket_path(*fallback));
   if (socket) refuse_stranger(directory, socket);
-  if (folder != nullptr) *folder = annex.value_or(directory);
+  if (folder != nullptr) *folder = fallback.value_or(directory);
   return socket;
 }
 

@@ -34,16 +34,17 @@ inline std::string owner_lock_path(const std::string& directory) {
 }
 
 // A read-only disk, or one that is out of inodes, cannot hold a new lock or socket. Those then go in the
-// store's annex, a folder in memory that is this user's alone. This returns the annex if it exists.
-std::optional<std::string> find_annex(const std::string& directory);
+// store's fallback folder, a folder in memory that is this user's alone. This returns the fallback folder if
+// it exists.
+std::optional<std::string> find_fallback_folder(const std::string& directory);
 // Creates it if it is missing. Nothing if that cannot be done safely.
-std::optional<std::string> make_annex(const std::string& directory);
+std::optional<std::string> make_fallback_folder(const std::string& directory);
 // Whether the store's own folder has room for a lock or a socket.
 bool takes_new_files(const std::string& directory);
-// Calls `make` with the store's folder and, if that throws, with its annex. Throws the first error if both
-// fail.
-void in_store_or_annex(const std::string& directory,
-                       const std::function<void(const std::string& folder)>& make);
+// Calls `make` with the store's folder and, if that throws, with its fallback folder. Throws the first error
+// if both fail.
+void in_store_or_fallback(const std::string& directory,
+                          const std::function<void(const std::string& folder)>& make);
 // Takes the lock of that name, wherever it can be made. Nothing if it is held.
 std::optional<FileLock> try_lock_in(const std::string& directory, const char* name,
                                     std::string* path = nullptr);

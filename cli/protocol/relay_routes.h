@@ -22,7 +22,7 @@ BOOST_DESCRIBE_STRUCT(TakeBody, (), (room))
 
 // Arrivals go as this on one line, and then each message's bytes, which need not be JSON.
 struct ArrivalsHead {
-  relay::Arrivals arrivals;
+  relay::InboundBatch arrivals;
   std::vector<std::uint64_t> sizes;
 };
 BOOST_DESCRIBE_STRUCT(ArrivalsHead, (), (arrivals, sizes))

@@ -7,33 +7,33 @@
 
 namespace donelog {
 
-std::vector<relay::Mark> RemoteBorder::trail() {
+std::vector<relay::Mark> RemoteEndpoint::trail() {
   return json::decode<std::vector<relay::Mark>>(json::View(post("trail", "")));
 }
 
-void RemoteBorder::rewind(std::uint64_t sequence) {
+void RemoteEndpoint::rewind(std::uint64_t sequence) {
   post("rewind", json::encode(RewindBody{sequence}));
 }
 
-relay::Parcel RemoteBorder::take(std::uint64_t room) {
-  return json::decode<relay::Parcel>(json::View(post("take", json::encode(TakeBody{room}))));
+relay::OutboundBatch RemoteEndpoint::take(std::uint64_t room) {
+  return json::decode<relay::OutboundBatch>(json::View(post("take", json::encode(TakeBody{room}))));
 }
 
-relay::Received RemoteBorder::receive(const relay::Arrivals& arrivals) {
+relay::Received RemoteEndpoint::receive(const relay::InboundBatch& arrivals) {
   ArrivalsHead head{arrivals};
-  for (const relay::Arrival& message : arrivals.messages) head.sizes.push_back(message.events.size());
+  for (const relay::InboundMessage& message : arrivals.messages) head.sizes.push_back(message.events.size());
   std::string body = json::encode(head, json::Empty::kOmit) + '\n';
-  for (const relay::Arrival& message : arrivals.messages) body += message.events;
+  for (const relay::InboundMessage& message : arrivals.messages) body += message.events;
   return json::decode<relay::Received>(json::View(post("receive", body)));
 }
 
-bool RemoteBorder::wait(std::optional<Position> head, Duration timeout, std::stop_token stop) {
+bool RemoteEndpoint::wait(std::optional<Position> head, Duration timeout, std::stop_token stop) {
   const RelayWaitBody body{head, std::min(timeout, connection_.patience() / 3)};
   return json::decode<RelayWaitReply>(json::View(post("wait", json::encode(body), stop))).news;
 }
 
-std::string RemoteBorder::post(std::string_view action, const std::string& body,
-                               const std::stop_token& stop) {
+std::string RemoteEndpoint::post(std::string_view action, const std::string& body,
+                                 const std::stop_token& stop) {
   std::string reply = "{}";
   connection_.persist(Purpose::kWait, [&](const Connection::Exchange& exchange) {
     try {

@@ -7,15 +7,16 @@
 
 namespace donelog {
 
-// The border of a store, through its owner. Each call rides out the owner's death, and none undoes a stop.
-class RemoteBorder final : public relay::Border {
+// The relay endpoint of a store, through its owner. Each call rides out the owner's death, and none undoes a
+// stop.
+class RemoteEndpoint final : public relay::RelayEndpoint {
  public:
-  explicit RemoteBorder(Connection& connection) : connection_(connection) {}
+  explicit RemoteEndpoint(Connection& connection) : connection_(connection) {}
 
   std::vector<relay::Mark> trail() override;
   void rewind(std::uint64_t sequence) override;
-  relay::Parcel take(std::uint64_t room) override;
-  relay::Received receive(const relay::Arrivals& arrivals) override;
+  relay::OutboundBatch take(std::uint64_t room) override;
+  relay::Received receive(const relay::InboundBatch& arrivals) override;
   // It may return false before the timeout, so that a hung owner can be told from a quiet log.
   bool wait(std::optional<Position> head, Duration timeout, std::stop_token stop) override;
 

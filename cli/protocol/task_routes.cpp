@@ -106,21 +106,21 @@ StatusPage RemoteTasks::query(const StatusQuery& query) {
   return page;
 }
 
-Agenda RemoteTasks::agenda(const WakePolicy& policy) {
+DueWakes RemoteTasks::due(const WakePolicy& policy) {
   std::string target = "/v1/agenda";
   add_parameter(target, "batch", policy.batch);
   add_parameter(target, "max", policy.max);
   add_parameter(target, "wakes_per_hour", policy.wakes_per_hour);
   add_parameter(target, "remind", format_duration(policy.remind));
   if (!policy.executor.empty()) add_parameter(target, "executor", policy.executor);
-  return decoded<Agenda>(connection_.get(std::move(target)));
+  return decoded<DueWakes>(connection_.get(std::move(target)));
 }
 
-Wake RemoteTasks::claim(const Claim& claim) {
+Wake RemoteTasks::claim(const BeginWake& claim) {
   return decoded<Wake>(post(connection_, "/v1/wakes", claim));
 }
 
-void RemoteTasks::report(const Report& report) {
+void RemoteTasks::report(const WakeReport& report) {
   post(connection_, "/v1/wakes/" + http::percent_encode(report.wake) + "/outcome", report);
 }
 

@@ -20,9 +20,9 @@ class RemoteTasks final : public Tasks {
   std::vector<Acknowledged> acknowledge(const Acknowledge& acknowledge) override;
   std::vector<Requeued> requeue(const Requeue& requeue) override;
   StatusPage query(const StatusQuery& query) override;
-  Agenda agenda(const WakePolicy& policy) override;
-  Wake claim(const Claim& claim) override;
-  void report(const Report& report) override;
+  DueWakes due(const WakePolicy& policy) override;
+  Wake claim(const BeginWake& claim) override;
+  void report(const WakeReport& report) override;
 
  private:
   Connection& connection_;

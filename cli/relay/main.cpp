@@ -26,9 +26,10 @@ constexpr Duration kStandbyCheck = 100ms;
 // Tells people, the store's health file and systemd how the relay fares.
 class Reporter {
  public:
-  Reporter(const RelaySettings& settings, const relay::Post& post, Output& out, ServiceNotifier& notifier)
+  Reporter(const RelaySettings& settings, const relay::RelayLock& post, Output& out,
+           ServiceNotifier& notifier)
       : settings_(settings),
-        post_(post),
+        lock_(post),
         out_(out),
         notifier_(notifier),
         health_{.fleet = settings.fleet, .url = join(settings.urls, ",")} {
@@ -57,7 +58,7 @@ class Reporter {
             .on_step =
                 [this](Duration allowance) {
                   notifier_.expect(allowance);
-                  post_.expect(allowance);
+                  lock_.expect(allowance);
                 }};
   }
 
@@ -89,11 +90,11 @@ class Reporter {
   void report(relay::Link link, std::string error) {
     if (std::exchange(health_.link, link) != link) health_.since = SystemClock().now();
     health_.error = std::move(error);
-    post_.report(health_);
+    lock_.report(health_);
   }
 
   const RelaySettings& settings_;
-  const relay::Post& post_;
+  const relay::RelayLock& lock_;
   Output& out_;
   ServiceNotifier& notifier_;
   relay::Health health_;
@@ -101,16 +102,17 @@ class Reporter {
 };
 
 // Nothing on a stop.
-std::optional<relay::Post> await_post(const RelaySettings& settings, relay::Border& border, Output& out,
-                                      ServiceNotifier& notifier, const std::stop_token& stop) {
+std::optional<relay::RelayLock> await_post(const RelaySettings& settings, relay::RelayEndpoint& endpoint,
+                                           Output& out, ServiceNotifier& notifier,
+                                           const std::stop_token& stop) {
   for (bool is_first = true; !stop.stop_requested(); is_first = false) {
-    if (auto post = relay::Post::try_take(settings.store)) return post;
+    if (auto post = relay::RelayLock::try_take(settings.store)) return post;
     if (settings.once)
       throw Error(Code::kConflict, "another relay runs for this store",
                   "See its lag: " + settings.program + " cursors");
     if (is_first) out.note("Another relay runs for this store. This one takes over when it ends.");
     notifier.expect(kStandbyCheck);
-    border.wait(std::nullopt, kStandbyCheck, stop);
+    endpoint.wait(std::nullopt, kStandbyCheck, stop);
   }
   return std::nullopt;
 }
@@ -133,20 +135,20 @@ Exit run(const RelaySettings& settings, Output& out) {
 
   Connection connection(settings.store, IfMissing::kCreate);
   Connection second(settings.store, IfMissing::kRefuse);
-  RemoteBorder border(connection);
-  RemoteBorder lookout(second);
+  RemoteEndpoint endpoint(connection);
+  RemoteEndpoint lookout(second);
   const std::string store_id = json::View(connection.get("/v1/owner"))["store"].string();
   notifier.ready();
-  const std::optional<relay::Post> post = await_post(settings, border, out, notifier, stop);
+  const std::optional<relay::RelayLock> post = await_post(settings, endpoint, out, notifier, stop);
   if (!post) return Exit::kOk;
   RemoteMembership membership(connection);
   membership.join({.fleet = settings.fleet, .machine = settings.machine, .dry_run = true});
-  border.trail();  // So that its lag shows while the server is down.
+  endpoint.trail();  // So that its lag shows while the server is down.
 
   Reporter reporter(settings, *post, out, notifier);
   const auto stream = nats_stream(settings, store_id);
   const relay::Totals totals =
-      relay::Relay{border, lookout, *stream, reporter.observer(membership), settings.once}.run(stop);
+      relay::Relay{endpoint, lookout, *stream, reporter.observer(membership), settings.once}.run(stop);
   notifier.stopping();
   out.line(out.json() ? fmt::format(R"({{"published":{},"received":{}}})", totals.published, totals.received)
                       : fmt::format("Published {}, and received {}.", counted(totals.published, "event"),

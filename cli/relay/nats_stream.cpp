@@ -26,7 +26,7 @@ constexpr std::int64_t kHeaderRoom = 256;
 
 // One request to the consumer. It is answered as messages come, and ends when it is full or expires.
 constexpr int kPullMessages = 1000;
-constexpr std::int64_t kPullBytes = relay::kMaxParcelBytes + 64 * 1024;
+constexpr std::int64_t kPullBytes = relay::kMaxBatchBytes + 64 * 1024;
 constexpr std::chrono::nanoseconds kPullExpiry = 5s;
 constexpr std::chrono::nanoseconds kHeartbeat = 1s;
 // Since 2.15, a stream that names no limit takes only 1,000 consumers, and each store has one.
@@ -289,7 +289,7 @@ class NatsStream final : public relay::Stream {
       std::optional<Message> message = get(++sequence);
       if (!message) return false;
       bytes += message->events.size();
-      if (bytes > relay::kMaxParcelBytes) return false;
+      if (bytes > relay::kMaxBatchBytes) return false;
       messages.push_back(std::move(*message));
     }
     recovered_ = std::move(messages);

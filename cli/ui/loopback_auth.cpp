@@ -31,7 +31,7 @@ void refuse_unless(bool is_met, const char* message) {
 
 }  // namespace
 
-Door::Door(std::uint16_t port)
+LoopbackAuth::LoopbackAuth(std::uint16_t port)
     : listener_(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
       prefix_(fmt::format("/{}/", random_hex(kTokenBytes))) {
   const int on = 1;
@@ -48,7 +48,7 @@ Door::Door(std::uint16_t port)
   address_ = fmt::format("http://127.0.0.1:{}{}", ntohs(place.sin_port), prefix_);
 }
 
-void Door::admit(const http::Request& request) const {
+void LoopbackAuth::admit(const http::Request& request) const {
   const std::string host = lower_case(request.fields.find("host").value_or(""));
   refuse_unless(is_loopback(host), "the page is served only to a loopback address");
   // A browser names the origin of every request that could change something.

@@ -11,10 +11,10 @@
 
 namespace donelog::ui {
 
-class Door {
+class LoopbackAuth {
  public:
   // Listens on 127.0.0.1. With port 0 the kernel picks one. Throws kUnavailable.
-  explicit Door(std::uint16_t port);
+  explicit LoopbackAuth(std::uint16_t port);
 
   Fd take_listener() { return std::move(listener_); }
   // It holds the token.

@@ -35,12 +35,12 @@ constexpr http::Limits kLimits{.header_bytes = 64 * 1024, .body_bytes = 64 * 102
   Connection connection(store, IfMissing::kRefuse);
   RemoteLog log(connection);
   log.head();
-  Door door(port);
+  LoopbackAuth auth(port);
   KeyWatch keys(store, /*may_write=*/false);
   LiveBoard board;
-  const http::Router router = site_for(store, door, board, keys);
-  const http::Server server(door.take_listener(), router, kLimits);
-  out.line(out.json() ? fmt::format(R"({{"url":"{}"}})", door.address()) : door.address());
+  const http::Router router = site_for(store, auth, board, keys);
+  const http::Server server(auth.take_listener(), router, kLimits);
+  out.line(out.json() ? fmt::format(R"({{"url":"{}"}})", auth.address()) : auth.address());
   out.flush();
   out.note("Open this address in a browser, and keep it to yourself. Ctrl-C ends the page.");
   try {

@@ -12,7 +12,7 @@
 namespace donelog::ui {
 
 // One request from the page, with its own way to the owner.
-struct Visit {
+struct PageRequest {
   const http::Call& call;
   const std::string& store;
   LiveBoard& board;

@@ -30,12 +30,12 @@ struct Target {
 BOOST_DESCRIBE_STRUCT(Target, (), (task, through))
 
 template <class Body>
-Body body_of(const Visit& visit) {
+Body body_of(const PageRequest& visit) {
   const std::string text = json::compact(visit.call.request().body);
   return json::decode<Body>(json::View(text), json::Unknown::kRefuse);
 }
 
-std::string acknowledge(Visit& visit) {
+std::string acknowledge(PageRequest& visit) {
   const auto target = body_of<Target>(visit);
   if (target.through == Position{})
     throw Error(Code::kInvalid, "an acknowledgement needs the position of the ending that was seen");
@@ -43,12 +43,12 @@ std::string acknowledge(Visit& visit) {
       visit.tasks.acknowledge({.tasks = {{target.task, target.through}}, .executor = cli::executor()}).at(0));
 }
 
-std::string wake(Visit& visit) {
+std::string wake(PageRequest& visit) {
   return json::encode(
       visit.tasks.requeue({.tasks = {body_of<Target>(visit).task}, .executor = cli::executor()}).at(0));
 }
 
-std::string retry(Visit& visit) {
+std::string retry(PageRequest& visit) {
   const auto retry = body_of<Retry>(visit);
   return json::encode(visit.cursors.retry(retry.name, retry.positions));
 }
@@ -56,7 +56,7 @@ std::string retry(Visit& visit) {
 struct Route {
   const char* method;
   const char* name;
-  std::string (*answer)(Visit&);
+  std::string (*answer)(PageRequest&);
 };
 
 constexpr std::array kRoutes{
@@ -84,9 +84,9 @@ void serve_file(http::Call& call) {
 
 }  // namespace
 
-http::Router site_for(const std::string& store, const Door& door, LiveBoard& board, KeyWatch& keys) {
+http::Router site_for(const std::string& store, const LoopbackAuth& auth, LiveBoard& board, KeyWatch& keys) {
   http::Router router;
-  router.add_screen([&door](const http::Request& request) { door.admit(request); });
+  router.add_screen([&auth](const http::Request& request) { auth.admit(request); });
   router.add("GET", "/{token}/{file}", serve_file);
   for (const Route& route : kRoutes) {
     const auto handler = [&, &answer = route.answer, first_mark = stop_mark(store)](http::Call& call) {
@@ -96,7 +96,7 @@ http::Router site_for(const std::string& store, const Door& door, LiveBoard& boa
         if (stop_mark(store) != first_mark) throw Error(Code::kStopped, "the owner was stopped");
         Connection connection(store, IfMissing::kRefuse, kPatience);
         connection.persist(Purpose::kWait, [](const Connection::Exchange& /*exchange*/) {});
-        Visit visit{call, store, board, *secrets, connection};
+        PageRequest visit{call, store, board, *secrets, connection};
         set_json(call.response, secrets->mask_json(answer(visit)));
       } catch (const Error& error) {
         call.response = http::error_response(secrets->mask(error));

@@ -32,29 +32,29 @@ BOOST_DESCRIBE_STRUCT(StoreView, (),
 
 }  // namespace
 
-std::string news_view(Visit& visit) {
-  const http::Parameters parameters(visit.call.request().target, {"after"});
+std::string news_view(PageRequest& request) {
+  const http::Parameters parameters(request.call.request().target, {"after"});
   const Position after{parameters.number("after").value_or(0)};
-  const LiveBoard::Progress progress = visit.board.await(after + 1, kLongestWait, visit.call.stop());
+  const LiveBoard::Progress progress = request.board.await(after + 1, kLongestWait, request.call.stop());
   if (progress.fault) throw Error(*progress.fault);
   return json::encode(progress.through);
 }
 
-std::string store_view(Visit& visit) {
-  const Summary summary = visit.tasks.summary();
-  const Circumstances around = circumstances_of(visit.store, visit.now, summary);
+std::string store_view(PageRequest& request) {
+  const Summary summary = request.tasks.summary();
+  const Circumstances around = circumstances_of(request.store, request.now, summary);
   const RunnerHealth& runner = around.runner;
-  relay::Health relay = relay::relay_health(visit.store);
+  relay::Health relay = relay::relay_health(request.store);
   if (!summary.role && relay.link == relay::Link::kStopped) relay = {};
-  return json::encode(StoreView{printable(visit.store), summary.role, visit.now,
+  return json::encode(StoreView{printable(request.store), summary.role, request.now,
                                 runner.alive && !runner.stuck, runner.stuck.has_value(), runner.last_seen,
                                 runner.why_off, runner.capped_until, holdups_of_store(summary.unsent, around),
-                                visit.cursors.list(), std::move(relay)});
+                                request.cursors.list(), std::move(relay)});
 }
 
-std::string parked_view(Visit& visit) {
-  const http::Parameters parameters(visit.call.request().target, {"name"});
-  return json::encode(visit.cursors.parked(parameters.text("name").value_or(""), {}, kParkedShown));
+std::string parked_view(PageRequest& request) {
+  const http::Parameters parameters(request.call.request().target, {"name"});
+  return json::encode(request.cursors.parked(parameters.text("name").value_or(""), {}, kParkedShown));
 }
 
 }  // namespace donelog::ui

@@ -9,12 +9,12 @@
 namespace donelog::ui {
 
 // The log's newest position, once it is past `after` or a second has gone by.
-std::string news_view(Visit& visit);
+std::string news_view(PageRequest& request);
 
 // The runner and the subscribers. The log does not record them, so they have no past.
-std::string store_view(Visit& visit);
+std::string store_view(PageRequest& request);
 
 // The first records that the subscriber `name` has parked.
-std::string parked_view(Visit& visit);
+std::string parked_view(PageRequest& request);
 
 }  // namespace donelog::ui

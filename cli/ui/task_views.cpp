@@ -68,15 +68,15 @@ struct TaskView {
 };
 BOOST_DESCRIBE_STRUCT(TaskView, (), (when, task, holdups, history, records))
 
-When when_of(Visit& visit, const http::Parameters& parameters, Position head) {
+When when_of(PageRequest& request, const http::Parameters& parameters, Position head) {
   const auto at = parameters.text("at");
-  if (!at) return {head, visit.now};
+  if (!at) return {head, request.now};
   if (const auto position = parse_number(*at)) {
-    const Moment moment = moment_at(visit.log, Position{*position});
+    const Moment moment = moment_at(request.log, Position{*position});
     return {moment.position, moment.recorded, true};
   }
-  const Time time = parse_until(*at, visit.now);
-  return {moment_at(visit.log, time).position, std::min(time, visit.now), true};
+  const Time time = parse_until(*at, request.now);
+  return {moment_at(request.log, time).position, std::min(time, request.now), true};
 }
 
 Shown fitted(Status status, const Room& room) {
@@ -97,13 +97,13 @@ Shown fitted(Status status, const Room& room) {
 }
 
 // The owner's own answer, so that the page and `status` agree.
-std::vector<Shown> show(Visit& visit, const std::vector<std::string>& tasks, const When& when,
+std::vector<Shown> show(PageRequest& request, const std::vector<std::string>& tasks, const When& when,
                         const Room& room) {
   std::vector<Shown> shown;
   const auto add = [&](std::vector<std::string> some) {
     const auto as_of = when.is_past ? std::optional(when.position) : std::nullopt;
     for (Status& status :
-         visit.tasks.query({.tasks = std::move(some), .as_of = as_of, .endings = room.endings}).tasks)
+         request.tasks.query({.tasks = std::move(some), .as_of = as_of, .endings = room.endings}).tasks)
       shown.push_back(fitted(std::move(status), room));
   };
   try {
@@ -126,8 +126,8 @@ std::vector<Holdup> past_holdups(const Status& status, const std::string& store,
 
 }  // namespace
 
-std::string list_view(Visit& visit) {
-  const http::Parameters parameters(visit.call.request().target,
+std::string list_view(PageRequest& request) {
+  const http::Parameters parameters(request.call.request().target,
                                     {"scope", "state", "team", "text", "at", "offset"});
   const std::string scope = parameters.text("scope").value_or("inbox");
   if (!from_name<Scope>(scope)) throw Error(Code::kInvalid, "there is no list named " + in_quotes(scope));
@@ -136,20 +136,20 @@ std::string list_view(Visit& visit) {
                    .text = parameters.text("text").value_or(""),
                    .offset = parameters.number("offset").value_or(0)};
   if (const auto state = parameters.text("state")) query.state = parse_state(*state);
-  ListView view{.head = visit.log.head(), .limit = query.limit};
-  view.when = when_of(visit, parameters, view.head);
+  ListView view{.head = request.log.head(), .limit = query.limit};
+  view.when = when_of(request, parameters, view.head);
 
-  const LiveBoard::Progress progress = visit.board.await(view.when.position, kCatchUp);
+  const LiveBoard::Progress progress = request.board.await(view.when.position, kCatchUp);
   if (progress.fault) throw Error(*progress.fault);
   if (!progress.has_caught_up) {
     view.loaded = progress.through;
     return json::encode(view);
   }
   query.as_of = view.when.position = std::min(view.when.position, progress.through);
-  BoardPage page = visit.board.find(query);
+  BoardPage page = request.board.find(query);
   std::vector<std::string> tasks(page.rows.size());
   std::ranges::transform(page.rows, tasks.begin(), &BoardRow::task);
-  view.rows = show(visit, tasks, view.when, kInRow);
+  view.rows = show(request, tasks, view.when, kInRow);
   for (BoardRow& row : page.rows) {
     const auto shown =
         std::ranges::find(view.rows, row.task, [](const Shown& each) { return each.status.task; });
@@ -162,22 +162,22 @@ std::string list_view(Visit& visit) {
   return json::encode(view);
 }
 
-std::string task_view(Visit& visit) {
-  const http::Parameters parameters(visit.call.request().target, {"task", "at"});
+std::string task_view(PageRequest& request) {
+  const http::Parameters parameters(request.call.request().target, {"task", "at"});
   const std::string task = parameters.text("task").value_or("");
   check_task_id(task);
-  TaskView view{.when = when_of(visit, parameters, visit.log.head())};
-  for (Shown& shown : show(visit, {task}, view.when, kInFull)) view.task = std::move(shown);
+  TaskView view{.when = when_of(request, parameters, request.log.head())};
+  for (Shown& shown : show(request, {task}, view.when, kInFull)) view.task = std::move(shown);
   if (view.task) {
-    view.holdups =
-        view.when.is_past
-            ? past_holdups(view.task->status, visit.store, view.when.time)
-            : holdups_of(view.task->status, circumstances_of(visit.store, visit.now, visit.tasks.summary()));
+    view.holdups = view.when.is_past
+                       ? past_holdups(view.task->status, request.store, view.when.time)
+                       : holdups_of(view.task->status,
+                                    circumstances_of(request.store, request.now, request.tasks.summary()));
   }
-  view.history = history_of(visit.log, task, view.when.position);
+  view.history = history_of(request.log, task, view.when.position);
   for_each_record(
-      visit.log, {.filter = {task}, .to = view.when.position, .last = kRecords}, [&](const Record& record) {
-        const std::string line = visit.secrets.mask_json(record.line());
+      request.log, {.filter = {task}, .to = view.when.position, .last = kRecords}, [&](const Record& record) {
+        const std::string line = request.secrets.mask_json(record.line());
         view.records.push_back(
             {record.position(), printable(record.type()), printable(shorten(line, kInFull.characters))});
       });

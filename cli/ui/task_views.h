@@ -10,9 +10,9 @@
 namespace donelog::ui {
 
 // One page of the inbox or of all tasks, with their timelines.
-std::string list_view(Visit& visit);
+std::string list_view(PageRequest& request);
 
 // A task's `why`, and its newest records.
-std::string task_view(Visit& visit);
+std::string task_view(PageRequest& request);
 
 }  // namespace donelog::ui

@@ -58,9 +58,9 @@ struct Query {
 // Takes one or more whole lines, each a record and a newline. Returns whether to go on.
 using LineSink = std::function<bool(std::string_view lines)>;
 
-// An append-only log of CloudEvents. A store implements it in its own process, and a stub over the socket.
-// Any thread may call a store at any time; a stub serves one call at a time.
-// Any call may throw kUnavailable or kDamaged.
+// An append-only log of CloudEvents. A store implements it in its own process, and a remote one over the
+// socket. Any thread may call a store at any time; a remote log serves one call at a time. Any call may throw
+// kUnavailable or kDamaged.
 class Log {
  public:
   virtual ~Log() = default;
@@ -80,7 +80,7 @@ class Log {
   virtual Position read(const Query& query, const LineSink& sink) = 0;
 
   // Blocks until a record after `after` matches, and returns true; or returns false at the timeout or on
-  // `stop`. A stub throws kStopped if the owner is stopped meanwhile.
+  // `stop`. A remote one throws kStopped if the owner is stopped meanwhile.
   virtual bool wait(const Filter& filter, Position after, Duration timeout, std::stop_token stop) = 0;
 
   // The position of the newest record, or 0.

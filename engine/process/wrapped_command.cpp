@@ -70,7 +70,7 @@ Fd open_terminal() {
 
 }  // namespace
 
-HeldChild::HeldChild(std::span<const std::string> argv, std::span<const Variable> environment) {
+WrappedCommand::WrappedCommand(std::span<const std::string> argv, std::span<const Variable> environment) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw system_error("cannot start a process");
@@ -93,7 +93,7 @@ HeldChild::HeldChild(std::span<const std::string> argv, std::span<const Variable
   await_release(childs_end.get(), argv, environment);
 }
 
-ChildResult HeldChild::run(Companion& companion) {
+ChildResult WrappedCommand::run(Companion& companion) {
   const sigset_t all = all_signals();
   const Fd arrivals(signalfd(-1, &all, SFD_CLOEXEC));
   if (!arrivals) throw system_error("cannot wait for signals");
@@ -124,7 +124,7 @@ ChildResult HeldChild::run(Companion& companion) {
   return {.end = ChildEnd::kSignalled, .code = WTERMSIG(status)};
 }
 
-void HeldChild::pass_on_pending(Companion& companion) {
+void WrappedCommand::pass_on_pending(Companion& companion) {
   const sigset_t all = all_signals();
   const timespec at_once{};
   for (siginfo_t signal{}; sigtimedwait(&all, &signal, &at_once) > 0;) {
@@ -140,7 +140,7 @@ void HeldChild::pass_on_pending(Companion& companion) {
   }
 }
 
-void HeldChild::pass_on(const siginfo_t& signal, bool to_group) {
+void WrappedCommand::pass_on(const siginfo_t& signal, bool to_group) {
   if (interruption_ == 0 && interrupts(signal, to_group)) interruption_ = signal.si_signo;
   if (to_group) {
     if (const std::int32_t group = own_group()) kill(-group, signal.si_signo);
@@ -151,7 +151,7 @@ void HeldChild::pass_on(const siginfo_t& signal, bool to_group) {
   }
 }
 
-bool HeldChild::interrupts(const siginfo_t& signal, bool has_arrived) const {
+bool WrappedCommand::interrupts(const siginfo_t& signal, bool has_arrived) const {
   if (std::ranges::count(kEndingSignals, signal.si_signo) == 0) return false;
   if (!ignores(pid_, signal.si_signo)) return true;
   // A handler often ignores its signal while it cleans up. So one that has arrived counts, unless the child
@@ -162,12 +162,12 @@ bool HeldChild::interrupts(const siginfo_t& signal, bool has_arrived) const {
 
 // The group that the child has made for itself, as `timeout` does, if we lead ours. In our place it would
 // have led our group, so what is meant for ours is meant for that one. Otherwise 0.
-std::int32_t HeldChild::own_group() const {
+std::int32_t WrappedCommand::own_group() const {
   return getpgrp() == getpid() && getpgid(pid_) == pid_ && getsid(pid_) == getsid(0) ? pid_ : 0;
 }
 
 // Returns false unless our group had the terminal, and the child's own group now has it.
-bool HeldChild::pass_on_terminal() const {
+bool WrappedCommand::pass_on_terminal() const {
   const Fd terminal = own_group() != 0 ? open_terminal() : Fd();
   if (!terminal || tcgetpgrp(terminal.get()) != getpgrp() || tcsetpgrp(terminal.get(), pid_) != 0)
     return false;
@@ -175,7 +175,7 @@ bool HeldChild::pass_on_terminal() const {
   return true;
 }
 
-void HeldChild::follow_stop(int signal, Companion& companion) const {
+void WrappedCommand::follow_stop(int signal, Companion& companion) const {
   if ((signal == SIGTTIN || signal == SIGTTOU) && pass_on_terminal()) return;
   companion.set_following(true);
   // Stopping would discard a SIGCONT that the child has yet to get.

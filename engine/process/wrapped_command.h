@@ -14,10 +14,10 @@ namespace donelog {
 // A program that runs in our place, with our terminal, descriptors and process group. Its process exists at
 // once, but runs nothing until it is let go, so its pid can be recorded first. If we end before that, so does
 // it. For a process with one thread. All signals stay blocked in us afterwards.
-class HeldChild {
+class WrappedCommand {
  public:
   // Throws kUnavailable if there can be no new process.
-  HeldChild(std::span<const std::string> argv, std::span<const Variable> environment);
+  WrappedCommand(std::span<const std::string> argv, std::span<const Variable> environment);
 
   std::int32_t pid() const { return pid_; }
 

@@ -38,10 +38,10 @@ Hash RecordCheck::add(std::string_view line, const Frontier::SubtreeSink& comple
 
   const Hash leaf = leaf_of(*record);
   if (record->is_stub()) {
-    ++stubs_;
-    unvouched_.emplace(record->position(), voucher_for(*record).sha256);
+    ++remotes_;
+    unvouched_.emplace(record->position(), digest_of_stub(*record).sha256);
   }
-  for (const Voucher& voucher : redaction.stubs) {
+  for (const StubDigest& voucher : redaction.stubs) {
     const auto stub = unvouched_.find(voucher.position);
     if (stub != unvouched_.end() && stub->second == voucher.sha256) unvouched_.erase(stub);
   }
@@ -54,8 +54,8 @@ void RecordCheck::finish() const {
     throw fault(number(unvouched_.begin()->first), "is a stub that no redaction event vouches for");
 }
 
-std::vector<Voucher> RecordCheck::unvouched() const {
-  std::vector<Voucher> vouchers;
+std::vector<StubDigest> RecordCheck::unvouched() const {
+  std::vector<StubDigest> vouchers;
   vouchers.reserve(unvouched_.size());
   for (const auto& [position, digest] : unvouched_) vouchers.push_back({position, digest});
   return vouchers;

@@ -21,14 +21,14 @@ class RecordCheck {
   void finish() const;
 
   const Frontier& tree() const { return tree_; }
-  std::uint64_t stubs() const { return stubs_; }
+  std::uint64_t stubs() const { return remotes_; }
   // The stubs that no event has vouched for so far.
-  std::vector<Voucher> unvouched() const;
+  std::vector<StubDigest> unvouched() const;
 
  private:
   Frontier tree_;
   Time recorded_ = Time::min();
-  std::uint64_t stubs_ = 0;
+  std::uint64_t remotes_ = 0;
   std::map<Position, std::string> unvouched_;
 };
 

@@ -55,7 +55,7 @@ bool is_original_of(const Record& stub, std::string_view event) {
   return leaf_hash(line_with(stub, event)) == leaf_of(stub);
 }
 
-Voucher voucher_for(const Record& stub) {
+StubDigest digest_of_stub(const Record& stub) {
   return {stub.position(), to_hex(bytes_of(sha256({stub.line()})))};
 }
 

@@ -23,16 +23,16 @@ struct Erasure {
   json::Raw data;  // What the stub keeps in place of the payload.
 };
 
-struct Voucher {
+struct StubDigest {
   Position position{};
   std::string sha256;  // Of the stub's line, in hex.
 };
-BOOST_DESCRIBE_STRUCT(Voucher, (), (position, sha256))
+BOOST_DESCRIBE_STRUCT(StubDigest, (), (position, sha256))
 
 // The data of a redaction event.
 struct Redaction {
   std::string reason;
-  std::vector<Voucher> stubs;
+  std::vector<StubDigest> stubs;
 };
 BOOST_DESCRIBE_STRUCT(Redaction, (), (reason, stubs))
 
@@ -47,7 +47,7 @@ std::string stub_of(const Record& record, const json::Raw& data);
 // Whether `event` is, byte for byte, the one that `stub` has replaced.
 bool is_original_of(const Record& stub, std::string_view event);
 
-Voucher voucher_for(const Record& stub);
+StubDigest digest_of_stub(const Record& stub);
 Event redaction_event(const std::string& store_id, const Redaction& redaction, Time now);
 bool is_redaction(const Record& record);
 

@@ -19,7 +19,7 @@ struct Recovered {
   Position head{};
   std::optional<Position> acknowledged;  // The head that the old store had, if that is known.
   std::string fault;                     // What ended the records early, if anything.
-  std::vector<Voucher> unvouched;        // Stubs whose redaction event was lost.
+  std::vector<StubDigest> unvouched;     // Stubs whose redaction event was lost.
 };
 
 // Gives each line of an export, in order, to its argument. It may be called more than once.

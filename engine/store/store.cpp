@@ -140,7 +140,7 @@ std::optional<Position> Store::redact(std::span<const Erasure> erasures, const s
   std::optional<Position> position;
   if (!stubs.empty()) {
     Redaction redaction{reason};
-    for (const auto& [at, stub] : stubs) redaction.stubs.push_back(voucher_for(Record(stub)));
+    for (const auto& [at, stub] : stubs) redaction.stubs.push_back(digest_of_stub(Record(stub)));
     position = parts_->log
                    .append_with(redaction_event(log().id(), redaction, parts_->clock.now()),
                                 [&](store::Contents& contents, store::Writes& writes) {

@@ -100,7 +100,7 @@ struct Parked {
 };
 BOOST_DESCRIBE_STRUCT(Parked, (), (position, stream, failures, time, error))
 
-// `LocalCursors` implements it beside a store, and a stub over the socket. Any call may throw kInvalid,
+// `LocalCursors` implements it beside a store, and a remote one over the socket. Any call may throw kInvalid,
 // kUnavailable or kDamaged, and is safe to repeat. All but `list` and `open` throw kNotFound for an unknown
 // name. Every change is synced but an acknowledgement, which a power cut may take back.
 class Cursors {
@@ -114,8 +114,8 @@ class Cursors {
   virtual void open(const std::string& name, const Subscription& subscription) = 0;
 
   // Takes or renews the lease, and returns the records that are due. Until they are settled, a later fetch
-  // gives them again. A stop ends the wait and gives up the lease. A stub throws kStopped if the owner is
-  // stopped.
+  // gives them again. A stop ends the wait and gives up the lease. A remote one throws kStopped if the owner
+  // is stopped.
   virtual Delivery fetch(const std::string& name, const Fetch& fetch, std::stop_token stop) = 0;
 
   // One of these settles a delivery. Its records before `position` count as handled, and those after it

@@ -16,17 +16,17 @@ void Forecast::add(std::span<const Taken> batch) {
   }
 }
 
-Agenda Forecast::amend(Agenda agenda, const WakePolicy& policy) const {
+DueWakes Forecast::amend(DueWakes plan, const WakePolicy& policy) const {
   const auto is_called_off = [&](const std::string& task) { return called_off_.contains(task); };
-  std::erase_if(agenda.capped, is_called_off);
-  std::erase_if(agenda.withheld, [&](const Withheld& withheld) { return is_called_off(withheld.task); });
-  std::set<std::string> planned(agenda.capped.begin(), agenda.capped.end());
-  for (const Withheld& withheld : agenda.withheld) planned.insert(withheld.task);
-  for (Wake& wake : agenda.due) {
+  std::erase_if(plan.capped, is_called_off);
+  std::erase_if(plan.withheld, [&](const Withheld& withheld) { return is_called_off(withheld.task); });
+  std::set<std::string> planned(plan.capped.begin(), plan.capped.end());
+  for (const Withheld& withheld : plan.withheld) planned.insert(withheld.task);
+  for (Wake& wake : plan.due) {
     std::erase_if(wake.tasks, is_called_off);
     if (!wake.reminder) planned.insert(wake.tasks.begin(), wake.tasks.end());
   }
-  std::erase_if(agenda.due, [](const Wake& wake) { return wake.tasks.empty(); });
+  std::erase_if(plan.due, [](const Wake& wake) { return wake.tasks.empty(); });
 
   const auto has_room = [&](const Wake& wake) {
     return wake.id.empty() && !wake.reminder && wake.tasks.size() < policy.batch;
@@ -34,21 +34,21 @@ Agenda Forecast::amend(Agenda agenda, const WakePolicy& policy) const {
   for (const std::string& task : owed_) {
     if (planned.size() >= policy.max) break;
     if (is_called_off(task)) continue;
-    if (task == policy.executor) agenda.executor_is_due = true;
+    if (task == policy.executor) plan.executor_is_due = true;
     if (task == policy.executor || !planned.insert(task).second) continue;
 
-    if (agenda.role && agenda.role->standing != Standing::kSender) {
-      agenda.withheld.push_back({task});
-    } else if (const auto wake = std::ranges::find_if(agenda.due, has_room); wake != agenda.due.end()) {
+    if (plan.role && plan.role->standing != Standing::kSender) {
+      plan.withheld.push_back({task});
+    } else if (const auto wake = std::ranges::find_if(plan.due, has_room); wake != plan.due.end()) {
       wake->tasks.push_back(task);
-    } else if (!agenda.capped.empty() ||
-               (policy.wakes_per_hour > 0 && agenda.due.size() >= policy.wakes_per_hour)) {
-      agenda.capped.push_back(task);
+    } else if (!plan.capped.empty() ||
+               (policy.wakes_per_hour > 0 && plan.due.size() >= policy.wakes_per_hour)) {
+      plan.capped.push_back(task);
     } else {
-      agenda.due.push_back({.tasks = {task}});
+      plan.due.push_back({.tasks = {task}});
     }
   }
-  return agenda;
+  return plan;
 }
 
 }  // namespace donelog

@@ -13,8 +13,8 @@ namespace donelog {
 class Forecast {
  public:
   void add(std::span<const Taken> batch);
-  // `agenda` less the tasks whose wakes the files call off, and with those for which they owe one.
-  Agenda amend(Agenda agenda, const WakePolicy& policy) const;
+  // `plan` less the tasks whose wakes the files call off, and with those for which they owe one.
+  DueWakes amend(DueWakes plan, const WakePolicy& policy) const;
 
  private:
   std::vector<std::string> owed_;  // Oldest first.

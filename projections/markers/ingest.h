@@ -1,6 +1,6 @@
 #pragma once
 
-// What the file bridge found in a marker folder, and what became of it. `Tasks::ingest` decides.
+// What the reader of marker files found in a marker folder, and what became of it. `Tasks::ingest` decides.
 
 #include <array>
 #include <optional>

@@ -77,8 +77,8 @@ Time end_of_history(const std::string& store, Time now) {
 
 }  // namespace
 
-FolderWatcher::FolderWatcher(WatchSettings settings, Tasks* tasks, const Clock& clock, VerdictSink sink,
-                             std::function<void(const Error&)> on_trouble)
+MarkerFeed::MarkerFeed(WatchSettings settings, Tasks* tasks, const Clock& clock, VerdictSink sink,
+                       std::function<void(const Error&)> on_trouble)
     : settings_(std::move(settings)),
       intake_{settings_.folder, tasks, clock, {.settle = settings_.settle, .dry_run = settings_.dry_run}},
       sink_(std::move(sink)),
@@ -88,7 +88,7 @@ FolderWatcher::FolderWatcher(WatchSettings settings, Tasks* tasks, const Clock& 
   intake_.settings.grace = std::min(settings_.settle, kLongestGrace);
 }
 
-void FolderWatcher::read(const std::stop_token& stop) {
+void MarkerFeed::read(const std::stop_token& stop) {
   // The notices and rows of a read that fails are gone, so the next one starts from the files.
   const auto start_over = [&](Duration pause) {
     next_scan_ = Steady::now() + pause;
@@ -115,7 +115,7 @@ void FolderWatcher::read(const std::stop_token& stop) {
   }
 }
 
-void FolderWatcher::await(const std::stop_token& stop) {
+void MarkerFeed::await(const std::stop_token& stop) {
   const Time now = intake_.clock.now();
   Duration timeout = std::chrono::ceil<Duration>(next_scan_ - Steady::now());
   for (const auto& [name, ready_at] : waiting_) timeout = std::min(timeout, ready_at - now);
@@ -123,7 +123,7 @@ void FolderWatcher::await(const std::stop_token& stop) {
   if (listener_) listener_->await(timeout, stop);
 }
 
-bool FolderWatcher::take_changes(const std::stop_token& stop) {
+bool MarkerFeed::take_changes(const std::stop_token& stop) {
   FolderChanges changes = listener_ ? listener_->take() : FolderChanges{};
   const bool scans = changes.everything || is_troubled() || Steady::now() >= next_scan_;
   Listing entries;
@@ -151,14 +151,14 @@ bool FolderWatcher::take_changes(const std::stop_token& stop) {
 }
 
 // A single pass cannot leave a file to the next one. Returns whether any was in its grace.
-bool FolderWatcher::await_grace(const std::stop_token& stop) const {
+bool MarkerFeed::await_grace(const std::stop_token& stop) const {
   if (!grace_ends_) return false;
   pause_for(std::clamp<Duration>(*grace_ends_ - intake_.clock.now(), 0s, kLongestGrace), stop);
   return true;
 }
 
 // Adds the files that are new or changed, and forgets those that are gone.
-void FolderWatcher::scan(Listing& entries) {
+void MarkerFeed::scan(Listing& entries) {
   const std::clock_t start = std::clock();
   decltype(known_) unchanged;
   unchanged.reserve(known_.size());
@@ -176,7 +176,7 @@ void FolderWatcher::scan(Listing& entries) {
   next_scan_ = Steady::now() + std::max(pace.least, cost * pace.times_cost);
 }
 
-void FolderWatcher::absorb(std::span<const Taken> batch) {
+void MarkerFeed::absorb(std::span<const Taken> batch) {
   std::vector<Verdict> verdicts = settled_verdicts(batch);
   if (settings_.dry_run) forecast_.add(batch);
   for (const Taken& taken : batch) {
@@ -209,7 +209,7 @@ void FolderWatcher::absorb(std::span<const Taken> batch) {
   tell(std::move(verdicts));
 }
 
-void FolderWatcher::ask_for_proofs(const std::stop_token& stop) {
+void MarkerFeed::ask_for_proofs(const std::stop_token& stop) {
   std::multimap<Time, std::string> due;
   const Time now = intake_.clock.now();
   for (const auto& [name, pending] : pending_) {
@@ -222,7 +222,7 @@ void FolderWatcher::ask_for_proofs(const std::stop_token& stop) {
   }
 }
 
-void FolderWatcher::ask_for_proof_of(const std::string& name) {
+void MarkerFeed::ask_for_proof_of(const std::string& name) {
   // The owner is asked first, since an acknowledgement or another runner may have settled it.
   Taken taken;
   if (auto entry = settings_.folder.find(name)) {
@@ -252,7 +252,7 @@ void FolderWatcher::ask_for_proof_of(const std::string& name) {
   }
 }
 
-bool FolderWatcher::is_first_scan() const {
+bool MarkerFeed::is_first_scan() const {
   if (intake_.tasks == nullptr) return true;
   FirstScan first;
   try {
@@ -264,14 +264,14 @@ bool FolderWatcher::is_first_scan() const {
   return first.suffixes != digest_of(settings_.folder.suffixes) || first.head > intake_.tasks->summary().head;
 }
 
-void FolderWatcher::remember_first_scan() const {
+void MarkerFeed::remember_first_scan() const {
   const FirstScan first{settings_.folder.path, digest_of(settings_.folder.suffixes),
                         intake_.tasks->summary().head};
   replace_file(memo_path(settings_.store, "watched", first.folder), json::encode(first) + '\n',
                Durability::kSynced);
 }
 
-void FolderWatcher::tell(std::vector<Verdict> verdicts) const {
+void MarkerFeed::tell(std::vector<Verdict> verdicts) const {
   if (verdicts.empty()) return;
   for (Verdict& verdict : verdicts) {
     if (settings_.dry_run) verdict.dry_run = true;

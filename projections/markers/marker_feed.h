@@ -28,12 +28,12 @@ struct WatchSettings {
 
 // Feeds a runner from a marker folder. It reads a file again only when that changes, and may be killed at any
 // time, since the owner knows what was read. A folder that cannot be read does not stop the runner:
-// `on_trouble` is told, once for each spell, and of broken rows in the ledger. `tasks` is null only for a dry
-// run where there is no store.
-class FolderWatcher final : public Feed {
+// `on_trouble` is told, once for each outage, and of broken rows in the ledger. `tasks` is null only for a
+// dry run where there is no store.
+class MarkerFeed final : public Feed {
  public:
-  FolderWatcher(WatchSettings settings, Tasks* tasks, const Clock& clock, VerdictSink sink,
-                std::function<void(const Error&)> on_trouble);
+  MarkerFeed(WatchSettings settings, Tasks* tasks, const Clock& clock, VerdictSink sink,
+             std::function<void(const Error&)> on_trouble);
 
   void read(const std::stop_token& stop) override;
   void await(const std::stop_token& stop) override;

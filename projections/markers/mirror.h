@@ -35,7 +35,7 @@ struct Mirror {
   // Returns the position through which it has looked. Throws kUnavailable if the folder cannot be written.
   Position catch_up(const std::stop_token& stop) const;
   // Catches up whenever a task ends, until `stop` or until someone stops the owner. It outlasts kUnavailable,
-  // and tells `on_trouble` once for each spell.
+  // and tells `on_trouble` once for each outage.
   void follow(const std::stop_token& stop, const std::function<void(const Error&)>& on_trouble) const;
 };
 

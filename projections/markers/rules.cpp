@@ -49,7 +49,7 @@ bool covers(const FileReport& file, const Ending& ending) {
          ending.time <= *file.renamed + kTick;
 }
 
-Arrival arrival_of(const Task& task, const FileReport& file, TaskState state, Pickup pickup) {
+ReportedEnding reported_ending_of(const Task& task, const FileReport& file, TaskState state, Pickup pickup) {
   const auto if_any = [](const std::string& text) {
     return text.empty() ? std::nullopt : std::optional(text);
   };
@@ -83,7 +83,7 @@ Change failed_proof(const Task& task, const FileReport& file) {
 // A wake that the old system built is not proof of delivery, so the debt stays open, as history.
 std::optional<Moved> call_off(const Task& task, const std::function<bool(const Ending&)>& chosen) {
   return move_open(
-      task, {.step = Step::kHeld, .pickup = Pickup::kAdopted, .detail = "the old system built its wake"},
+      task, {.step = Step::kCalledOff, .pickup = Pickup::kAdopted, .detail = "the old system built its wake"},
       [&](const Ending& ending) { return may_still_be_sent(ending.debt) && chosen(ending); });
 }
 
@@ -110,8 +110,9 @@ Decision decide_sign(const Task& task, const FileReport& file) {
       latest == nullptr ||
       (handled && (stand_in(task) != nullptr || (claims(*latest, file.state) && covered(*latest))));
   if (lacks_ending && !precedes_start(task, file)) {
-    decision.changes = as_new(task, handled ? arrival_of(task, file, file.state, Pickup::kAcked)
-                                            : arrival_of(task, file, TaskState::kUnknown, Pickup::kAdopted));
+    decision.changes =
+        as_new(task, handled ? reported_ending_of(task, file, file.state, Pickup::kAcked)
+                             : reported_ending_of(task, file, TaskState::kUnknown, Pickup::kAdopted));
   } else if (std::ranges::none_of(task.endings, covered)) {
     return {FileOutcome::kStale};
   }
@@ -124,8 +125,8 @@ Decision decide_sign(const Task& task, const FileReport& file) {
 
 // Nothing that an unproven result says is taken as true, not even that it needs no wake.
 Decision decide_claim(const Task& task, const FileReport& file) {
-  Arrival claim = arrival_of(task, file, TaskState::kUnknown, Pickup::kPending);
-  claim.result.reason = reason_of_claim(file.state);
+  ReportedEnding claim = reported_ending_of(task, file, TaskState::kUnknown, Pickup::kPending);
+  claim.result.reason = reason_of_unproven(file.state);
   claim.result.pickup_required = true;
   return {FileOutcome::kPending, as_new(task, std::move(claim))};
 }
@@ -138,7 +139,7 @@ Decision decide_new_ending(const Task& task, const FileReport& file, std::option
   if (built || file.adopt)
     std::tie(outcome, pickup) = std::pair(built.value_or(FileOutcome::kAdopted), Pickup::kAdopted);
   return {file.wake ? outcome : FileOutcome::kNoWake,
-          as_new(task, arrival_of(task, file, file.state, pickup))};
+          as_new(task, reported_ending_of(task, file, file.state, pickup))};
 }
 
 // Whether `file` was written after `ending` had been handled. `sign` is the task's latest sign of handling,
@@ -161,21 +162,22 @@ Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger,
 
   if (const Ending* awaited = stand_in(task); awaited != nullptr && file.time <= awaited->time + kResultLag) {
     return with(decide_new_ending(task, file, built.value_or(FileOutcome::kWakeBuilt)),
-                Moved{.step = Step::kHeld,
+                Moved{.step = Step::kCalledOff,
                       .endings = {awaited->ref},
                       .pickup = Pickup::kNone,
                       .detail = "its result was found"});
   }
   const Ending* latest = task.latest_ending(task.attempt());
-  const Arrival arrival = arrival_of(task, file, file.state, Pickup::kOwed);
-  if (latest == nullptr || is_claim(*latest) || !matches(*latest, arrival) || file.proof == Proof::kFailed) {
+  const ReportedEnding reported = reported_ending_of(task, file, file.state, Pickup::kOwed);
+  if (latest == nullptr || is_unproven(*latest) || !matches(*latest, reported) ||
+      file.proof == Proof::kFailed) {
     return is_stale(task, file) ? Decision{FileOutcome::kStale} : decide_new_ending(task, file, built);
   }
   if (!built && follows_handling(file, *latest, sign)) return decide_new_ending(task, file, built);
   // An old file may be about an earlier ending in the same state, so it says nothing of this one's wake.
   if (latest->time > file.time + kMarkerLead) return {FileOutcome::kStale};
   Decision repeat{file.wake ? built.value_or(FileOutcome::kRepeat) : FileOutcome::kNoWake,
-                  as_repeat(task, *latest, arrival)};
+                  as_repeat(task, *latest, reported)};
   if (!built || !file.wake) return repeat;
   return with(std::move(repeat), call_off(task, [&](const Ending& ending) { return &ending == latest; }));
 }
@@ -203,13 +205,13 @@ Decision decide_unread(const Task& task, const FileReport& file, bool in_ledger,
 Decision decide_proven(const Task& task, const FileReport& file, const Ending& claim) {
   const Ending& latest = *task.latest_ending(claim.attempt);
   // The collector must still hear of it, but the state belongs to the later ending.
-  if (!is_claim(latest) && latest.time > claim.time) {
+  if (!is_unproven(latest) && latest.time > claim.time) {
     return with({FileOutcome::kOwed}, Moved{.step = Step::kRequeued,
                                             .endings = {claim.ref},
                                             .pickup = Pickup::kOwed,
                                             .detail = "its proof passed"});
   }
-  Arrival proven = arrival_of(task, file, file.state, Pickup::kOwed);
+  ReportedEnding proven = reported_ending_of(task, file, file.state, Pickup::kOwed);
   proven.result.attempt = claim.attempt;
   return {file.wake ? FileOutcome::kOwed : FileOutcome::kNoWake, as_new(task, std::move(proven))};
 }
@@ -223,9 +225,10 @@ Decision decide_read(const Task& task, const FileReport& file) {
   if (file.kind != FileKind::kEnding || claim == task.endings.end()) return {FileOutcome::kSeen};
   if (file.proof == Proof::kPassed) return decide_proven(task, file, *claim);
   if (file.proof != Proof::kFailed) return {FileOutcome::kPending};
-  return with({FileOutcome::kQuarantined, {failed_proof(task, file)}},
-              move_open(task, {.step = Step::kHeld, .pickup = Pickup::kNone, .detail = "it was quarantined"},
-                        pending));
+  return with(
+      {FileOutcome::kQuarantined, {failed_proof(task, file)}},
+      move_open(task, {.step = Step::kCalledOff, .pickup = Pickup::kNone, .detail = "it was quarantined"},
+                pending));
 }
 
 // Only a sign of handling is about all of a task's endings. Any other file is about one of the latest.

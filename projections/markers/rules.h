@@ -1,6 +1,6 @@
 #pragma once
 
-// The rules for what the file bridge reports.
+// The rules for what the reader of marker files reports.
 
 #include <functional>
 #include <span>
@@ -21,7 +21,7 @@ struct FileBook {
   std::string writer;  // This store's. Its files say nothing of what happened on other machines.
 };
 
-// Decides each file in turn. Throws kInvalid for a report that the bridge cannot have made.
+// Decides each file in turn. Throws kInvalid for a report that the reader of marker files cannot have made.
 std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, const FileBook& book);
 
 // What `read_files` would answer in an empty store.

@@ -32,18 +32,18 @@ void move_back_cursors(LocalLog& log, StateStore& state, const Clock& clock) {
 }
 
 void end_the_gone(TaskService& tasks) {
-  for (const Vigil& vigil : tasks.vigils()) {
+  for (const WatchedAttempt& watched : tasks.watched_attempts()) {
     const auto is_gone = [](const ProcessId& process) { return probe(process) == Liveness::kGone; };
-    if (vigil.processes.empty() || !std::ranges::all_of(vigil.processes, is_gone)) {
-      tasks.alert_if_overdue(vigil.task, vigil.attempt);
+    if (watched.processes.empty() || !std::ranges::all_of(watched.processes, is_gone)) {
+      tasks.alert_if_overdue(watched.task, watched.attempt);
       continue;
     }
     tasks.exited(
-        {.task = vigil.task,
-         .attempt = vigil.attempt,
+        {.task = watched.task,
+         .attempt = watched.attempt,
          .reason =
              "its processes were gone when the store was restored, so its real ending may have been lost",
-         .start = vigil.start});
+         .start = watched.start});
   }
 }
 

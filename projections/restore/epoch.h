@@ -13,8 +13,8 @@ namespace donelog {
 struct Origin {
   bool salvaged = false;
   std::optional<std::uint64_t>
-      lost;                        // Acknowledged records that could not be carried over, if that is known.
-  std::vector<Voucher> unvouched;  // Stubs whose redaction event was among them.
+      lost;  // Acknowledged records that could not be carried over, if that is known.
+  std::vector<StubDigest> unvouched;  // Stubs whose redaction event was among them.
   std::string store;  // The old store's folder, where endings may wait that never reached its log.
 };
 

@@ -10,20 +10,21 @@
 namespace donelog {
 namespace {
 
-std::string obituary(const Vigil& vigil) {
+std::string reason_of_death(const WatchedAttempt& watched) {
   constexpr std::size_t kListed = 8;
   std::vector<std::string> pids;
-  for (const ProcessId& process : vigil.processes) {
+  for (const ProcessId& process : watched.processes) {
     if (pids.size() < kListed) pids.push_back(std::to_string(process.pid));
   }
-  const bool rebooted = std::ranges::none_of(vigil.processes, is_of_this_boot);
+  const bool rebooted = std::ranges::none_of(watched.processes, is_of_this_boot);
   return fmt::format("{} {} ended without finish{}", pids.size() == 1 ? "pid" : "pids", join(pids, ", "),
                      rebooted ? ": the machine was restarted" : "");
 }
 
 }  // namespace
 
-Watch::Watch(TaskService& tasks, Log& log, std::string store, KeyWatch& keys, const Clock& clock, Probe probe)
+DeathWatch::DeathWatch(TaskService& tasks, Log& log, std::string store, KeyWatch& keys, const Clock& clock,
+                       Probe probe)
     : tasks_(tasks),
       log_(log),
       store_(std::move(store)),
@@ -31,52 +32,52 @@ Watch::Watch(TaskService& tasks, Log& log, std::string store, KeyWatch& keys, co
       clock_(clock),
       probe_(std::move(probe)) {}
 
-Outlook Watch::sweep() {
+NextSweep DeathWatch::sweep() {
   seen_ = log_.head();
   watched_.clear();
   tasks_.yield_if_replaced();
-  Outlook outlook;
-  std::vector<Vigil> dead;
-  std::vector<Vigil> timed;
-  for (Vigil& vigil : tasks_.vigils()) {
-    if (has_died(vigil, outlook)) {
-      dead.push_back(std::move(vigil));
+  NextSweep next_sweep;
+  std::vector<WatchedAttempt> dead;
+  std::vector<WatchedAttempt> timed;
+  for (WatchedAttempt& watched : tasks_.watched_attempts()) {
+    if (has_died(watched, next_sweep)) {
+      dead.push_back(std::move(watched));
       continue;
     }
-    watched_.insert(vigil.task);
-    if (vigil.deadline) timed.push_back(std::move(vigil));
+    watched_.insert(watched.task);
+    if (watched.deadline) timed.push_back(std::move(watched));
   }
 
   // The order matters. Whatever a process that is gone by now has said is in the log or in this folder.
   record_unrecorded(store_, tasks_, *keys_.secrets());
-  for (const Vigil& vigil : dead) {
+  for (const WatchedAttempt& watched : dead) {
     // The count voids the death if another process was attached since the probe.
-    tasks_.exited({.task = vigil.task,
-                   .attempt = vigil.attempt,
-                   .reason = obituary(vigil),
-                   .processes = vigil.processes.size(),
-                   .start = vigil.start});
+    tasks_.exited({.task = watched.task,
+                   .attempt = watched.attempt,
+                   .reason = reason_of_death(watched),
+                   .processes = watched.processes.size(),
+                   .start = watched.start});
   }
-  for (const Vigil& vigil : timed) {
-    // One that has passed stays in the outlook until a sweep finds it settled, as the clock may step back.
-    if (*vigil.deadline <= clock_.now()) tasks_.alert_if_overdue(vigil.task, vigil.attempt);
-    outlook.deadline = std::min(outlook.deadline.value_or(*vigil.deadline), *vigil.deadline);
+  for (const WatchedAttempt& watched : timed) {
+    // One that has passed stays in the result until a sweep finds it settled, as the clock may step back.
+    if (*watched.deadline <= clock_.now()) tasks_.alert_if_overdue(watched.task, watched.attempt);
+    next_sweep.deadline = std::min(next_sweep.deadline.value_or(*watched.deadline), *watched.deadline);
   }
-  return outlook;
+  return next_sweep;
 }
 
-bool Watch::has_died(const Vigil& vigil, Outlook& outlook) const {
+bool DeathWatch::has_died(const WatchedAttempt& watched, NextSweep& next_sweep) const {
   const ProcessId* alive = nullptr;
-  for (const ProcessId& process : vigil.processes) {
+  for (const ProcessId& process : watched.processes) {
     const Liveness liveness = probe_(process);
     if (liveness == Liveness::kUnknown) return false;  // Then the end of the others would prove nothing.
     if (liveness == Liveness::kAlive) alive = &process;
   }
-  if (alive != nullptr) outlook.processes.push_back(*alive);
-  return alive == nullptr && !vigil.processes.empty();
+  if (alive != nullptr) next_sweep.processes.push_back(*alive);
+  return alive == nullptr && !watched.processes.empty();
 }
 
-bool Watch::has_news() {
+bool DeathWatch::has_news() {
   keys_.secrets();  // So that a key is known before an edit can break its file.
   bool news = false;
   const Position head = log_.head();

@@ -12,8 +12,8 @@
 
 namespace donelog {
 
-// What should bring on the next sweep, besides `Watch::has_news` and a new file in `unrecorded/`.
-struct Outlook {
+// What should bring on the next sweep, besides `DeathWatch::has_news` and a new file in `unrecorded/`.
+struct NextSweep {
   std::vector<ProcessId> processes;  // The end of any of these.
   std::optional<Time> deadline;
 
@@ -23,24 +23,24 @@ struct Outlook {
 // Finds the endings that nobody reports: deaths, missed deadlines and saved requests. It also notices that
 // another machine has taken over the sending. One thread steps it.
 // Its arguments must outlive it.
-class Watch {
+class DeathWatch {
  public:
   using Probe = std::function<Liveness(const ProcessId&)>;
 
-  Watch(TaskService& tasks, Log& log, std::string store, KeyWatch& keys, const Clock& clock,
-        Probe probe = donelog::probe);
+  DeathWatch(TaskService& tasks, Log& log, std::string store, KeyWatch& keys, const Clock& clock,
+             Probe probe = donelog::probe);
 
   // Records all that there is to find now. Throws if the log cannot be written; sweeping again is safe.
-  Outlook sweep();
+  NextSweep sweep();
 
   // Whether a record since the last sweep changes what there is to watch. It reads only the new records.
   bool has_news();
-  // The position through which the last sweep's outlook is known to hold.
+  // The position through which the last sweep's result is known to hold.
   Position seen() const { return seen_; }
 
  private:
-  // Whether all of its processes are gone. If one is worth waiting for, it goes into `outlook`.
-  bool has_died(const Vigil& vigil, Outlook& outlook) const;
+  // Whether all of its processes are gone. If one is worth waiting for, it goes into `next_sweep`.
+  bool has_died(const WatchedAttempt& watched, NextSweep& next_sweep) const;
 
   TaskService& tasks_;
   Log& log_;

@@ -51,12 +51,12 @@ struct Exited {
   TaskState state = TaskState::kDied;  // Or done or failed, where the exit status stands in for `finish`.
   std::string reason;
   std::optional<std::uint64_t> processes;  // If given, it counts only while the attempt has just so many.
-  std::string start;                       // The owner's own: the `Vigil::start` of the run that is meant.
+  std::string start;  // The owner's own: the `WatchedAttempt::start` of the run that is meant.
 };
 BOOST_DESCRIBE_STRUCT(Exited, (), (id, task, attempt, state, reason, processes))
 
 // An attempt of this store that has no ending, and has a process or a deadline to watch.
-struct Vigil {
+struct WatchedAttempt {
   std::string task;
   Attempt attempt{};
   std::vector<ProcessId> processes;

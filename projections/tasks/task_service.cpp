@@ -35,9 +35,9 @@ struct TaskService::Parts {
 
   // The caller of these holds the mutex.
 
-  Roster roster() { return {tasks.catch_up(), identity.writer()}; }
+  FleetState fleet() { return {tasks.catch_up(), identity.writer()}; }
 
-  Request begin(const std::string& id) {
+  Transaction begin(const std::string& id) {
     // A write that failed can come back when the store reopens. An empty append makes that happen now, before
     // the decision and not between it and its facts.
     log.append({}, {});
@@ -49,13 +49,14 @@ struct TaskService::Parts {
   }
 
   // Adds what `decide` has to say of each task in the inbox. Returns how many tasks that changed.
-  std::uint64_t change_inbox(const std::function<std::vector<Change>(const Task&, const Roster&)>& decide) {
+  std::uint64_t change_inbox(
+      const std::function<std::vector<Change>(const Task&, const FleetState&)>& decide) {
     std::uint64_t changed = 0;
     for (std::optional<std::string> after = ""; after;) {
-      Request request = begin({});
+      Transaction request = begin({});
       std::size_t seen = 0;
       const auto visit = [&](std::string_view key, const Task& task) {
-        std::vector<Change> changes = decide(request.task(task.id, Selection{}), request.roster());
+        std::vector<Change> changes = decide(request.task(task.id, Selection{}), request.fleet());
         changed += changes.empty() ? 0 : 1;
         request.add(task.id, std::move(changes));
         if (++seen == kDoubtsAtOnce) after = key;
@@ -72,22 +73,22 @@ struct TaskService::Parts {
   template <class Command>
   FleetView carry_out_in_fleet(const std::string& id, const Command& command) {
     const std::lock_guard lock(mutex);
-    Request request = begin(id);
+    Transaction request = begin(id);
     request.run_in_fleet([&] { return decide(request, command); });
-    return roster().view();
+    return fleet().view();
   }
 
   template <class Command>
   auto carry_out(const Command& command) {
     const std::lock_guard lock(mutex);
-    Request request = begin(command.id);
+    Transaction request = begin(command.id);
     return donelog::carry_out(request, command);
   }
 
   LocalLog& log;
   const Clock& clock;
   std::mutex mutex;
-  Identity identity;
+  WriterIdentity identity;
   TasksProjection tasks_projection;
   DedupeProjection dedupe_projection;
   Projector tasks;
@@ -130,11 +131,11 @@ void TaskService::rebuild(const Progress& progress) {
 }
 
 std::uint64_t TaskService::doubt_wakes() {
-  for (const Wake& wake : agenda({}).in_flight) report({.wake = wake.id, .detail = std::string(kRestored)});
+  for (const Wake& wake : due({}).in_flight) report({.wake = wake.id, .detail = std::string(kRestored)});
   const std::lock_guard lock(parts_->mutex);
-  return parts_->change_inbox([&](const Task& task, const Roster& roster) {
+  return parts_->change_inbox([&](const Task& task, const FleetState& fleet) {
     return decide_doubt(task, [&](const Debt& debt) {
-      return !roster.in_fleet() || debt.stamp.writer == parts_->identity.writer();
+      return !fleet.in_fleet() || debt.stamp.writer == parts_->identity.writer();
     });
   });
 }
@@ -146,7 +147,7 @@ void TaskService::become_new_writer() {
 
 void TaskService::yield_if_replaced() {
   const std::lock_guard lock(parts_->mutex);
-  parts_->record(decide_yield(parts_->roster()));
+  parts_->record(decide_yield(parts_->fleet()));
 }
 
 std::vector<BuiltIn> TaskService::subscribers() {
@@ -172,45 +173,46 @@ std::vector<BuiltIn> TaskService::subscribers() {
   };
   pickup.retry = [&parts](const std::vector<Position>& positions) {
     const std::lock_guard lock(parts.mutex);
-    Request request = parts.begin({});
+    Transaction request = parts.begin({});
     return retry_parked_endings(request, positions);
   };
   return {projected(parts.tasks, parts.tasks_projection), projected(parts.dedupe, parts.dedupe_projection),
           pickup};
 }
 
-std::vector<Vigil> TaskService::vigils() {
+std::vector<WatchedAttempt> TaskService::watched_attempts() {
   const std::lock_guard lock(parts_->mutex);
-  const Identity& identity = parts_->identity;
+  const WriterIdentity& identity = parts_->identity;
   const State& state = parts_->tasks.catch_up();
-  const Roster roster(state, identity.writer());
-  const bool is_behind = roster.in_fleet() && !roster.own_seat().has_caught_up;
-  std::vector<Vigil> vigils;
+  const FleetState fleet(state, identity.writer());
+  const bool is_behind = fleet.in_fleet() && !fleet.own_state().has_caught_up;
+  std::vector<WatchedAttempt> watched_attempts;
   std::vector<std::pair<std::string, DeadlineMoved>> moves;
   TaskTable(state).each_watched(identity.source(), [&](std::string_view /*key*/, const Task& task) {
     for (const Run& run : task.runs) {
       if (is_behind ? writer_of(run.ref) != identity.writer() : run.ref.source != identity.source()) continue;
-      auto vigil = vigil_of(task, run);
-      if (!vigil) continue;
-      if (const auto moved = vigil->deadline ? decide_new_deadline(run, parts_->clock.now()) : std::nullopt) {
-        vigil->deadline = moved->deadline;
+      auto watched = watched_attempt_of(task, run);
+      if (!watched) continue;
+      if (const auto moved =
+              watched->deadline ? decide_new_deadline(run, parts_->clock.now()) : std::nullopt) {
+        watched->deadline = moved->deadline;
         moves.emplace_back(task.id, *moved);
       }
-      vigils.push_back(std::move(*vigil));
+      watched_attempts.push_back(std::move(*watched));
     }
     return true;
   });
-  if (moves.empty()) return vigils;
-  Request request = parts_->begin({});
+  if (moves.empty()) return watched_attempts;
+  Transaction request = parts_->begin({});
   request.run([&] {
     for (auto& [task, moved] : moves) request.add(task, std::move(moved));
   });
-  return vigils;
+  return watched_attempts;
 }
 
 void TaskService::alert_if_overdue(const std::string& task, Attempt attempt) {
   const std::lock_guard lock(parts_->mutex);
-  Request request = parts_->begin({});
+  Transaction request = parts_->begin({});
   request.run([&] {
     if (auto alert = decide_overdue(request.task(task), attempt, request.writer(), request.now()))
       request.add(task, std::move(*alert));
@@ -231,9 +233,9 @@ Finished TaskService::exited(const Exited& exited) {
 
 std::vector<Ingested> TaskService::ingest(const Ingest& ingest) {
   const std::lock_guard lock(parts_->mutex);
-  Request request = ingest.dry_run ? Request(parts_->log, parts_->tasks.catch_up(), parts_->identity, {},
-                                             parts_->clock.now())
-                                   : parts_->begin({});
+  Transaction request = ingest.dry_run ? Transaction(parts_->log, parts_->tasks.catch_up(), parts_->identity,
+                                                     {}, parts_->clock.now())
+                                       : parts_->begin({});
   const State& dedupe = parts_->dedupe.catch_up();
   std::vector<Ingested> answers;
   const auto decide = [&] {
@@ -275,11 +277,11 @@ std::vector<Requeued> TaskService::requeue(const Requeue& requeue) {
   return parts_->carry_out(requeue);
 }
 
-Wake TaskService::claim(const Claim& claim) {
+Wake TaskService::claim(const BeginWake& claim) {
   return with_texts(parts_->log, parts_->carry_out(claim));
 }
 
-void TaskService::report(const Report& report) {
+void TaskService::report(const WakeReport& report) {
   parts_->carry_out(report);
 }
 
@@ -294,17 +296,17 @@ StatusPage TaskService::query(const StatusQuery& query) {
   }
   describe_tasks(parts_->log, found, parts_->clock.now());
   const std::lock_guard lock(parts_->mutex);
-  add_circumstances(found, parts_->roster());
+  add_circumstances(found, parts_->fleet());
   return std::move(found.page);
 }
 
-Agenda TaskService::agenda(const WakePolicy& policy) {
+DueWakes TaskService::due(const WakePolicy& policy) {
   const std::lock_guard lock(parts_->mutex);
   const State& state = parts_->tasks.catch_up();
-  Agenda agenda =
+  DueWakes plan =
       plan_pass(TaskTable(state), {state, parts_->identity.writer()}, policy, parts_->clock.now());
-  agenda.head = parts_->tasks.cursor();
-  return agenda;
+  plan.head = parts_->tasks.cursor();
+  return plan;
 }
 
 FleetView TaskService::join(const Join& join) {
@@ -321,20 +323,20 @@ FleetView TaskService::leave() {
   const std::string& writer = parts.identity.writer();
   if (const std::optional<FleetFact> left = decide_leave(parts.begin({}))) {
     // First, so that a crash in between leaves a member, and not a store that sends and has yet to doubt.
-    parts.change_inbox([&](const Task& task, const Roster& roster) {
+    parts.change_inbox([&](const Task& task, const FleetState& fleet) {
       return decide_take_over(task, writer, "the store left its fleet", [&](const Debt& debt) {
-        return !roster.may_send() || roster.awaited_for(debt.stamp.writer, debt.since) ||
+        return !fleet.may_send() || fleet.awaited_for(debt.stamp.writer, debt.since) ||
                debt.pickup == Pickup::kBuilt;
       });
     });
     parts.record(left);
   }
-  return parts.roster().view();
+  return parts.fleet().view();
 }
 
 FleetView TaskService::fleet() {
   const std::lock_guard lock(parts_->mutex);
-  return parts_->roster().view();
+  return parts_->fleet().view();
 }
 
 void TaskService::caught_up(const CaughtUp& event) {
@@ -345,17 +347,17 @@ void TaskService::caught_up(const CaughtUp& event) {
   // What an earlier epoch lost comes back late in the log, but is early in the stream.
   if (!position || writer_of({event.source, event.id}) != writer) return;
 
-  if (const Seat own = parts.roster().own_seat(); own.restores > 0 && !own.has_caught_up)
+  if (const WriterState own = parts.fleet().own_state(); own.restores > 0 && !own.has_caught_up)
     parts.record(FleetFact{.step = FleetStep::kCaughtUp});
-  const std::optional<FleetFact> outcome = decide_claim(parts.roster(), *position);
+  const std::optional<FleetFact> outcome = decide_claim(parts.fleet(), *position);
   // First, so that a crash in between leaves the claim waiting, and not a sender that has yet to doubt.
-  if (outcome && outcome->step == FleetStep::kBegan && parts.roster().has_other_holder()) {
-    parts.change_inbox([&](const Task& task, const Roster& /*roster*/) {
+  if (outcome && outcome->step == FleetStep::kBegan && parts.fleet().has_other_that_may_send()) {
+    parts.change_inbox([&](const Task& task, const FleetState& /*fleet*/) {
       return decide_take_over(task, writer, "the sending was taken over", [](const Debt&) { return true; });
     });
   }
   parts.record(outcome);
-  parts.record(decide_yield(parts.roster()));
+  parts.record(decide_yield(parts.fleet()));
 }
 
 }  // namespace donelog

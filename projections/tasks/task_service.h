@@ -33,7 +33,7 @@ class TaskService final : public Tasks, public Membership {
   // uncertain, with no reminder. Returns how many tasks that touched. In a fleet that goes only for the
   // endings recorded since the restore, as the sender knows about the others.
   std::uint64_t doubt_wakes();
-  // For a store whose restore has just been recorded. See `Identity`.
+  // For a store whose restore has just been recorded. See `WriterIdentity`.
   void become_new_writer();
   // Records that this store sends no more, if it was chosen to and has been replaced. Its debts wait for
   // that.
@@ -45,7 +45,7 @@ class TaskService final : public Tasks, public Membership {
   // The attempts whose death or deadline this store has to notice. A restored member leaves out those of its
   // earlier epochs until it has caught up, since their endings may be on their way.
   // It first moves each deadline that was set while the clock was ahead, so that it counts from now.
-  std::vector<Vigil> vigils();
+  std::vector<WatchedAttempt> watched_attempts();
   // Opens a debt for an attempt whose deadline has passed, if it still runs and has had no alert.
   void alert_if_overdue(const std::string& task, Attempt attempt);
 
@@ -59,9 +59,9 @@ class TaskService final : public Tasks, public Membership {
   std::vector<Acknowledged> acknowledge(const Acknowledge& acknowledge) override;
   std::vector<Requeued> requeue(const Requeue& requeue) override;
   StatusPage query(const StatusQuery& query) override;
-  Agenda agenda(const WakePolicy& policy) override;
-  Wake claim(const Claim& claim) override;
-  void report(const Report& report) override;
+  DueWakes due(const WakePolicy& policy) override;
+  Wake claim(const BeginWake& claim) override;
+  void report(const WakeReport& report) override;
 
   FleetView join(const Join& join) override;
   void caught_up(const CaughtUp& event) override;

@@ -233,7 +233,7 @@ struct Withheld {
 BOOST_DESCRIBE_STRUCT(Withheld, (), (task, awaits))
 
 // What a pass has to do. Its wakes list their tasks, but not yet their endings.
-struct Agenda {
+struct DueWakes {
   std::vector<Wake> in_flight;  // This store's intents with no outcome.
   std::vector<Wake> due;
   std::vector<std::string> capped;  // Tasks that are due, but past the hourly cap.
@@ -244,17 +244,17 @@ struct Agenda {
   std::vector<Withheld> withheld;
   bool backed_off = false;  // Failed wakes are held back, so a wake that goes out may make more due.
 };
-BOOST_DESCRIBE_STRUCT(Agenda, (),
+BOOST_DESCRIBE_STRUCT(DueWakes, (),
                       (in_flight, due, capped, executor_is_due, next, head, role, withheld, backed_off))
 
-struct Claim {
+struct BeginWake {
   std::string id;
   Wake wake;  // From an agenda.
   WakePolicy policy;
 };
-BOOST_DESCRIBE_STRUCT(Claim, (), (id, wake, policy))
+BOOST_DESCRIBE_STRUCT(BeginWake, (), (id, wake, policy))
 
-struct Report {
+struct WakeReport {
   std::string id;
   std::string wake;
   Outcome outcome = Outcome::kUncertain;
@@ -263,7 +263,7 @@ struct Report {
   Duration retry_in{};  // After a failure.
   bool parked = false;
 };
-BOOST_DESCRIBE_STRUCT(Report, (), (id, wake, outcome, detail, receipt, retry_in, parked))
+BOOST_DESCRIBE_STRUCT(WakeReport, (), (id, wake, outcome, detail, receipt, retry_in, parked))
 
 // Each call reflects every record that was acknowledged before it began, and each write is atomic and synced.
 // Any call may throw kInvalid (nothing was written), kUnavailable or kDamaged.
@@ -301,15 +301,15 @@ class Tasks {
   virtual std::vector<HistoryLine> history(const std::string& task) = 0;
 
   // Writes nothing.
-  virtual Agenda agenda(const WakePolicy& policy) = 0;
+  virtual DueWakes due(const WakePolicy& policy) = 0;
 
   // Records the intent to send a wake, for those of its endings that are still due, and returns it whole.
   // If none is, the hourly cap is reached or the store is not its fleet's sender, it records nothing and the
   // result has no tasks. Only the holder of the pickup lock may call this or `report`.
-  virtual Wake claim(const Claim& claim) = 0;
+  virtual Wake claim(const BeginWake& claim) = 0;
 
   // Records what became of a claimed wake. It never reopens an ending that was acknowledged meanwhile.
-  virtual void report(const Report& report) = 0;
+  virtual void report(const WakeReport& report) = 0;
 };
 
 }  // namespace donelog

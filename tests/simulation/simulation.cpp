@@ -75,8 +75,8 @@ class Clients {
       world_.clock.advance(3h);
       run_pickup(world_);
       world_.insist([&](Owner& owner) {
-        const Agenda agenda = owner.tasks.agenda({});
-        is_idle = owner.tasks.summary().unsent == 0 && agenda.due.empty() && !agenda.next;
+        const DueWakes plan = owner.tasks.due({});
+        is_idle = owner.tasks.summary().unsent == 0 && plan.due.empty() && !plan.next;
       });
       require(++rounds_ < 20, "an ending or its reminder is never sent");
     }

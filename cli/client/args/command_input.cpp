@@ -11,17 +11,17 @@
 
 namespace donelog::cli {
 
-const Given* Request::find(std::string_view flag) const {
+const Given* CommandInput::find(std::string_view flag) const {
   const auto found = std::ranges::find(flags.rbegin(), flags.rend(), flag, &Given::flag);
   return found == flags.rend() ? nullptr : &*found;
 }
 
-bool Request::is_on(std::string_view flag) const {
+bool CommandInput::is_on(std::string_view flag) const {
   const Given* given = find(flag);
   return given != nullptr && given->text == kOn;
 }
 
-void Request::fall_back_on(Request settings) {
+void CommandInput::fall_back_on(CommandInput settings) {
   std::erase_if(settings.flags, [&](const Given& setting) { return find(setting.flag) != nullptr; });
   std::ranges::move(settings.flags, std::back_inserter(flags));
   if (trailing.empty()) trailing = std::move(settings.trailing);

@@ -19,7 +19,7 @@ struct Given {
 };
 
 // What the user asked of a command, on its line or in donelog.conf.
-struct Request {
+struct CommandInput {
   std::vector<std::string> arguments;
   std::vector<Given> flags;
   std::vector<std::string> trailing;
@@ -28,7 +28,7 @@ struct Request {
   const Given* find(std::string_view flag) const;
   bool is_on(std::string_view flag) const;
   // Takes from `settings` whatever this request leaves unsaid.
-  void fall_back_on(Request settings);
+  void fall_back_on(CommandInput settings);
 };
 
 // Calls `visit`, and starts the message of any error that it throws with the flag, or the file and line.

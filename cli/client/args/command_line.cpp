@@ -36,7 +36,7 @@ namespace po = boost::program_options;
 // and `--` itself, after which it would not tell arguments from a trailing command.
 class OwnForms {
  public:
-  OwnForms(const Command& command, Request& request) : command_(command), request_(request) {}
+  OwnForms(const Command& command, CommandInput& request) : command_(command), request_(request) {}
 
   std::vector<po::option> operator()(std::vector<std::string>& words) const {
     const std::string word = words.at(0);
@@ -70,7 +70,7 @@ class OwnForms {
   }
 
   const Command& command_;
-  Request& request_;
+  CommandInput& request_;
 };
 
 po::options_description describe(const Command& command) {
@@ -84,7 +84,7 @@ po::options_description describe(const Command& command) {
   return described;
 }
 
-void add_flag(const Command& command, const po::option& option, Request& request) {
+void add_flag(const Command& command, const po::option& option, CommandInput& request) {
   const Flag* flag = find_flag(command, option.string_key);
   if (flag == nullptr) {
     request.flags.push_back({option.string_key.substr(std::string_view("no-").size()), std::string(kOff)});
@@ -127,8 +127,8 @@ std::optional<std::string> take_command_name(std::vector<std::string>& words) {
   return std::nullopt;
 }
 
-Request parse_command_line(const Command& command, const std::vector<std::string>& words) {
-  Request request;
+CommandInput parse_command_line(const Command& command, const std::vector<std::string>& words) {
+  CommandInput request;
   const po::options_description described = describe(command);
   std::vector<po::option> options;
   try {
@@ -154,7 +154,7 @@ Request parse_command_line(const Command& command, const std::vector<std::string
   return request;
 }
 
-void check_arguments(const Command& command, const Request& request) {
+void check_arguments(const Command& command, const CommandInput& request) {
   const auto usage = [&] { return fmt::format("Usage: {}. ", usage_of(command)); };
   std::size_t taken = 0;
   for (const Argument& argument : command.arguments) {

@@ -20,9 +20,9 @@ bool asks_for_json(std::span<const std::string> words);
 std::optional<std::string> take_command_name(std::vector<std::string>& words);
 
 // Reads the other words. Throws kInvalid for an unknown flag, a flag with no value, or one with two.
-Request parse_command_line(const Command& command, const std::vector<std::string>& words);
+CommandInput parse_command_line(const Command& command, const std::vector<std::string>& words);
 
 // Throws kInvalid unless the request has as many arguments as the command declares.
-void check_arguments(const Command& command, const Request& request);
+void check_arguments(const Command& command, const CommandInput& request);
 
 }  // namespace donelog::cli

@@ -11,8 +11,8 @@
 
 namespace donelog::cli {
 
-struct Invocation::Stubs {
-  Stubs(const std::string& store, IfMissing if_missing, Duration patience)
+struct Invocation::Remotes {
+  Remotes(const std::string& store, IfMissing if_missing, Duration patience)
       : connection(store, if_missing, patience) {}
 
   Connection connection;
@@ -20,7 +20,7 @@ struct Invocation::Stubs {
   RemoteTasks tasks{connection};
 };
 
-Invocation::Invocation(const Command& command, Request request, std::string store, Output& out)
+Invocation::Invocation(const Command& command, CommandInput request, std::string store, Output& out)
     : command_(command), request_(std::move(request)), store_(std::move(store)), out_(out) {
   for (const Flag& flag : command.flags) {
     if (flag.fallback.empty() || request_.find(flag.name) != nullptr) continue;
@@ -90,25 +90,25 @@ std::string Invocation::program() const {
   return request_.find("store") != nullptr ? "donelog --store " + shell_word(store_) : "donelog";
 }
 
-Invocation::Stubs& Invocation::stubs(IfMissing if_missing) {
-  if (!stubs_) stubs_ = std::make_unique<Stubs>(store_, if_missing, patience_);
-  return *stubs_;
+Invocation::Remotes& Invocation::remotes(IfMissing if_missing) {
+  if (!remotes_) remotes_ = std::make_unique<Remotes>(store_, if_missing, patience_);
+  return *remotes_;
 }
 
 Connection& Invocation::connection(IfMissing if_missing) {
-  return stubs(if_missing).connection;
+  return remotes(if_missing).connection;
 }
 
 Log& Invocation::log(IfMissing if_missing) {
-  return stubs(if_missing).log;
+  return remotes(if_missing).log;
 }
 
 Tasks& Invocation::tasks(IfMissing if_missing) {
-  return stubs(if_missing).tasks;
+  return remotes(if_missing).tasks;
 }
 
 void Invocation::disconnect() {
-  stubs_.reset();
+  remotes_.reset();
 }
 
 std::string fresh_id() {

@@ -26,7 +26,7 @@ namespace donelog::cli {
 // One run of a command: its input, its store and its output.
 class Invocation {
  public:
-  Invocation(const Command& command, Request request, std::string store, Output& out);
+  Invocation(const Command& command, CommandInput request, std::string store, Output& out);
   ~Invocation();
 
   // As many as the command's declaration allows.
@@ -61,29 +61,29 @@ class Invocation {
   // The start of a command for the user to type next: `donelog`, with --store if this run was given it.
   std::string program() const;
 
-  // The first of these calls settles what happens if there is no store. None connects until a stub is used.
+  // The first of these calls settles what happens if there is no store. None connects until it is used.
   Connection& connection(IfMissing if_missing);
   Log& log(IfMissing if_missing);
   Tasks& tasks(IfMissing if_missing);
-  // How long the stubs wait for the owner. Set it before the first of them is asked for.
+  // How long calls wait for the owner. Set it before the first of them is asked for.
   void set_patience(Duration patience) { patience_ = patience; }
-  // Drops the stubs and their connection. The next call makes new ones.
+  // Drops the connection. The next call makes a new one.
   void disconnect();
 
   Output& out() { return out_; }
 
  private:
-  struct Stubs;
+  struct Remotes;
 
-  Stubs& stubs(IfMissing if_missing);
+  Remotes& remotes(IfMissing if_missing);
   void for_each(std::string_view flag, const std::function<void(const Given&)>& visit) const;
 
   const Command& command_;
-  Request request_;
+  CommandInput request_;
   std::string store_;
   Output& out_;
   Duration patience_ = kDefaultPatience;
-  std::unique_ptr<Stubs> stubs_;
+  std::unique_ptr<Remotes> remotes_;
 };
 
 // An id for a request or an event. Draw it once, before any retry.

@@ -81,7 +81,7 @@ std::vector<std::string> trailing_of(const IniLine& line) {
 // Checks the lines of every section, and keeps the values of one.
 class Reader {
  public:
-  Reader(const Command& wanted, Request& request) : wanted_(wanted), request_(request) {}
+  Reader(const Command& wanted, CommandInput& request) : wanted_(wanted), request_(request) {}
 
   void take(const IniLine& line, const std::string& origin) {
     // The line is not echoed, since it may hold a secret.
@@ -125,7 +125,7 @@ class Reader {
   }
 
   const Command& wanted_;
-  Request& request_;
+  CommandInput& request_;
   std::map<std::string, const IniLine*> seen_;
 };
 

@@ -17,7 +17,7 @@ inline constexpr std::string_view kTrailingKey = "command";
 inline constexpr std::string_view kSettingsChecker = "doctor";
 
 struct Settings {
-  Request request;            // From the good lines of the command's section.
+  CommandInput request;       // From the good lines of the command's section.
   std::vector<Error> faults;  // The first few, from any section. Each names its line.
 };
 

@@ -152,12 +152,12 @@ Exit dry_run(Invocation& call, const PickupSettings& settings) {
       call, clock, [&](std::span<const Verdict> verdicts) { print(call.out(), verdicts); },
       [&](const Error& error) { call.out().warn(error); });
   if (watcher) watcher->read({});
-  Agenda agenda =
-      store_exists(call.store()) ? call.tasks(IfMissing::kRefuse).agenda(settings.policy) : Agenda{};
-  if (watcher) agenda = watcher->forecast().amend(std::move(agenda), settings.policy);
-  const std::vector<Verdict> verdicts = preview(agenda, settings.policy);
+  DueWakes plan =
+      store_exists(call.store()) ? call.tasks(IfMissing::kRefuse).due(settings.policy) : DueWakes{};
+  if (watcher) plan = watcher->forecast().amend(std::move(plan), settings.policy);
+  const std::vector<Verdict> verdicts = preview(plan, settings.policy);
   print(call.out(), verdicts);
-  if (verdicts.empty()) note_nothing_due(call.out(), agenda.next);
+  if (verdicts.empty()) note_nothing_due(call.out(), plan.next);
   note_if_off(call.out(), settings.enable_file);
   if (const auto fault = read_keys(call.store(), uses_cokacdir(call)).fault) {
     call.out().note(fmt::format("The key cannot be used: {}. See what to mend: {} doctor", fault->reason,
@@ -181,7 +181,7 @@ Exit run(Invocation& call) {
   const auto feed = watcher_of(
       call, clock, [&](std::span<const Verdict> verdicts) { voice.verdicts(verdicts); },
       [&](const Error& error) { voice.warning(error); });
-  Presence presence(settings, *sender, once, clock, notifier, stop);
+  RunnerMonitor presence(settings, *sender, once, clock, notifier, stop);
   Runner runner(
       call.tasks(IfMissing::kCreate), *sender, settings,
       [&](std::span<const Verdict> verdicts) { voice.verdicts(verdicts); }, &presence);

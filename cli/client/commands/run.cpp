@@ -142,11 +142,12 @@ Exit run(Invocation& call) {
 
   const RunIdentity identity = new_run_identity(call.store(), running.task, running.attempt);
   const Fd alive = hold_alive(identity);
-  HeldChild child(call.trailing(), std::to_array<Variable>({{"DONELOG_TASK", running.task},
-                                                            {"DONELOG_ATTEMPT", identity.attempt},
-                                                            {"DONELOG_STORE", call.store()},
-                                                            {kRunVariable, format_run_identity(identity)},
-                                                            {kChainVariable, std::nullopt}}));
+  WrappedCommand child(call.trailing(),
+                       std::to_array<Variable>({{"DONELOG_TASK", running.task},
+                                                {"DONELOG_ATTEMPT", identity.attempt},
+                                                {"DONELOG_STORE", call.store()},
+                                                {kRunVariable, format_run_identity(identity)},
+                                                {kChainVariable, std::nullopt}}));
   // The attempt lives while either process does, so the command is on record before it can outlive us.
   tasks.attach({fresh_id(), running.task, running.attempt, identify(child.pid())});
   if (other) tasks.attach({fresh_id(), running.task, running.attempt, *other});

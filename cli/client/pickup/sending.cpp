@@ -91,8 +91,8 @@ std::unique_ptr<Sender> sender_of(const Invocation& call, const PickupSettings& 
   return std::make_unique<CommandSender>(call.trailing(), settings.timeout, std::move(on_complaint));
 }
 
-Presence::Presence(const PickupSettings& settings, const Sender& sender, bool once, const Clock& clock,
-                   ServiceNotifier& notifier, const std::stop_token& stop)
+RunnerMonitor::RunnerMonitor(const PickupSettings& settings, const Sender& sender, bool once,
+                             const Clock& clock, ServiceNotifier& notifier, const std::stop_token& stop)
     : notifier_(notifier),
       heartbeat_(settings.store,
                  {.enable_file = settings.enable_file, .needs_key = sender.needs_key(), .once = once}, clock),

@@ -26,11 +26,11 @@ std::unique_ptr<Sender> sender_of(const Invocation& call, const PickupSettings& 
                                   Complaint on_complaint);
 
 // Shows a runner as alive, in the store and to systemd, for as long as it exists.
-class Presence final : public Monitor {
+class RunnerMonitor final : public Monitor {
  public:
-  Presence(const PickupSettings& settings, const Sender& sender, bool once, const Clock& clock,
-           ServiceNotifier& notifier, const std::stop_token& stop);
-  ~Presence() override { notifier_.stopping(); }
+  RunnerMonitor(const PickupSettings& settings, const Sender& sender, bool once, const Clock& clock,
+                ServiceNotifier& notifier, const std::stop_token& stop);
+  ~RunnerMonitor() override { notifier_.stopping(); }
 
   void expect(Duration allowance) override {
     notifier_.expect(allowance);

@@ -4,8 +4,8 @@
 
 namespace donelog::cli {
 
-std::unique_ptr<FolderWatcher> watcher_of(Invocation& call, const Clock& clock, VerdictSink sink,
-                                          std::function<void(const Error&)> on_trouble) {
+std::unique_ptr<MarkerFeed> watcher_of(Invocation& call, const Clock& clock, VerdictSink sink,
+                                       std::function<void(const Error&)> on_trouble) {
   const auto path = call.path("watch");
   if (!path) return nullptr;
   WatchSettings settings{.store = call.store(),
@@ -21,8 +21,8 @@ std::unique_ptr<FolderWatcher> watcher_of(Invocation& call, const Clock& clock, 
   }
   Tasks* const tasks =
       !settings.dry_run || store_exists(call.store()) ? &call.tasks(IfMissing::kCreate) : nullptr;
-  return std::make_unique<FolderWatcher>(std::move(settings), tasks, clock, std::move(sink),
-                                         std::move(on_trouble));
+  return std::make_unique<MarkerFeed>(std::move(settings), tasks, clock, std::move(sink),
+                                      std::move(on_trouble));
 }
 
 }  // namespace donelog::cli

@@ -20,7 +20,7 @@ void add_routes(http::Router& router, const Backend& backend) {
   router.add("POST", "/v1/fleet/leave", [&](http::Call& call) {
     refuse_any_input(call);
     // The store would send for the endings that a relay went on bringing.
-    const std::optional<relay::Post> post = relay::Post::try_take(backend.directory);
+    const std::optional<relay::RelayLock> post = relay::RelayLock::try_take(backend.directory);
     if (!post) {
       throw Error(Code::kConflict, "a relay runs for this store",
                   "End it first, and for good: systemctl --user disable --now donelog-relay.service");

@@ -14,7 +14,7 @@ class LocalCursors;
 class Store;
 class TaskService;
 namespace relay {
-class Border;
+class RelayEndpoint;
 }
 
 // What routes work on. It outlives them.
@@ -25,7 +25,7 @@ struct Backend {
   LocalCursors& cursors;
   Departure& departure;
   KeyWatch& keys;  // A route that records a caller's text masks these in it, or refuses it.
-  relay::Border& border;
+  relay::RelayEndpoint& endpoint;
 };
 
 // Defining one at namespace scope puts its routes in the owner.

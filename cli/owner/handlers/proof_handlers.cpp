@@ -84,9 +84,9 @@ std::optional<Checkpoint> opened_checkpoint(const Backend& backend, const Verify
 }
 
 // Another store's redaction speaks of that store's positions.
-bool is_about_this_log(Log& log, const Voucher& voucher) {
+bool is_about_this_log(Log& log, const StubDigest& voucher) {
   return voucher.position != Position{} &&
-         voucher_for(Record(line_at(log, voucher.position))).sha256 == voucher.sha256;
+         digest_of_stub(Record(line_at(log, voucher.position))).sha256 == voucher.sha256;
 }
 
 std::uint64_t redacted_since(Log& log, Position covered, Position head) {
@@ -94,7 +94,7 @@ std::uint64_t redacted_since(Log& log, Position covered, Position head) {
   const Query later{.filter = {.types = {std::string(kRedactionType)}}, .from = covered + 1, .to = head};
   for_each_record(log, later, [&](const Record& record) {
     if (record.is_stub() || !is_redaction(record)) return;
-    for (const Voucher& stub : json::decode<Redaction>(record.event()["data"]).stubs) {
+    for (const StubDigest& stub : json::decode<Redaction>(record.event()["data"]).stubs) {
       if (stub.position <= covered && is_about_this_log(log, stub)) stubs.insert(stub.position);
     }
   });

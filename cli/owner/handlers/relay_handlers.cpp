@@ -5,7 +5,7 @@
 namespace donelog {
 namespace {
 
-relay::Arrivals arrivals_of(const http::Request& request) {
+relay::InboundBatch arrivals_of(const http::Request& request) {
   const http::Parameters none(request.target, {});
   std::string_view rest = request.body;
   const std::string text = checked_body(take_line(rest));
@@ -20,27 +20,27 @@ relay::Arrivals arrivals_of(const http::Request& request) {
 }
 
 void add_routes(http::Router& router, const Backend& backend) {
-  relay::Border& border = backend.border;
+  relay::RelayEndpoint& endpoint = backend.endpoint;
   router.add("POST", "/v1/relay/trail", [&](http::Call& call) {
     refuse_any_input(call);
-    answer(call, border.trail());
+    answer(call, endpoint.trail());
   });
   router.add("POST", "/v1/relay/rewind", [&](http::Call& call) {
     const auto sequence = body_of<RewindBody>(call).sequence;
     if (!sequence) throw Error(Code::kInvalid, "a rewind needs the `sequence` to go back to");
-    border.rewind(*sequence);
+    endpoint.rewind(*sequence);
     set_json(call.response, "{}");
   });
   router.add("POST", "/v1/relay/take", [&](http::Call& call) {
     const std::uint64_t room = body_of<TakeBody>(call).room;
     if (room == 0) throw Error(Code::kInvalid, "a message needs `room`, in bytes");
-    answer(call, border.take(room));
+    answer(call, endpoint.take(room));
   });
   router.add("POST", "/v1/relay/receive",
-             [&](http::Call& call) { answer(call, border.receive(arrivals_of(call.request()))); });
+             [&](http::Call& call) { answer(call, endpoint.receive(arrivals_of(call.request()))); });
   router.add("POST", "/v1/relay/wait", [&](http::Call& call) {
     const auto body = body_of<RelayWaitBody>(call);
-    const bool news = border.wait(body.head, body.timeout, call.stop());
+    const bool news = endpoint.wait(body.head, body.timeout, call.stop());
     if (!news && call.stop().stop_requested()) backend.departure.end_wait();
     answer(call, RelayWaitReply{news});
   });

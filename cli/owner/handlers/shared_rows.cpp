@@ -48,15 +48,15 @@ Spans find_shared(Log& log, const Spans& rows, Position first_row, const Progres
     for (const Position end : {span.first, span.last}) {
       if (end <= examined) continue;
       progress("Comparing", number(end), number(rows.back().last));
-      Spans held;
+      Spans present;
       bool lacks_one = false;
       for_each_record(log, commit_at(log, end), [&](const Record& record) {
         examined = record.position();
         const bool is_held = holds(rows, examined);
-        if (is_held) relay::extend(held, examined);
+        if (is_held) relay::extend(present, examined);
         lacks_one = lacks_one || (!is_held && has_content_id(record));
       });
-      if (lacks_one) shared.insert(shared.end(), held.begin(), held.end());
+      if (lacks_one) shared.insert(shared.end(), present.begin(), present.end());
     }
   }
   Spans set;

@@ -166,11 +166,11 @@ void add_routes(http::Router& router, const Backend& backend) {
       [&](const Guarded& in) { in.answer(tasks.requeue(in.body_of<Requeue>())); });
 
   add(router, backend, "GET", "/v1/agenda",
-      [&](const Guarded& in) { in.answer(tasks.agenda(policy_of(in.call.request()))); });
+      [&](const Guarded& in) { in.answer(tasks.due(policy_of(in.call.request()))); });
   add(router, backend, "POST", "/v1/wakes",
-      [&](const Guarded& in) { in.answer(tasks.claim(in.body_of<Claim>())); });
+      [&](const Guarded& in) { in.answer(tasks.begin(in.body_of<BeginWake>())); });
   add(router, backend, "POST", "/v1/wakes/{wake}/outcome", [&](const Guarded& in) {
-    auto report = in.body_of<Report>();
+    auto report = in.body_of<WakeReport>();
     take_from_path(in.call, report.wake);
     tasks.report(report);
     set_json(in.call.response, "{}");

@@ -120,7 +120,7 @@ BackedUp back_up(Store& store, const std::string& directory, const std::string& 
   chmod(to.c_str(), 0700);
   replace_file(in(to, kBackupMark), "This folder is a donelog backup. It is only read.\n",
                Durability::kSynced);
-  const Tenancy tenancy(to);
+  const StoreLock store_lock(to);
   refuse_taken();
 
   const auto tidy = tidy_staging(to);
@@ -143,7 +143,7 @@ Restored restore(const std::string& from, const std::string& to, bool salvage, c
   umask(0077);
   refuse_store_in(to);
   check_origin(from, to);
-  const Tenancy tenancy(to);
+  const StoreLock store_lock(to);
   refuse_store_in(to);
 
   const auto tidy = tidy_staging(to);

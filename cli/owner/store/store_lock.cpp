@@ -81,7 +81,7 @@ bool is_lock_asked_for(const std::string& directory) {
 
 }  // namespace
 
-Tenancy::Tenancy(const std::string& directory, std::optional<Starter> starter)
+StoreLock::StoreLock(const std::string& directory, std::optional<Starter> starter)
     : directory_(prepare(directory)),
       starter_(std::move(starter)),
       is_read_only_(can_only_read(directory_)),
@@ -93,13 +93,13 @@ Tenancy::Tenancy(const std::string& directory, std::optional<Starter> starter)
   take_lock();
 }
 
-Tenancy::~Tenancy() {
+StoreLock::~StoreLock() {
   if (!is_intact()) return;
   unlink(socket_.c_str());
   unlink((folder_ + kConfinementName).c_str());
 }
 
-void Tenancy::take_lock() {
+void StoreLock::take_lock() {
   const http::Instant deadline = http::steady_now() + kLockWait;
   for (Fd request;; std::this_thread::sleep_for(2ms)) {
     if (is_read_only_) {
@@ -117,9 +117,9 @@ void Tenancy::take_lock() {
   }
 }
 
-bool Tenancy::try_lock_to_read() {
-  const auto annex = make_annex(directory_);
-  if (!annex) {
+bool StoreLock::try_lock_to_read() {
+  const auto fallback = make_fallback_folder(directory_);
+  if (!fallback) {
     throw Error(
         Code::kUnavailable,
         "the store " + directory_ + " is read-only here, and /dev/shm cannot hold its socket",
@@ -129,13 +129,13 @@ bool Tenancy::try_lock_to_read() {
   // A copy of a store may have no lock file.
   auto share = stop_mark_ ? FileLock::try_share(owner_lock_path(directory_)) : std::nullopt;
   if (stop_mark_ && !share) return false;
-  lock_path_ = owner_lock_path(*annex);
+  lock_path_ = owner_lock_path(*fallback);
   lock_ = FileLock::try_acquire(lock_path_);
   if (lock_) share_ = std::move(share);
   return lock_.has_value();
 }
 
-Fd Tenancy::listen() {
+Fd StoreLock::listen() {
   // A store that was copied into a shared folder may have come with looser modes.
   for (const std::string_view name : kNames) make_private(fs::path(directory_) / name);
   watch_ = Fd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
@@ -144,7 +144,7 @@ Fd Tenancy::listen() {
                         kChanges | (is_read_only_ ? IN_ATTRIB | IN_CREATE : 0)) < 0)
     watch_ = Fd();
   Fd listener;
-  in_store_or_annex(directory_, [&](const std::string& folder) {
+  in_store_or_fallback(directory_, [&](const std::string& folder) {
     folder_ = folder;
     socket_ = socket_path(folder);
     unlink(socket_.c_str());
@@ -156,11 +156,11 @@ Fd Tenancy::listen() {
     listener = http::listen_at(socket_);
   });
   chmod(socket_.c_str(), 0600);
-  held_ = identities();
+  identities_ = identities();
   return listener;
 }
 
-void Tenancy::publish_confinement() {
+void StoreLock::publish_confinement() {
   // Whoever runs an owner in the foreground has chosen its limits.
   Confinement confinement = starter_ ? starter_->confinement : Confinement();
   confinement.erase(std::string(kHiddenKey));
@@ -178,22 +178,22 @@ void Tenancy::publish_confinement() {
   }
 }
 
-bool Tenancy::must_give_way() const {
+bool StoreLock::must_give_way() const {
   if (!starter_ && !is_read_only_) return false;
   if (is_lock_asked_for(directory_)) return true;
-  // In the annex it may be out of reach of `stop`, and of every other caller.
+  // In the fallback folder it may be out of reach of `stop`, and of every other caller.
   if (is_read_only_ && stop_mark(directory_) != stop_mark_) return true;
   return folder_ != directory_ && takes_new_files(directory_);
 }
 
-bool Tenancy::is_intact() const {
+bool StoreLock::is_intact() const {
   for (std::array<char, 4096> events; read(watch_.get(), events.data(), events.size()) > 0;) {
   }
-  const bool is_whole = std::ranges::find(held_, Identity()) == held_.end();
-  return is_whole && lock_->is_at(lock_path_) && identities() == held_;
+  const bool is_whole = std::ranges::find(identities_, Identity()) == identities_.end();
+  return is_whole && lock_->is_at(lock_path_) && identities() == identities_;
 }
 
-std::vector<Tenancy::Identity> Tenancy::identities() const {
+std::vector<StoreLock::Identity> StoreLock::identities() const {
   std::vector<Identity> found;
   for (const std::string& path : {socket_, directory_ + "/db"}) {
     struct stat file{};

@@ -23,15 +23,15 @@ struct Starter {
 
 // The right to a store's directory: its lock, and then its socket.
 //
-// A process that can only read the store listens in its annex, which a private /dev/shm hides from others.
-// So it shares the lock with others like it, and gives way to any process that can write.
-class Tenancy {
+// A process that can only read the store listens in its fallback folder, which a private /dev/shm hides from
+// others. So it shares the lock with others like it, and gives way to any process that can write.
+class StoreLock {
  public:
   // Creates the directory if need be, makes it private and takes the lock, after a short wait for an owner
   // that is leaving. Throws kConflict if another owner holds it, and kInvalid if anyone may write to it.
-  explicit Tenancy(const std::string& directory, std::optional<Starter> starter = {});
+  explicit StoreLock(const std::string& directory, std::optional<Starter> starter = {});
   // Removes the socket, if it is still ours.
-  ~Tenancy();
+  ~StoreLock();
 
   // Absolute, and through no symbolic link.
   const std::string& directory() const { return directory_; }
@@ -68,13 +68,13 @@ class Tenancy {
   std::optional<std::int64_t> stop_mark_;
   std::string lock_path_;
   std::optional<FileLock> lock_;
-  std::optional<FileLock> share_;  // Of the store's lock, where `lock_` is the annex's.
+  std::optional<FileLock> share_;  // Of the store's lock, where `lock_` is the fallback folder's.
   std::string folder_;             // Of the socket.
   std::string socket_;
   std::optional<std::string> published_;
   std::chrono::steady_clock::time_point next_try_;  // At publishing.
   Fd watch_;
-  std::vector<Identity> held_;
+  std::vector<Identity> identities_;
 };
 
 }  // namespace donelog

@@ -31,12 +31,12 @@ void check_machine(const std::string& machine) {
 }
 
 // The writer of the member with this name or store id. Names, like those of hosts, may be in any letter case.
-std::string writer_named(const Roster& roster, const std::string& name) {
-  const auto is_named = [name = lower_case(name)](const Seat& seat) {
-    return lower_case(seat.machine) == name || store_of(seat.writer) == name;
+std::string writer_named(const FleetState& state, const std::string& name) {
+  const auto is_named = [name = lower_case(name)](const WriterState& state) {
+    return lower_case(state.machine) == name || store_of(state.writer) == name;
   };
-  if (is_named(roster.own_seat())) return roster.own_seat().writer;
-  std::vector<Seat> named = roster.members();
+  if (is_named(state.own_state())) return state.own_state().writer;
+  std::vector<WriterState> named = state.members();
   std::erase_if(named, std::not_fn(is_named));
   if (named.size() == 1) return named[0].writer;
   if (named.empty()) {
@@ -48,12 +48,12 @@ std::string writer_named(const Roster& roster, const std::string& name) {
               "Name one by its store's id, which `donelog sender` shows.");
 }
 
-std::optional<FleetFact> claim_sending(const Roster& roster, bool force) {
-  const Seat& own = roster.own_seat();
-  const std::vector<Choice>& choices = roster.choices();
+std::optional<FleetFact> claim_sending(const FleetState& state, bool force) {
+  const WriterState& own = state.own_state();
+  const std::vector<Choice>& choices = state.choices();
   if (choices.size() == 1 && choices[0].writer == own.writer && choices[0].giver.empty()) return std::nullopt;
-  if (choices.empty() || force) return FleetFact{.step = FleetStep::kClaimed, .term = roster.term() + 1};
-  const Role role = *roster.role();
+  if (choices.empty() || force) return FleetFact{.step = FleetStep::kClaimed, .term = state.term() + 1};
+  const Role role = *state.role();
   throw Error(
       Code::kConflict, role.text,
       fmt::format("{}ake over with `donelog sender {} --force`. Wakes that are owed then become uncertain.",
@@ -63,11 +63,11 @@ std::optional<FleetFact> claim_sending(const Roster& roster, bool force) {
                   shell_word(own.machine)));
 }
 
-FleetFact hand_over(const Request& request, const std::string& to) {
-  const Roster& roster = request.roster();
-  if (!roster.may_send()) {
-    throw Error(Code::kConflict, "only the sender can choose another machine, and " + roster.role()->text,
-                roster.sender().empty()
+FleetFact hand_over(const Transaction& request, const std::string& to) {
+  const FleetState& state = request.fleet();
+  if (!state.may_send()) {
+    throw Error(Code::kConflict, "only the sender can choose another machine, and " + state.role()->text,
+                state.sending_writer().empty()
                     ? "Run this on the machine that is to send."
                     : "Run this on the sender, or with --force on the machine that is to send.");
   }
@@ -76,79 +76,79 @@ FleetFact hand_over(const Request& request, const std::string& to) {
                 "Try again when it has an outcome. If the runner has died, `donelog pickup --once` marks it "
                 "uncertain.");
   }
-  return {.step = FleetStep::kHandedOver, .term = roster.term() + 1, .to = to};
+  return {.step = FleetStep::kHandedOver, .term = state.term() + 1, .to = to};
 }
 
 // A store that holds other stores' events would carry them into the other fleet.
-void check_fleet(const Roster& roster, const std::string& fleet) {
-  if (!roster.knows_fleet() || roster.fleet() == fleet) return;
-  const bool is_alone = roster.members().size() == 1;
-  if (is_alone && !roster.in_fleet()) return;
+void check_fleet(const FleetState& state, const std::string& fleet) {
+  if (!state.knows_fleet() || state.fleet() == fleet) return;
+  const bool is_alone = state.members().size() == 1;
+  if (is_alone && !state.in_fleet()) return;
   throw Error(
       Code::kConflict,
-      fmt::format("this store has joined the fleet {}, not {}", in_quotes(roster.fleet()), in_quotes(fleet)),
+      fmt::format("this store has joined the fleet {}, not {}", in_quotes(state.fleet()), in_quotes(fleet)),
       is_alone ? "Give that name. If it was a mistake, first run: donelog sender --leave"
                : "It holds events of that fleet's other stores. Give that name, or use another store.");
 }
 
 }  // namespace
 
-std::optional<FleetFact> decide(const Request& request, const Join& join) {
+std::optional<FleetFact> decide(const Transaction& request, const Join& join) {
   check_name("fleet name", join.fleet);
-  const Roster& roster = request.roster();
-  check_fleet(roster, join.fleet);
+  const FleetState& state = request.fleet();
+  check_fleet(state, join.fleet);
   std::vector<std::string> writers = request.identity().writers();
   std::string machine = join.machine;
   for (auto writer = writers.rbegin(); machine.empty() && writer != writers.rend(); ++writer)
-    machine = roster.seat(*writer).machine;
+    machine = state.state_of(*writer).machine;
   if (machine.empty()) machine = host_name();
   check_machine(machine);
-  const Seat& own = roster.own_seat();
+  const WriterState& own = state.own_state();
   if (join.dry_run || (own.machine == machine && !own.has_left)) return std::nullopt;
   writers.pop_back();
   FleetFact joined{.step = FleetStep::kJoined, .fleet = join.fleet, .machine = machine, .earlier = writers};
   // Not on leaving, since the wakes that it sent meanwhile must precede this.
-  if (own.has_left && own.holds()) joined.term = own.held;
+  if (own.has_left && own.may_be_sending()) joined.term = own.highest_term;
   return joined;
 }
 
-std::optional<FleetFact> decide_leave(const Request& request) {
-  if (!request.roster().in_fleet()) return std::nullopt;
+std::optional<FleetFact> decide_leave(const Transaction& request) {
+  if (!request.fleet().in_fleet()) return std::nullopt;
   std::vector<std::string> writers = request.identity().writers();
   writers.pop_back();
-  return FleetFact{.step = FleetStep::kLeft, .fleet = request.roster().fleet(), .earlier = writers};
+  return FleetFact{.step = FleetStep::kLeft, .fleet = request.fleet().fleet(), .earlier = writers};
 }
 
-std::optional<FleetFact> decide(const Request& request, const ChooseSender& choice) {
+std::optional<FleetFact> decide(const Transaction& request, const ChooseSender& choice) {
   check_name("machine name", choice.machine);
-  const Roster& roster = request.roster();
-  if (!roster.in_fleet() || roster.own_seat().machine.empty()) {
-    throw Error(
-        Code::kConflict,
-        roster.in_fleet() ? roster.role()->text : "this store is in no fleet, and sends its own wakes",
-        "`donelog relay URL` joins it to a fleet.");
+  const FleetState& state = request.fleet();
+  if (!state.in_fleet() || state.own_state().machine.empty()) {
+    throw Error(Code::kConflict,
+                state.in_fleet() ? state.role()->text : "this store is in no fleet, and sends its own wakes",
+                "`donelog relay URL` joins it to a fleet.");
   }
-  const std::string chosen = writer_named(roster, choice.machine);
-  if (chosen == roster.sender()) return std::nullopt;
-  return chosen == request.writer() ? claim_sending(roster, choice.force) : hand_over(request, chosen);
+  const std::string chosen = writer_named(state, choice.machine);
+  if (chosen == state.sending_writer()) return std::nullopt;
+  return chosen == request.writer() ? claim_sending(state, choice.force) : hand_over(request, chosen);
 }
 
-std::optional<FleetFact> decide_claim(const Roster& roster, Position through) {
-  if (!roster.in_fleet()) return std::nullopt;
-  const bool is_covered = std::ranges::any_of(roster.choices(), [&](const Choice& choice) {
-    return choice.writer == roster.own_seat().writer && choice.giver.empty() && !choice.has_begun &&
+std::optional<FleetFact> decide_claim(const FleetState& state, Position through) {
+  if (!state.in_fleet()) return std::nullopt;
+  const bool is_covered = std::ranges::any_of(state.choices(), [&](const Choice& choice) {
+    return choice.writer == state.own_state().writer && choice.giver.empty() && !choice.has_begun &&
            choice.position <= through;
   });
   if (!is_covered) return std::nullopt;
-  return FleetFact{.step = roster.choices().size() == 1 ? FleetStep::kBegan : FleetStep::kYielded,
-                   .term = roster.term()};
+  return FleetFact{.step = state.choices().size() == 1 ? FleetStep::kBegan : FleetStep::kYielded,
+                   .term = state.term()};
 }
 
-std::optional<FleetFact> decide_yield(const Roster& roster) {
-  if (roster.may_send()) return std::nullopt;
-  const Seat& own = roster.own_seat();
-  if (!own.holds() || (own.held == roster.term() && roster.sender().empty())) return std::nullopt;
-  return FleetFact{.step = FleetStep::kYielded, .term = own.held};
+std::optional<FleetFact> decide_yield(const FleetState& state) {
+  if (state.may_send()) return std::nullopt;
+  const WriterState& own = state.own_state();
+  if (!own.may_be_sending() || (own.highest_term == state.term() && state.sending_writer().empty()))
+    return std::nullopt;
+  return FleetFact{.step = FleetStep::kYielded, .term = own.highest_term};
 }
 
 }  // namespace donelog

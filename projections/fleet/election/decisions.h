@@ -10,15 +10,15 @@
 
 namespace donelog {
 
-std::optional<FleetFact> decide(const Request& request, const Join& join);
-std::optional<FleetFact> decide(const Request& request, const ChooseSender& choice);
-std::optional<FleetFact> decide_leave(const Request& request);
+std::optional<FleetFact> decide(const Transaction& request, const Join& join);
+std::optional<FleetFact> decide(const Transaction& request, const ChooseSender& choice);
+std::optional<FleetFact> decide_leave(const Transaction& request);
 
 // For a store whose relay has read back its record at `through`: that its claim begins, or gives way to a
 // rival.
-std::optional<FleetFact> decide_claim(const Roster& roster, Position through);
+std::optional<FleetFact> decide_claim(const FleetState& state, Position through);
 
 // That the store gives up its term, if another has taken its place.
-std::optional<FleetFact> decide_yield(const Roster& roster);
+std::optional<FleetFact> decide_yield(const FleetState& state);
 
 }  // namespace donelog

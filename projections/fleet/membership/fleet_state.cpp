@@ -11,8 +11,9 @@
 
 namespace donelog {
 
-BOOST_DESCRIBE_STRUCT(Seat, (),
-                      (writer, machine, fleet, joined, restores, has_caught_up, has_left, held, released))
+BOOST_DESCRIBE_STRUCT(WriterState, (),
+                      (writer, machine, fleet, joined, restores, has_caught_up, has_left, highest_term,
+                       released_term))
 BOOST_DESCRIBE_STRUCT(Choice, (), (writer, giver, position, has_begun))
 
 namespace {
@@ -20,21 +21,21 @@ namespace {
 constexpr std::string_view kFleet = "fleet/name";
 constexpr std::string_view kTerm = "fleet/term";
 constexpr std::string_view kBegan = "fleet/began";
-constexpr std::string_view kSeats = "fleet/seat/";
+constexpr std::string_view kWriters = "fleet/seat/";
 
 std::string key_of_term(std::uint64_t term) {
   return fmt::format("fleet/choice/{}/", term);
 }
 
-Seat seat_in(const State& state, const std::string& writer) {
-  const auto stored = state.get(std::string(kSeats) + writer);
-  return stored ? json::decode<Seat>(json::View(*stored)) : Seat{.writer = writer};
+WriterState writer_in(const State& state, const std::string& writer) {
+  const auto stored = state.get(std::string(kWriters) + writer);
+  return stored ? json::decode<WriterState>(json::View(*stored)) : WriterState{.writer = writer};
 }
 
-void change_seat(State& state, const std::string& writer, const std::function<void(Seat&)>& change) {
-  Seat seat = seat_in(state, writer);
-  change(seat);
-  state.put(std::string(kSeats) + writer, json::encode(seat));
+void change_writer(State& state, const std::string& writer, const std::function<void(WriterState&)>& change) {
+  WriterState member = writer_in(state, writer);
+  change(member);
+  state.put(std::string(kWriters) + writer, json::encode(member));
 }
 
 std::uint64_t term_in(const State& state) {
@@ -48,33 +49,35 @@ Time began_in(const State& state) {
 void add_choice(State& state, std::uint64_t term, const Choice& choice) {
   state.put(fmt::format("{}{} {}", key_of_term(term), choice.writer, choice.giver), json::encode(choice));
   state.put(kTerm, std::to_string(std::max(term, term_in(state))));
-  change_seat(state, choice.writer, [&](Seat& seat) { seat.held = std::max(seat.held, term); });
+  change_writer(state, choice.writer,
+                [&](WriterState& member) { member.highest_term = std::max(member.highest_term, term); });
 }
 
 void release(State& state, const std::string& writer, std::uint64_t term) {
-  change_seat(state, writer, [&](Seat& seat) { seat.released = std::max(seat.released, term); });
+  change_writer(state, writer,
+                [&](WriterState& member) { member.released_term = std::max(member.released_term, term); });
 }
 
 void add_member(State& state, const FleetFact& fact) {
   if (!state.get(kFleet)) state.put(kFleet, fact.fleet);
-  change_seat(state, writer_of(fact.ref), [&](Seat& seat) {
-    if (seat.joined == Time{}) seat.joined = fact.time;
-    seat.machine = fact.machine;
-    seat.fleet = fact.fleet;
-    seat.restores = fact.earlier.size();
-    seat.has_left = false;
+  change_writer(state, writer_of(fact.ref), [&](WriterState& member) {
+    if (member.joined == Time{}) member.joined = fact.time;
+    member.machine = fact.machine;
+    member.fleet = fact.fleet;
+    member.restores = fact.earlier.size();
+    member.has_left = false;
   });
   // Whatever they did that the store still knows of precedes this fact.
   for (const std::string& earlier : fact.earlier) {
-    change_seat(state, earlier, [&](Seat& seat) {
-      if (seat.machine.empty()) seat.machine = fact.machine;
+    change_writer(state, earlier, [&](WriterState& member) {
+      if (member.machine.empty()) member.machine = fact.machine;
     });
   }
 }
 
 }  // namespace
 
-void apply_to_roster(const FleetFact& fact, Position position, State& state) {
+void apply_to_fleet(const FleetFact& fact, Position position, State& state) {
   const std::string writer = writer_of(fact.ref);
   const std::uint64_t term = fact.term.value_or(0);
   switch (fact.step) {
@@ -82,13 +85,13 @@ void apply_to_roster(const FleetFact& fact, Position position, State& state) {
       add_member(state, fact);
       return release(state, writer, term);
     case FleetStep::kLeft:
-      return change_seat(state, writer, [&](Seat& seat) {
-        seat.has_left = true;
-        seat.fleet = fact.fleet;
-        seat.restores = fact.earlier.size();
+      return change_writer(state, writer, [&](WriterState& member) {
+        member.has_left = true;
+        member.fleet = fact.fleet;
+        member.restores = fact.earlier.size();
       });
     case FleetStep::kCaughtUp:
-      return change_seat(state, writer, [](Seat& seat) { seat.has_caught_up = true; });
+      return change_writer(state, writer, [](WriterState& member) { member.has_caught_up = true; });
     case FleetStep::kClaimed:
       return add_choice(state, term, {writer, {}, position});
     case FleetStep::kBegan:
@@ -102,36 +105,37 @@ void apply_to_roster(const FleetFact& fact, Position position, State& state) {
   }
 }
 
-Roster::Roster(const State& state, std::string writer)
+FleetState::FleetState(const State& state, std::string writer)
     : state_(state), writer_(std::move(writer)), fleet_(state.get(kFleet).value_or("")) {
   if (!knows_fleet()) return;
-  const Seat latest = latest_own_seat();
+  const WriterState latest = latest_own_state();
   if (!latest.fleet.empty()) fleet_ = latest.fleet;
   has_left_ = latest.has_left;
   term_ = term_in(state);
   began_ = began_in(state);
   choices_ = choices_of(term_);
-  std::erase_if(choices_, [&](const Choice& choice) { return seat(choice.writer).released >= term_; });
-  if (in_fleet()) sender_ = choose();
+  std::erase_if(choices_,
+                [&](const Choice& choice) { return state_of(choice.writer).released_term >= term_; });
+  if (in_fleet()) sending_writer_ = choose();
 }
 
 // A restored store stands as it did before, until it joins or leaves.
-Seat Roster::latest_own_seat() const {
-  if (!own_seat().machine.empty() || own_seat().has_left) return own_seat();
-  const std::vector<Seat> earlier = seats(source_of(writer_));
-  return earlier.empty() ? Seat{} : std::ranges::max(earlier, {}, &Seat::restores);
+WriterState FleetState::latest_own_state() const {
+  if (!own_state().machine.empty() || own_state().has_left) return own_state();
+  const std::vector<WriterState> earlier = writers(source_of(writer_));
+  return earlier.empty() ? WriterState{} : std::ranges::max(earlier, {}, &WriterState::restores);
 }
 
 // A claim begins only if no rival precedes it in the shared stream, so each rival sees it, and gives way. Two
 // can begin only if the stream was lost in between.
-std::string Roster::choose() const {
+std::string FleetState::choose() const {
   if (std::ranges::count(choices_, true, &Choice::has_begun) == 1)
     return std::ranges::find(choices_, true, &Choice::has_begun)->writer;
   return choices_.size() == 1 && descends_from_a_claim(choices_[0]) ? choices_[0].writer : std::string();
 }
 
 // Each hand-over follows its giver's wakes. So with all of them here, so is every earlier sender's last wake.
-bool Roster::descends_from_a_claim(Choice choice) const {
+bool FleetState::descends_from_a_claim(Choice choice) const {
   for (std::uint64_t term = term_; !choice.giver.empty(); --term) {
     const std::vector<Choice> before = choices_of(term - 1);
     const auto given = std::ranges::find_if(before, [&](const Choice& earlier) {
@@ -143,7 +147,7 @@ bool Roster::descends_from_a_claim(Choice choice) const {
   return choice.has_begun;
 }
 
-std::vector<Choice> Roster::choices_of(std::uint64_t term) const {
+std::vector<Choice> FleetState::choices_of(std::uint64_t term) const {
   std::vector<Choice> choices;
   state_.scan(key_of_term(term), {}, [&](std::string_view /*key*/, std::string_view value) {
     choices.push_back(json::decode<Choice>(json::View(value)));
@@ -152,85 +156,88 @@ std::vector<Choice> Roster::choices_of(std::uint64_t term) const {
   return choices;
 }
 
-std::vector<Seat> Roster::seats(std::string_view source) const {
-  std::vector<Seat> seats;
-  state_.scan(std::string(kSeats).append(source), {}, [&](std::string_view /*key*/, std::string_view value) {
-    seats.push_back(json::decode<Seat>(json::View(value)));
-    return true;
-  });
-  return seats;
+std::vector<WriterState> FleetState::writers(std::string_view source) const {
+  std::vector<WriterState> writers;
+  state_.scan(std::string(kWriters).append(source), {},
+              [&](std::string_view /*key*/, std::string_view value) {
+                writers.push_back(json::decode<WriterState>(json::View(value)));
+                return true;
+              });
+  return writers;
 }
 
-const Seat& Roster::seat(const std::string& writer) const {
-  const auto known = seats_.find(writer);
-  return known != seats_.end() ? known->second
-                               : seats_.emplace(writer, seat_in(state_, writer)).first->second;
+const WriterState& FleetState::state_of(const std::string& writer) const {
+  const auto known = writers_.find(writer);
+  return known != writers_.end() ? known->second
+                                 : writers_.emplace(writer, writer_in(state_, writer)).first->second;
 }
 
-std::vector<Seat> Roster::members() const {
-  const auto age = [&](const Seat& seat) {
-    return std::tuple(seat.writer == writer_, seat.restores, seat.joined);
+std::vector<WriterState> FleetState::members() const {
+  const auto age = [&](const WriterState& member) {
+    return std::tuple(member.writer == writer_, member.restores, member.joined);
   };
-  std::vector<Seat> members;
-  for (Seat& seat : seats()) {
-    if (seat.machine.empty()) continue;
-    if (members.empty() || source_of(members.back().writer) != source_of(seat.writer)) {
-      members.push_back(std::move(seat));
-    } else if (age(seat) > age(members.back())) {
-      members.back() = std::move(seat);
+  std::vector<WriterState> members;
+  for (WriterState& member : writers()) {
+    if (member.machine.empty()) continue;
+    if (members.empty() || source_of(members.back().writer) != source_of(member.writer)) {
+      members.push_back(std::move(member));
+    } else if (age(member) > age(members.back())) {
+      members.back() = std::move(member);
     }
   }
-  std::ranges::stable_sort(members, {}, &Seat::machine);
+  std::ranges::stable_sort(members, {}, &WriterState::machine);
   return members;
 }
 
-std::optional<std::string> Roster::machine_of(const std::string& writer) const {
+std::optional<std::string> FleetState::machine_of(const std::string& writer) const {
   if (!knows_fleet()) return std::nullopt;
   for (const std::string& known : {writer, std::string(source_of(writer))}) {
-    if (!seat(known).machine.empty()) return seat(known).machine;
+    if (!state_of(known).machine.empty()) return state_of(known).machine;
   }
   return store_of(writer);
 }
 
-std::optional<std::string> Roster::other_holder(const std::string& than) const {
-  for (const Seat& seat : seats()) {
-    if (seat.holds() && seat.writer != than) return seat.writer;
+std::optional<std::string> FleetState::other_that_may_send(const std::string& than) const {
+  for (const WriterState& member : writers()) {
+    if (member.may_be_sending() && member.writer != than) return member.writer;
   }
   return std::nullopt;
 }
 
-bool Roster::has_other_holder() const {
-  return other_holder(writer_).has_value();
+bool FleetState::has_other_that_may_send() const {
+  return other_that_may_send(writer_).has_value();
 }
 
-std::optional<std::string> Roster::awaited_for(const std::string& writer, Time since) const {
-  if (sender_.empty() || writer == sender_) return std::nullopt;
-  const Seat& theirs = seat(writer);
-  if (theirs.machine.empty() || theirs.has_left || theirs.holds()) return writer;
-  return since < began_ ? other_holder(sender_) : std::nullopt;
+std::optional<std::string> FleetState::awaited_for(const std::string& writer, Time since) const {
+  if (sending_writer_.empty() || writer == sending_writer_) return std::nullopt;
+  const WriterState& theirs = state_of(writer);
+  if (theirs.machine.empty() || theirs.has_left || theirs.may_be_sending()) return writer;
+  return since < began_ ? other_that_may_send(sending_writer_) : std::nullopt;
 }
 
-std::string Roster::words_for(const std::string& writer) const {
+std::string FleetState::words_for(const std::string& writer) const {
   if (writer == writer_) return "this machine";
   if (source_of(writer) == source_of(writer_)) return "this store as it was before its restore";
   return printable(*machine_of(writer));
 }
 
-std::optional<Role> Roster::role() const {
+std::optional<Role> FleetState::role() const {
   if (!in_fleet()) return std::nullopt;
   const auto role = [&](Standing standing, std::string text) {
-    return Role{
-        fleet_,
-        seat(writer_).machine.empty() ? seat(std::string(source_of(writer_))).machine : own_seat().machine,
-        standing, sender_.empty() ? std::nullopt : machine_of(sender_), std::move(text)};
+    return Role{fleet_,
+                state_of(writer_).machine.empty() ? state_of(std::string(source_of(writer_))).machine
+                                                  : own_state().machine,
+                standing, sending_writer_.empty() ? std::nullopt : machine_of(sending_writer_),
+                std::move(text)};
   };
-  if (own_seat().machine.empty())
+  if (own_state().machine.empty())
     return role(Standing::kOutside, "this store was restored, and its relay has yet to join the fleet again");
-  if (sender_ == writer_) return role(Standing::kSender, "this machine sends the fleet's wakes");
-  if (source_of(sender_) == source_of(writer_))
+  if (sending_writer_ == writer_) return role(Standing::kSender, "this machine sends the fleet's wakes");
+  if (source_of(sending_writer_) == source_of(writer_))
     return role(Standing::kUnchosen,
                 "this store was the sender before its restore, and nobody has taken over");
-  if (!sender_.empty()) return role(Standing::kStandby, words_for(sender_) + " sends the fleet's wakes");
+  if (!sending_writer_.empty())
+    return role(Standing::kStandby, words_for(sending_writer_) + " sends the fleet's wakes");
   if (choices_.empty() && choices_of(term_).size() < 2)
     return role(Standing::kUnchosen, "no machine has been chosen to send the fleet's wakes");
   if (choices_.size() == 1) {
@@ -246,11 +253,11 @@ std::optional<Role> Roster::role() const {
               fmt::format("rival choices of a sender were made ({}), so none sends", join(rivals, ", ")));
 }
 
-FleetView Roster::view() const {
+FleetView FleetState::view() const {
   FleetView view{role()};
   if (!in_fleet()) return view;
-  for (const Seat& member : members()) {
-    const bool sends = member.writer == sender_;
+  for (const WriterState& member : members()) {
+    const bool sends = member.writer == sending_writer_;
     view.members.push_back({member.machine, store_of(member.writer), member.joined,
                             source_of(member.writer) == source_of(writer_), sends,
                             !sends && std::ranges::count(choices_, member.writer, &Choice::writer) > 0});

@@ -16,7 +16,7 @@
 namespace donelog {
 
 // What is known of one writer.
-struct Seat {
+struct WriterState {
   std::string writer;
   std::string machine;  // Empty until its joining has arrived.
   std::string fleet;
@@ -24,11 +24,11 @@ struct Seat {
   std::uint64_t restores = 0;
   bool has_caught_up = false;
   bool has_left = false;
-  std::uint64_t held = 0;      // The highest term that it has claimed or was handed.
-  std::uint64_t released = 0;  // The highest that it has given up.
+  std::uint64_t highest_term = 0;   // The highest term that it has claimed or was handed.
+  std::uint64_t released_term = 0;  // The highest that it has given up.
 
   // Whether it may be sending, for all that we know.
-  bool holds() const { return held > released; }
+  bool may_be_sending() const { return highest_term > released_term; }
 };
 
 // A claim, or a hand-over.
@@ -39,12 +39,12 @@ struct Choice {
   bool has_begun = false;
 };
 
-void apply_to_roster(const FleetFact& fact, Position position, State& state);
+void apply_to_fleet(const FleetFact& fact, Position position, State& state);
 
-// Reads what `apply_to_roster` wrote, for the store that is `writer`. It is good until the state changes.
-class Roster {
+// Reads what `apply_to_fleet` wrote, for the store that is `writer`. It is good until the state changes.
+class FleetState {
  public:
-  Roster(const State& state, std::string writer);
+  FleetState(const State& state, std::string writer);
 
   // The one that the store last joined. Empty if the log has no fleet event.
   const std::string& fleet() const { return fleet_; }
@@ -52,10 +52,10 @@ class Roster {
   bool knows_fleet() const { return !fleet_.empty(); }
   // A store that is in no fleet sends its own wakes.
   bool in_fleet() const { return knows_fleet() && !has_left_; }
-  const Seat& seat(const std::string& writer) const;
-  const Seat& own_seat() const { return seat(writer_); }
+  const WriterState& state_of(const std::string& writer) const;
+  const WriterState& own_state() const { return state_of(writer_); }
   // The latest writer of each store that has joined.
-  std::vector<Seat> members() const;
+  std::vector<WriterState> members() const;
   // Its machine, or else its store's id. None if the store knows no fleet.
   std::optional<std::string> machine_of(const std::string& writer) const;
 
@@ -63,10 +63,10 @@ class Roster {
   // The choices for that term which have not been given up.
   const std::vector<Choice>& choices() const { return choices_; }
   // The writer that sends. Empty if none does.
-  const std::string& sender() const { return sender_; }
-  bool may_send() const { return !in_fleet() || sender_ == writer_; }
+  const std::string& sending_writer() const { return sending_writer_; }
+  bool may_send() const { return !in_fleet() || sending_writer_ == writer_; }
   // Whether another writer may be sending, for all that we know.
-  bool has_other_holder() const;
+  bool has_other_that_may_send() const;
 
   // The writer for whose log a debt must wait, since a wake for it may be further on there. `writer` last
   // moved the debt, at `since`. It may have sent on its own before it joined or since it left, or as a sender
@@ -80,9 +80,9 @@ class Roster {
 
  private:
   std::vector<Choice> choices_of(std::uint64_t term) const;
-  std::vector<Seat> seats(std::string_view source = {}) const;
-  Seat latest_own_seat() const;
-  std::optional<std::string> other_holder(const std::string& than) const;
+  std::vector<WriterState> writers(std::string_view source = {}) const;
+  WriterState latest_own_state() const;
+  std::optional<std::string> other_that_may_send(const std::string& than) const;
   bool descends_from_a_claim(Choice choice) const;
   std::string choose() const;
   std::string words_for(const std::string& writer) const;
@@ -93,9 +93,9 @@ class Roster {
   bool has_left_ = false;
   std::uint64_t term_ = 0;
   std::vector<Choice> choices_;
-  std::string sender_;
+  std::string sending_writer_;
   Time began_;  // When a claim last took effect.
-  mutable std::map<std::string, Seat> seats_;
+  mutable std::map<std::string, WriterState> writers_;
 };
 
 }  // namespace donelog

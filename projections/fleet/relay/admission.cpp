@@ -38,7 +38,7 @@ class Admission {
  public:
   Admission(LocalLog& log, const Secrets& secrets) : log_(log), secrets_(secrets) {}
 
-  void read(const Arrival& message) {
+  void read(const InboundMessage& message) {
     if (message.events.empty()) return;
     const std::uint64_t sequence = message.mark.sequence;
     std::string text;
@@ -94,7 +94,7 @@ class Admission {
     for (const Batch& batch : all) {
       if (batch.error && batch.error->code() != Code::kConflict) throw Error(*batch.error);
       for (const Receipt& receipt : batch.receipts) {
-        extend(admitted_.held, receipt.position);
+        extend(admitted_.present, receipt.position);
         admitted_.added += receipt.duplicate ? 0 : 1;
       }
       if (!batch.error) continue;
@@ -115,9 +115,9 @@ class Admission {
   void settle_conflict(std::uint64_t sequence, const Event& event, const Error& conflict) {
     if (const auto position = log_.find(event.source(), event.id())) {
       const std::string line = line_at(log_, *position);
-      const Record held(line);
-      if (held.is_stub() || is_abridged(held.event()) || is_abridged(json::View(event.text())))
-        return extend(admitted_.held, *position);
+      const Record present(line);
+      if (present.is_stub() || is_abridged(present.event()) || is_abridged(json::View(event.text())))
+        return extend(admitted_.present, *position);
     }
     refuse(sequence, event.stream(), conflict.what());
   }
@@ -140,9 +140,9 @@ class Admission {
 
 }  // namespace
 
-Admitted admit(LocalLog& log, std::span<const Arrival> messages, const Secrets& secrets) {
+Admitted admit(LocalLog& log, std::span<const InboundMessage> messages, const Secrets& secrets) {
   Admission admission(log, secrets);
-  for (const Arrival& message : messages) admission.read(message);
+  for (const InboundMessage& message : messages) admission.read(message);
   return admission.append();
 }
 

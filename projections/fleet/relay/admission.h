@@ -12,13 +12,13 @@
 namespace donelog::relay {
 
 struct Admitted {
-  Spans held;  // Where the log has the events, new or not.
+  Spans present;  // Where the log has the events, new or not.
   std::uint64_t added = 0;
   std::vector<Parked> refused;  // Each under its message's sequence number. Undated.
 };
 
 // Appends the events of the messages in order, the facts of each request atomically. An event is refused if
 // it is invalid, holds a sealed key, has another event's id, or is a fact that the rules cannot read.
-Admitted admit(LocalLog& log, std::span<const Arrival> messages, const Secrets& secrets);
+Admitted admit(LocalLog& log, std::span<const InboundMessage> messages, const Secrets& secrets);
 
 }  // namespace donelog::relay

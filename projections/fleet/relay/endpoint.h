@@ -22,7 +22,7 @@ inline constexpr std::string_view kOutCursor = "relay";
 inline constexpr std::string_view kInCursor = "relay-in";
 
 // The most bytes of events in a message, whatever the server takes. Two of these fit a request to the owner.
-inline constexpr std::uint64_t kMaxParcelBytes = 6 * 1024 * 1024;
+inline constexpr std::uint64_t kMaxBatchBytes = 6 * 1024 * 1024;
 
 // Names one message. A stream that loses its tail gives the same numbers out again, at later times.
 struct Mark {
@@ -39,7 +39,7 @@ struct Span {
 BOOST_DESCRIBE_STRUCT(Span, (), (first, last))
 
 // The next message to publish.
-struct Parcel {
+struct OutboundBatch {
   json::Raw events;         // A CloudEvents batch. Absent if the stream has every record through `head`.
   std::vector<Span> spans;  // Their positions.
   Position head{};
@@ -48,25 +48,25 @@ struct Parcel {
   std::uint64_t parked = 0;        // Records that this call parked.
   std::vector<std::uint64_t> due;  // Messages to read again, since someone retried what was parked of them.
 };
-BOOST_DESCRIBE_STRUCT(Parcel, (), (events, spans, head, refills, parked, due))
+BOOST_DESCRIBE_STRUCT(OutboundBatch, (), (events, spans, head, refills, parked, due))
 
-struct Arrival {
+struct InboundMessage {
   Mark mark;
   std::string events;     // A CloudEvent or a batch, unchecked. Empty if there is nothing to append.
-  std::vector<Span> own;  // In place of those: it is the parcel that held these.
-  std::optional<std::uint64_t> refills;  // As in the parcel.
+  std::vector<Span> own;  // In place of those: it is the batch that held these.
+  std::optional<std::uint64_t> refills;  // As in the batch.
   std::string fault;                     // Why it is to be parked unread.
   bool is_lost = false;                  // The stream lacks it.
 };
-BOOST_DESCRIBE_STRUCT(Arrival, (), (mark, own, refills, fault, is_lost))
+BOOST_DESCRIBE_STRUCT(InboundMessage, (), (mark, own, refills, fault, is_lost))
 
-struct Arrivals {
+struct InboundBatch {
   // They follow this message, and the last is the store's new place. None for messages that are read again.
   std::optional<std::uint64_t> after;
-  std::vector<Arrival> messages;
+  std::vector<InboundMessage> messages;
   std::uint64_t pending = 0;  // Messages that the stream holds after them.
 };
-BOOST_DESCRIBE_STRUCT(Arrivals, (), (after, messages, pending))
+BOOST_DESCRIBE_STRUCT(InboundBatch, (), (after, messages, pending))
 
 struct Received {
   std::uint64_t added = 0;
@@ -74,11 +74,11 @@ struct Received {
 };
 BOOST_DESCRIBE_STRUCT(Received, (), (added, parked))
 
-// `LocalBorder` implements it in the owner, and a stub over the socket. Every call is safe to repeat. Any may
-// throw kUnavailable or kDamaged, and a stub's throws kStopped if the owner is stopped.
-class Border {
+// `LocalEndpoint` implements it in the owner, and a remote one over the socket. Every call is safe to repeat.
+// Any may throw kUnavailable or kDamaged, and a remote one throws kStopped if the owner is stopped.
+class RelayEndpoint {
  public:
-  virtual ~Border() = default;
+  virtual ~RelayEndpoint() = default;
 
   // Messages that the store has read, newest first and ever further apart. The first is its place.
   // From this call on, the store lists the relay's cursors.
@@ -89,11 +89,11 @@ class Border {
 
   // The oldest records that the store has not seen in the stream, in at most `room` bytes. The facts of one
   // request stay together if they fit, and else those of one task. What cannot go is parked.
-  virtual Parcel take(std::uint64_t room) = 0;
+  virtual OutboundBatch take(std::uint64_t room) = 0;
 
   // Appends the events, the facts of each request atomically, parks those that it cannot, and then moves the
   // place. Throws kConflict if the place is before `after`.
-  virtual Received receive(const Arrivals& arrivals) = 0;
+  virtual Received receive(const InboundBatch& arrivals) = 0;
 
   // Blocks until there is a record after `head` or something parked was retried, and returns true; or returns
   // false at the timeout or on `stop`. With no `head` it only waits for those two.

@@ -39,25 +39,25 @@ Health relay_health(const std::string& store) {
           .stuck = pulse->pid};
 }
 
-Post::Post(std::string store, Fd lock)
+RelayLock::RelayLock(std::string store, Fd lock)
     : store_(std::move(store)),
       lock_(std::move(lock)),
       pulse_(std::make_shared<Pulse>(lock_.get(), kClock)) {}
 
-void Post::expect(Duration allowance) const {
+void RelayLock::expect(Duration allowance) const {
   pulse_->expect(allowance);
 }
 
-std::optional<Post> Post::try_take(const std::string& store) {
+std::optional<RelayLock> RelayLock::try_take(const std::string& store) {
   make_private_directory(store);
   const std::string path = store + kLockName;
   Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (file && take_visible_lock(file)) return Post(store, std::move(file));
+  if (file && take_visible_lock(file)) return RelayLock(store, std::move(file));
   if (file && errno == EAGAIN) return std::nullopt;
   throw system_error("cannot lock " + path);
 }
 
-void Post::report(const Health& health) const noexcept {
+void RelayLock::report(const Health& health) const noexcept {
   try {
     replace_file(store_ + kHealthName, json::encode(health), Durability::kLazy);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next change tries again.

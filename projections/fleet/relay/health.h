@@ -42,10 +42,10 @@ BOOST_DESCRIBE_STRUCT(Health, (), (link, fleet, url, since, error))
 Health relay_health(const std::string& store);
 
 // The right to be the store's one relay.
-class Post {
+class RelayLock {
  public:
   // Nothing if another process has it. Throws kUnavailable if the lock cannot be opened.
-  static std::optional<Post> try_take(const std::string& store);
+  static std::optional<RelayLock> try_take(const std::string& store);
 
   // A write that fails is passed over, since it must not stop the relay.
   void report(const Health& health) const noexcept;
@@ -53,7 +53,7 @@ class Post {
   void expect(Duration allowance) const;
 
  private:
-  Post(std::string store, Fd lock);
+  RelayLock(std::string store, Fd lock);
 
   std::string store_;
   Fd lock_;

@@ -117,10 +117,10 @@ void check(const Spans& spans, Position head) {
 
 }  // namespace
 
-LocalBorder::LocalBorder(LocalLog& log, StateStore& state, const Clock& clock, Neighbours neighbours)
+LocalEndpoint::LocalEndpoint(LocalLog& log, StateStore& state, const Clock& clock, Neighbours neighbours)
     : log_(log), state_(state), clock_(clock), neighbours_(std::move(neighbours)) {}
 
-std::vector<Mark> LocalBorder::trail() {
+std::vector<Mark> LocalEndpoint::trail() {
   const std::lock_guard lock(mutex_);
   if (!state_.get(kBookKey)) save(state_, load(state_), {});
   std::vector<Mark> marks;
@@ -129,7 +129,7 @@ std::vector<Mark> LocalBorder::trail() {
   return marks;
 }
 
-void LocalBorder::rewind(std::uint64_t sequence) {
+void LocalEndpoint::rewind(std::uint64_t sequence) {
   const std::lock_guard lock(mutex_);
   Book book = load(state_);
   while (book.place() > sequence) book.trail.pop_back();
@@ -146,7 +146,7 @@ void LocalBorder::rewind(std::uint64_t sequence) {
 }
 
 // Another version may have parked a newer machine's facts, which this one can read.
-void LocalBorder::retry_after_upgrade() {
+void LocalEndpoint::retry_after_upgrade() {
   if (has_checked_version_) return;
   if (load(state_).version != DONELOG_VERSION) {
     retry(kInCursor, {});
@@ -158,38 +158,38 @@ void LocalBorder::retry_after_upgrade() {
   has_checked_version_ = true;
 }
 
-Parcel LocalBorder::take(std::uint64_t room) {
+OutboundBatch LocalEndpoint::take(std::uint64_t room) {
   retry_after_upgrade();
   const std::lock_guard lock(mutex_);
   if (bell_.stop_requested()) bell_ = {};
   Book book = load(state_);
   const Position head = log_.head();
   Packed packed =
-      pack(log_, complement(book.seen, head), std::min(room, kMaxParcelBytes), *neighbours_.secrets());
-  Parcel parcel{{std::move(packed.events)}, std::move(packed.spans), head};
-  if (!parcel.spans.empty() && parcel.spans.front().first <= book.head_at_rewind)
-    parcel.refills = book.rewound_to;
+      pack(log_, complement(book.seen, head), std::min(room, kMaxBatchBytes), *neighbours_.secrets());
+  OutboundBatch batch{{std::move(packed.events)}, std::move(packed.spans), head};
+  if (!batch.spans.empty() && batch.spans.front().first <= book.head_at_rewind)
+    batch.refills = book.rewound_to;
   scan(state_, kDue, 0, [&](std::string_view /*key*/, const Parked& entry) {
-    parcel.due.push_back(number(entry.position));
-    return parcel.due.size() < kMostDue;
+    batch.due.push_back(number(entry.position));
+    return batch.due.size() < kMostDue;
   });
-  if (packed.passed.empty() && packed.parked.empty()) return parcel;
+  if (packed.passed.empty() && packed.parked.empty()) return batch;
 
   Changes changes;
   for (const Parked& entry : packed.parked)
     changes[key_of(kOutCursor, number(entry.position))] = encode_parked(entry, clock_.now());
   unite(book.seen, packed.passed);
   save(state_, book, std::move(changes));
-  parcel.parked = packed.parked.size();
-  return parcel;
+  batch.parked = packed.parked.size();
+  return batch;
 }
 
-Received LocalBorder::receive(const Arrivals& arrivals) {
+Received LocalEndpoint::receive(const InboundBatch& arrivals) {
   const std::lock_guard lock(mutex_);
   Book book = load(state_);
   if (arrivals.after > book.place())
     throw Error(Code::kConflict, "the store has not read the messages before these");
-  for (const Arrival& message : arrivals.messages) check(message.own, log_.head());
+  for (const InboundMessage& message : arrivals.messages) check(message.own, log_.head());
 
   const auto secrets = neighbours_.secrets();
   Admitted admitted = admit(log_, arrivals.messages, *secrets);
@@ -202,9 +202,9 @@ Received LocalBorder::receive(const Arrivals& arrivals) {
     changes[fmt::format("{}/{:010}", key_of(kInCursor, number(entry.position)), index)] =
         encode_parked(entry, clock_.now());
   }
-  for (const Arrival& message : arrivals.messages) {
+  for (const InboundMessage& message : arrivals.messages) {
     const std::uint64_t sequence = message.mark.sequence;
-    admitted.held.insert(admitted.held.end(), message.own.begin(), message.own.end());
+    admitted.present.insert(admitted.present.end(), message.own.begin(), message.own.end());
     if (!arrivals.after) changes[key_of(kDue, sequence)].reset();
     if (message.refills) {
       // The loss was noticed, and is being made good.
@@ -217,9 +217,9 @@ Received LocalBorder::receive(const Arrivals& arrivals) {
         encode_parked({.position = Position{sequence}, .error = secrets->mask(message.fault)}, clock_.now());
     ++received.parked;
   }
-  unite(admitted.held, {});
-  tell_of_own(admitted.held);
-  unite(book.seen, admitted.held);
+  unite(admitted.present, {});
+  tell_of_own(admitted.present);
+  unite(book.seen, admitted.present);
   if (arrivals.after && !arrivals.messages.empty()) {
     advance(book, arrivals.messages.back().mark);
     book.pending = arrivals.pending;
@@ -228,7 +228,7 @@ Received LocalBorder::receive(const Arrivals& arrivals) {
   return received;
 }
 
-void LocalBorder::tell_of_own(const Spans& read) {
+void LocalEndpoint::tell_of_own(const Spans& read) {
   const std::string own = own_source(log_.id());
   for (const Span& span : read) {
     const Query query{.filter = {.types = {"fleet.*"}}, .from = span.first, .to = span.last};
@@ -239,7 +239,7 @@ void LocalBorder::tell_of_own(const Spans& read) {
   }
 }
 
-bool LocalBorder::wait(std::optional<Position> head, Duration timeout, std::stop_token stop) {
+bool LocalEndpoint::wait(std::optional<Position> head, Duration timeout, std::stop_token stop) {
   if (!head) {
     pause_for(timeout, stop);
     return false;
@@ -255,7 +255,7 @@ bool LocalBorder::wait(std::optional<Position> head, Duration timeout, std::stop
   return log_.wait({}, *head, timeout, either.get_token()) || bell.stop_requested();
 }
 
-std::vector<BuiltIn> LocalBorder::cursors(const std::string& directory) {
+std::vector<BuiltIn> LocalEndpoint::cursors(const std::string& directory) {
   std::vector<BuiltIn> both;
   for (const std::string_view name : {kOutCursor, kInCursor}) {
     both.push_back({
@@ -276,7 +276,7 @@ std::vector<BuiltIn> LocalBorder::cursors(const std::string& directory) {
   return both;
 }
 
-CursorStatus LocalBorder::status(std::string_view cursor) {
+CursorStatus LocalEndpoint::status(std::string_view cursor) {
   const std::lock_guard lock(mutex_);
   const Book book = load(state_);
   const std::uint64_t parked = count(state_, cursor);
@@ -287,7 +287,7 @@ CursorStatus LocalBorder::status(std::string_view cursor) {
           .parked = parked};
 }
 
-std::uint64_t LocalBorder::retry(std::string_view cursor, const std::vector<Position>& positions) {
+std::uint64_t LocalEndpoint::retry(std::string_view cursor, const std::vector<Position>& positions) {
   const std::lock_guard lock(mutex_);
   const std::set<Position> wanted(positions.begin(), positions.end());
   std::set<Position> found;

@@ -16,12 +16,13 @@
 
 namespace donelog::relay {
 
-// All that the border keeps. Erasing it loses nothing: the relay then reads the stream from its start.
+// All that the relay endpoint keeps. Erasing it loses nothing: the relay then reads the stream from its
+// start.
 inline constexpr std::string_view kRelayKeys = "relay/";
 
-// The border of a store, of which there must be one such object. Any thread may call it. The arguments must
-// outlive it.
-class LocalBorder final : public Border {
+// The relay endpoint of a store, of which there must be one such object. Any thread may call it. The
+// arguments must outlive it.
+class LocalEndpoint final : public RelayEndpoint {
  public:
   struct Neighbours {
     std::function<std::shared_ptr<const Secrets>()> secrets;
@@ -29,12 +30,12 @@ class LocalBorder final : public Border {
     std::function<void(const CaughtUp&)> caught_up;
   };
 
-  LocalBorder(LocalLog& log, StateStore& state, const Clock& clock, Neighbours neighbours);
+  LocalEndpoint(LocalLog& log, StateStore& state, const Clock& clock, Neighbours neighbours);
 
   std::vector<Mark> trail() override;
   void rewind(std::uint64_t sequence) override;
-  Parcel take(std::uint64_t room) override;
-  Received receive(const Arrivals& arrivals) override;
+  OutboundBatch take(std::uint64_t room) override;
+  Received receive(const InboundBatch& arrivals) override;
   bool wait(std::optional<Position> head, Duration timeout, std::stop_token stop) override;
 
   // kOutCursor and kInCursor, for the store in `directory`.

@@ -10,7 +10,7 @@
 namespace donelog::relay {
 namespace {
 
-// Larger parcels are no faster, and hold up the ending that comes next.
+// Larger batches are no faster, and hold up the ending that comes next.
 constexpr std::uint64_t kParcelBytes = 512 * 1024;
 
 struct Item {
@@ -31,7 +31,7 @@ std::string stream_of(const Item& item) {
   return (event["subject"] ? event["subject"] : event["source"]).string();
 }
 
-// Each step returns whether the parcel has room for more.
+// Each step returns whether the batch has room for more.
 class Packer {
  public:
   Packer(Log& log, std::uint64_t room, const Secrets& secrets) : log_(log), room_(room), secrets_(secrets) {}

@@ -18,7 +18,7 @@ struct Packed {
   std::vector<Parked> parked;  // Those of them that could not be, and those that go cut short. Undated.
 };
 
-// Packs the first records of `wanted`, in order, as `Border::take` describes.
+// Packs the first records of `wanted`, in order, as `RelayEndpoint::take` describes.
 Packed pack(Log& log, const Spans& wanted, std::uint64_t room, const Secrets& secrets);
 
 }  // namespace donelog::relay

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kRecentMarks = 16'384;
 
-Arrival lost(std::uint64_t sequence) {
+InboundMessage lost(std::uint64_t sequence) {
   return {.mark = {sequence},
           .fault =
               "the stream lacks this message, and perhaps the next ones: delete the stream, and the relays "
@@ -17,10 +17,10 @@ Arrival lost(std::uint64_t sequence) {
           .is_lost = true};
 }
 
-Arrival arrival_of(Message message) {
-  if (message.events.size() > kMaxParcelBytes) {
+InboundMessage arrival_of(Message message) {
+  if (message.events.size() > kMaxBatchBytes) {
     return {.mark = message.mark,
-            .fault = fmt::format("the message is over the limit of {} bytes", kMaxParcelBytes)};
+            .fault = fmt::format("the message is over the limit of {} bytes", kMaxBatchBytes)};
   }
   return {.mark = message.mark, .events = std::move(message.events), .refills = message.refills};
 }
@@ -51,11 +51,11 @@ std::optional<std::int64_t> Reader::stamp_at(std::uint64_t sequence, const Mark&
   return message ? std::optional(message->mark.stamp) : std::nullopt;
 }
 
-Arrivals Reader::sift(Reading reading) {
+InboundBatch Reader::sift(Reading reading) {
   // The last message may be large, and a quiet fleet should not fetch it again and again.
   const bool is_in_doubt = reading.is_resumed || (reading.is_idle && stream_.last() != place_);
   if (is_in_doubt && !holds(place_)) throw stream_changed();
-  Arrivals arrivals{.after = place_.sequence, .pending = reading.pending};
+  InboundBatch arrivals{.after = place_.sequence, .pending = reading.pending};
   recent_.emplace(place_.sequence, place_.stamp);
   for (Message& message : reading.messages) {
     const Mark mark = message.mark;
@@ -66,7 +66,7 @@ Arrivals Reader::sift(Reading reading) {
       arrivals.messages.push_back(lost(next));
     }
     const bool counts = stamp_at(message.follows.sequence, mark) == message.follows.stamp;
-    arrivals.messages.push_back(counts ? arrival_of(std::move(message)) : Arrival{.mark = mark});
+    arrivals.messages.push_back(counts ? arrival_of(std::move(message)) : InboundMessage{.mark = mark});
     place_ = mark;
     recent_.emplace(mark.sequence, mark.stamp);
     if (recent_.size() > kRecentMarks) recent_.erase(recent_.begin());
@@ -74,7 +74,7 @@ Arrivals Reader::sift(Reading reading) {
   return arrivals;
 }
 
-Arrivals Reader::again(std::uint64_t sequence) {
+InboundBatch Reader::again(std::uint64_t sequence) {
   std::optional<Message> message = stream_.get(sequence);
   if (!holds(place_)) throw stream_changed();
   return {.messages = {message ? arrival_of(std::move(*message)) : lost(sequence)}};

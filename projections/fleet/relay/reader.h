@@ -29,10 +29,10 @@ class Reader {
 
   // The messages that are new, with any that the stream lacks between them, and moves the place.
   // Throws kUnavailable if the stream has lost the place, or the consumer has skipped a message.
-  Arrivals sift(Reading reading);
+  InboundBatch sift(Reading reading);
 
   // One message that was read before.
-  Arrivals again(std::uint64_t sequence);
+  InboundBatch again(std::uint64_t sequence);
 
  private:
   std::optional<std::int64_t> stamp_at(std::uint64_t sequence, const Mark& later);

@@ -27,8 +27,8 @@ constexpr unsigned kFailuresOfOnce = 6;
 // Rings the stream when the store has more to publish.
 class Lookout {
  public:
-  Lookout(Border& border, Stream& stream)
-      : thread_([this, &border, &stream](const std::stop_token& stop) { watch(border, stream, stop); }) {}
+  Lookout(RelayEndpoint& endpoint, Stream& stream)
+      : thread_([this, &endpoint, &stream](const std::stop_token& stop) { watch(endpoint, stream, stop); }) {}
 
   void watch_after(Position head) {
     const std::lock_guard lock(mutex_);
@@ -39,13 +39,13 @@ class Lookout {
   bool take_news() { return has_news_.exchange(false); }
 
  private:
-  void watch(Border& border, Stream& stream, const std::stop_token& stop) {
+  void watch(RelayEndpoint& endpoint, Stream& stream, const std::stop_token& stop) {
     for (std::unique_lock lock(mutex_); asked_.wait(lock, stop, [&] { return head_.has_value(); });
          lock.lock()) {
       const std::optional<Position> head = std::exchange(head_, std::nullopt);
       lock.unlock();
       try {
-        while (!border.wait(head, 1h, stop) && !stop.stop_requested()) {
+        while (!endpoint.wait(head, 1h, stop) && !stop.stop_requested()) {
         }
       } catch (const std::exception&) {
         // The relay's own next call meets the same fault, and reports it.
@@ -99,11 +99,11 @@ class Session {
  private:
   Mark find_place() {
     Reader reader(relay_.stream, {});
-    const std::vector<Mark> trail = relay_.border.trail();
+    const std::vector<Mark> trail = relay_.endpoint.trail();
     const auto held = std::ranges::find_if(trail, [&](const Mark& mark) { return reader.holds(mark); });
     const Mark place = held == trail.end() ? Mark{} : *held;
     if (held != trail.begin()) {
-      relay_.border.rewind(place.sequence);
+      relay_.endpoint.rewind(place.sequence);
       relay_.observer.on_loss(place.sequence);
       is_refilling_ = true;
       yield();
@@ -120,28 +120,28 @@ class Session {
   bool may_publish() const { return has_work_ && reader_.place().sequence >= awaited_; }
 
   void publish() {
-    Parcel parcel = relay_.border.take(relay_.stream.room());
-    if (parcel.parked > 0) relay_.observer.on_parked(kOutCursor, parcel.parked);
-    is_refilling_ = parcel.refills.has_value();
-    for (const std::uint64_t sequence : parcel.due) receive(reader_.again(sequence));
-    if (!parcel.due.empty()) return;
-    if (parcel.spans.empty()) {
+    OutboundBatch batch = relay_.endpoint.take(relay_.stream.room());
+    if (batch.parked > 0) relay_.observer.on_parked(kOutCursor, batch.parked);
+    is_refilling_ = batch.refills.has_value();
+    for (const std::uint64_t sequence : batch.due) receive(reader_.again(sequence));
+    if (!batch.due.empty()) return;
+    if (batch.spans.empty()) {
       has_work_ = false;
       got_somewhere();
       if (!std::exchange(was_level_, true)) relay_.observer.on_level();
-      run_.lookout.watch_after(parcel.head);
+      run_.lookout.watch_after(batch.head);
       return;
     }
-    sent_ = {.follows = reader_.place(), .refills = parcel.refills, .events = std::move(parcel.events.text)};
-    sent_spans_ = std::move(parcel.spans);
+    sent_ = {.follows = reader_.place(), .refills = batch.refills, .events = std::move(batch.events.text)};
+    sent_spans_ = std::move(batch.spans);
     awaited_ = relay_.stream.publish(sent_);
     if (awaited_ <= reader_.place().sequence) throw stream_changed();
   }
 
   void read(Reading reading) {
     const bool is_idle = reading.is_idle;
-    Arrivals arrivals = reader_.sift(std::move(reading));
-    for (Arrival& arrival : arrivals.messages) {
+    InboundBatch arrivals = reader_.sift(std::move(reading));
+    for (InboundMessage& arrival : arrivals.messages) {
       if (!arrival.events.empty() && arrival.events == sent_.events) {
         arrival.events.clear();
         arrival.own = sent_spans_;
@@ -159,8 +159,8 @@ class Session {
     if (is_idle) check_for_stall();
   }
 
-  void receive(const Arrivals& arrivals) {
-    const Received received = relay_.border.receive(arrivals);
+  void receive(const InboundBatch& arrivals) {
+    const Received received = relay_.endpoint.receive(arrivals);
     run_.totals.received += received.added;
     if (received.parked > 0) relay_.observer.on_parked(kInCursor, received.parked);
   }
@@ -195,10 +195,10 @@ class Session {
 };
 
 // The owner's wait, unlike a sleep, ends when the store is stopped.
-void pause(Border& border, unsigned failures, const std::stop_token& stop) {
+void pause(RelayEndpoint& endpoint, unsigned failures, const std::stop_token& stop) {
   const Duration time = std::min(kFirstPause * (1U << std::min(failures - 1, 10U)), kLongestPause);
   try {
-    border.wait(std::nullopt, time, stop);
+    endpoint.wait(std::nullopt, time, stop);
   } catch (const Error& error) {
     if (error.code() != Code::kUnavailable) throw;
     pause_for(time, stop);
@@ -225,7 +225,7 @@ Totals Relay::run(const std::stop_token& stop) const {
       if (++run.failures >= kFailuresOfOnce && once) throw;
       observer.on_trouble(error);
     }
-    pause(border, run.failures, stop);
+    pause(endpoint, run.failures, stop);
   }
   return run.totals;
 }

@@ -30,8 +30,8 @@ struct Totals {
 };
 
 struct Relay {
-  Border& border;
-  Border& lookout;  // The same store's, for a second thread to wait on.
+  RelayEndpoint& endpoint;
+  RelayEndpoint& lookout;  // The same store's, for a second thread to wait on.
   Stream& stream;
   Observer observer;
   // Return once the store and the stream have each other's events, and give up after a few failures in a row.

@@ -12,7 +12,7 @@ namespace donelog::relay {
 struct Message {
   Mark mark;     // Set by the stream.
   Mark follows;  // The last message that its publisher had read. It counts only if the stream still has that.
-  std::optional<std::uint64_t> refills;  // As in the parcel.
+  std::optional<std::uint64_t> refills;  // As in the batch.
   std::string events;
 };
 

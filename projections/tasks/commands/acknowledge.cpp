@@ -19,7 +19,7 @@ void refuse_own(const std::string& task, const std::string& executor, std::strin
 }
 
 // Runs a request that moves `tasks` by `step`, and returns those that it moved.
-std::set<std::string> run_moves(Request& request, Step step, const std::set<std::string>& tasks,
+std::set<std::string> run_moves(Transaction& request, Step step, const std::set<std::string>& tasks,
                                 const std::function<void()>& decide) {
   std::set<std::string> moved;
   for (const Fact& fact : request.run(decide)) {
@@ -30,7 +30,7 @@ std::set<std::string> run_moves(Request& request, Step step, const std::set<std:
   return moved;
 }
 
-std::vector<WakePart> parts_of_known_wake(const Request& request, const std::string& wake) {
+std::vector<WakePart> parts_of_known_wake(const Transaction& request, const std::string& wake) {
   check_name("wake id", wake);
   auto parts = request.table().parts_of(wake);
   if (parts.empty()) {
@@ -43,14 +43,14 @@ std::vector<WakePart> parts_of_known_wake(const Request& request, const std::str
   return parts;
 }
 
-void acknowledge_part(Request& request, const std::string& wake, const WakePart& part) {
+void acknowledge_part(Transaction& request, const std::string& wake, const WakePart& part) {
   for (const Moved& intent : intents_of(request.log(), part)) {
     const Task task = request.task(part.task, std::span<const Ref>(intent.endings));
     if (auto ack = decide_wake_ack(task, wake, intent.endings)) request.add(part.task, std::move(*ack));
   }
 }
 
-void acknowledge_target(Request& request, const AckTarget& target) {
+void acknowledge_target(Transaction& request, const AckTarget& target) {
   request.known_task(target.task);
   // With no position, it clears one ending or lists a few.
   Selection covered{.limit = 1};
@@ -60,7 +60,7 @@ void acknowledge_target(Request& request, const AckTarget& target) {
     request.add(target.task, std::move(*ack));
 }
 
-std::vector<Acknowledged> acknowledge_adopted(Request& request, const std::string& executor) {
+std::vector<Acknowledged> acknowledge_adopted(Transaction& request, const std::string& executor) {
   constexpr std::size_t kTasksAtOnce = 1000;
   const auto& facts = request.run([&] {
     std::set<std::string> tasks;
@@ -86,7 +86,7 @@ std::vector<Acknowledged> acknowledge_adopted(Request& request, const std::strin
 
 }  // namespace
 
-Finished carry_out(Request& request, const Finish& finish) {
+Finished carry_out(Transaction& request, const Finish& finish) {
   check_task_id(finish.task);
   parse_ending(name_of(finish.state));
   if (finish.attempt == Attempt{})
@@ -102,7 +102,7 @@ Finished carry_out(Request& request, const Finish& finish) {
     const auto* result = std::get_if<ResultWritten>(&fact.change);
     const auto* moved = std::get_if<Moved>(&fact.change);
     if (fact.task != finish.task || (result != nullptr && result->sha256 != content_digest(finish)) ||
-        (moved != nullptr && moved->step != Step::kHeld)) {
+        (moved != nullptr && moved->step != Step::kCalledOff)) {
       throw request.reused();
     }
     if (result != nullptr) attempt = result->attempt;
@@ -118,7 +118,7 @@ Finished carry_out(Request& request, const Finish& finish) {
   return {finish.task, attempt, finish.state, repeated->position, /*duplicate=*/true};
 }
 
-Finished carry_out(Request& request, const Exited& exited) {
+Finished carry_out(Transaction& request, const Exited& exited) {
   if (exited.state != TaskState::kDied) parse_ending(name_of(exited.state));
   const auto& facts = request.run([&] {
     request.add(exited.task,
@@ -134,7 +134,7 @@ Finished carry_out(Request& request, const Exited& exited) {
           ending != nullptr ? ending->position : Position{}, /*duplicate=*/true};
 }
 
-std::vector<Acknowledged> carry_out(Request& request, const Acknowledge& acknowledge) {
+std::vector<Acknowledged> carry_out(Transaction& request, const Acknowledge& acknowledge) {
   if (acknowledge.adopted && acknowledge.tasks.empty() && acknowledge.wake.empty()) {
     return acknowledge_adopted(request, acknowledge.executor);
   }
@@ -171,7 +171,7 @@ std::vector<Acknowledged> carry_out(Request& request, const Acknowledge& acknowl
   return answers;
 }
 
-std::vector<Requeued> carry_out(Request& request, const Requeue& requeue) {
+std::vector<Requeued> carry_out(Transaction& request, const Requeue& requeue) {
   if (requeue.tasks.empty())
     throw Error(Code::kInvalid, "name a task to wake for", "See the choices: donelog inbox");
   std::vector<Requeued> answers;
@@ -181,10 +181,10 @@ std::vector<Requeued> carry_out(Request& request, const Requeue& requeue) {
     if (tasks.insert(task).second) answers.push_back({task});
   }
   const auto is_stranded = [&](const Debt& debt) {
-    const Roster& roster = request.roster();
+    const FleetState& fleet = request.fleet();
     const std::string& writer = debt.stamp.writer;
-    if (!roster.knows_fleet() || writer == request.writer() || writer == roster.sender()) return false;
-    return debt.pickup == Pickup::kBuilt || roster.awaited_for(writer, debt.since);
+    if (!fleet.knows_fleet() || writer == request.writer() || writer == fleet.sending_writer()) return false;
+    return debt.pickup == Pickup::kBuilt || fleet.awaited_for(writer, debt.since);
   };
   const auto moved = run_moves(request, Step::kRequeued, tasks, [&] {
     for (const Requeued& answer : answers) {

@@ -9,9 +9,9 @@
 
 namespace donelog {
 
-Finished carry_out(Request& request, const Finish& finish);
-Finished carry_out(Request& request, const Exited& exited);
-std::vector<Acknowledged> carry_out(Request& request, const Acknowledge& acknowledge);
-std::vector<Requeued> carry_out(Request& request, const Requeue& requeue);
+Finished carry_out(Transaction& request, const Finish& finish);
+Finished carry_out(Transaction& request, const Exited& exited);
+std::vector<Acknowledged> carry_out(Transaction& request, const Acknowledge& acknowledge);
+std::vector<Requeued> carry_out(Transaction& request, const Requeue& requeue);
 
 }  // namespace donelog

@@ -6,7 +6,7 @@
 
 namespace donelog {
 
-Running carry_out(Request& request, const Start& start) {
+Running carry_out(Transaction& request, const Start& start) {
   check_task_id(start.task);
   const Task& task = request.task(start.task);
   const auto& facts = request.run([&] {
@@ -22,7 +22,7 @@ Running carry_out(Request& request, const Start& start) {
   return running;
 }
 
-Running carry_out(Request& request, const Attach& attach) {
+Running carry_out(Transaction& request, const Attach& attach) {
   const Task& task = request.known_task(attach.task);
   Attempt attempt = attach.attempt.value_or(current_attempt(task, request.writer()));
   const auto& facts = request.run([&] {

@@ -7,7 +7,7 @@
 
 namespace donelog {
 
-Running carry_out(Request& request, const Start& start);
-Running carry_out(Request& request, const Attach& attach);
+Running carry_out(Transaction& request, const Start& start);
+Running carry_out(Transaction& request, const Attach& attach);
 
 }  // namespace donelog

@@ -20,7 +20,8 @@ void keep_term(const Task& task, Moved& moved) {
 
 }  // namespace
 
-Request::Request(LocalLog& log, const State& state, const Identity& identity, std::string id, Time now)
+Transaction::Transaction(LocalLog& log, const State& state, const WriterIdentity& identity, std::string id,
+                         Time now)
     : log_(log),
       state_(state),
       identity_(identity),
@@ -30,7 +31,7 @@ Request::Request(LocalLog& log, const State& state, const Identity& identity, st
   check_name("request id", id_);
 }
 
-const std::vector<Fact>& Request::run(const std::function<void()>& decide) {
+const std::vector<Fact>& Transaction::run(const std::function<void()>& decide) {
   if (recall()) return facts_;
   decide();
   std::vector<Event> events;
@@ -43,7 +44,7 @@ const std::vector<Fact>& Request::run(const std::function<void()>& decide) {
   return facts_;
 }
 
-void Request::run_in_fleet(const std::function<std::optional<FleetFact>()>& decide) {
+void Transaction::run_in_fleet(const std::function<std::optional<FleetFact>()>& decide) {
   if (recall()) return;
   std::optional<FleetFact> fact = decide();
   if (!fact) return;
@@ -54,7 +55,7 @@ void Request::run_in_fleet(const std::function<std::optional<FleetFact>()>& deci
 }
 
 // It may have been carried out before a restore.
-bool Request::recall() {
+bool Transaction::recall() {
   return std::ranges::any_of(identity_.writers(), [&](const std::string& then) {
     const Ref first = ref_in_request(then, id_, 0);
     const auto position = log_.find(first.source, first.id);
@@ -71,16 +72,16 @@ bool Request::recall() {
   });
 }
 
-const Roster& Request::roster() const {
-  return roster_ ? *roster_ : roster_.emplace(state_, writer());
+const FleetState& Transaction::fleet() const {
+  return fleet_ ? *fleet_ : fleet_.emplace(state_, writer());
 }
 
-const Task& Request::task(const std::string& id) {
+const Task& Transaction::task(const std::string& id) {
   const auto loaded = tasks_.find(id);
   return loaded != tasks_.end() ? loaded->second : tasks_.emplace(id, table_.task(id)).first->second;
 }
 
-const Task& Request::known_task(const std::string& id) {
+const Task& Transaction::known_task(const std::string& id) {
   check_task_id(id);
   const Task& found = task(id);
   if (!found.exists()) {
@@ -90,13 +91,13 @@ const Task& Request::known_task(const std::string& id) {
   return found;
 }
 
-void Request::add(const std::string& task_id, Change change) {
+void Transaction::add(const std::string& task_id, Change change) {
   auto* moved = std::get_if<Moved>(&change);
   if (moved == nullptr) return add_fact(task_id, std::move(change));
   for (Moved& piece : in_pieces(std::move(*moved))) add_fact(task_id, std::move(piece));
 }
 
-void Request::add_fact(const std::string& task_id, Change change) {
+void Transaction::add_fact(const std::string& task_id, Change change) {
   const std::uint64_t clock = task(task_id).clock + 1;
   const Time time = time_of(change, facts_.empty() ? nullptr : &facts_.back(), now_);
   // Until it is appended, a position that sorts as its own will.
@@ -110,11 +111,11 @@ void Request::add_fact(const std::string& task_id, Change change) {
   move_to_backlog(*backlogs_, changed);
 }
 
-void Request::add(const std::string& task_id, std::vector<Change> changes) {
+void Transaction::add(const std::string& task_id, std::vector<Change> changes) {
   for (Change& change : changes) add(task_id, std::move(change));
 }
 
-Error Request::reused() const {
+Error Transaction::reused() const {
   return {Code::kConflict, fmt::format("the request id {} belongs to a different request", in_quotes(id_)),
           "Draw a new id for each request, and use it again only to repeat that request."};
 }

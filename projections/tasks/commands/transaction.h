@@ -15,16 +15,16 @@ namespace donelog {
 // The load-decide-append loop for one request, which may touch several tasks. Its events have the ids ID.1,
 // ID.2 and so on, so the log itself remembers whether the request has been carried out.
 // The caller sees to it that no other request runs meanwhile.
-class Request {
+class Transaction {
  public:
   // An empty `id` is drawn at random.
-  Request(LocalLog& log, const State& state, const Identity& identity, std::string id, Time now);
+  Transaction(LocalLog& log, const State& state, const WriterIdentity& identity, std::string id, Time now);
 
   const std::string& id() const { return id_; }
   LocalLog& log() const { return log_; }
   const TaskTable& table() const { return table_; }
-  const Roster& roster() const;
-  const Identity& identity() const { return identity_; }
+  const FleetState& fleet() const;
+  const WriterIdentity& identity() const { return identity_; }
   const std::string& writer() const { return identity_.writer(); }
   Time now() const { return now_; }
 
@@ -56,9 +56,9 @@ class Request {
 
   LocalLog& log_;
   const State& state_;
-  const Identity& identity_;
+  const WriterIdentity& identity_;
   TaskTable table_;
-  mutable std::optional<Roster> roster_;
+  mutable std::optional<FleetState> fleet_;
   std::string id_;
   Time now_;
   std::map<std::string, Task> tasks_;

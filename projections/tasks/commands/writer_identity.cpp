@@ -13,12 +13,12 @@ constexpr std::size_t kEpochDigits = 12;
 
 }  // namespace
 
-Identity::Identity(LocalLog& log, StateStore& state) : log_(log), state_(state) {
+WriterIdentity::WriterIdentity(LocalLog& log, StateStore& state) : log_(log), state_(state) {
   const std::string stored = state.get(kKey).value_or(own_source(log.id()));
   for (const std::string_view writer : split(stored, ' ')) writers_.emplace_back(writer);
 }
 
-void Identity::begin_epoch() {
+void WriterIdentity::begin_epoch() {
   std::vector<std::string> writers{source()};
   for_each_record(log_, {.filter = {source(), {std::string(kRestoredType)}}}, [&](const Record& record) {
     if (record.event()["source"].string() != source()) return;

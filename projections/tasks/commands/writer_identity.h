@@ -13,9 +13,9 @@ namespace donelog {
 
 // Who this store is to the rest of a fleet. It is kept beside the log, since a restored store's log may be
 // given the events of any epoch that was lost.
-class Identity {
+class WriterIdentity {
  public:
-  Identity(LocalLog& log, StateStore& state);
+  WriterIdentity(LocalLog& log, StateStore& state);
 
   // Makes the store a new writer, named for its latest `donelog.restored` event.
   void begin_epoch();

@@ -67,11 +67,11 @@ std::optional<Attached> decide(const Task& task, const Attach& attach, std::stri
   return Attached{attempt, attach.process, run->ref};
 }
 
-std::optional<Vigil> vigil_of(const Task& task, const Run& run) {
+std::optional<WatchedAttempt> watched_attempt_of(const Task& task, const Run& run) {
   // Nobody waits for an attempt that has been replaced, but its death is still an ending.
   const auto deadline = run.attempt == task.attempt() ? run.deadline : std::nullopt;
   if ((!deadline && run.processes.empty()) || !task.is_live(run)) return std::nullopt;
-  return Vigil{task.id, run.attempt, run.processes, deadline, run.ref.id};
+  return WatchedAttempt{task.id, run.attempt, run.processes, deadline, run.ref.id};
 }
 
 std::optional<DeadlineMoved> decide_new_deadline(const Run& run, Time now) {

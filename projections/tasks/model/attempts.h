@@ -20,7 +20,7 @@ std::optional<Exited> run_to_give_up(const Task& task, std::string_view writer);
 std::optional<Attached> decide(const Task& task, const Attach& attach, std::string_view writer);
 
 // Nothing if the run has no process and no deadline to watch.
-std::optional<Vigil> vigil_of(const Task& task, const Run& run);
+std::optional<WatchedAttempt> watched_attempt_of(const Task& task, const Run& run);
 
 // Nothing unless the run has a deadline that was set while the clock was ahead.
 std::optional<DeadlineMoved> decide_new_deadline(const Run& run, Time now);

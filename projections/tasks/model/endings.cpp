@@ -84,9 +84,9 @@ std::optional<Attempt> newer_attempt(const Task& task, const Finish& finish) {
   return newer == task.runs.rend() ? std::nullopt : std::optional(newer->attempt);
 }
 
-bool matches(const Ending& latest, const Arrival& arrival) {
-  const std::string reason = digest_of_reason(arrival.result.reason);
-  return latest.state == arrival.state &&
+bool matches(const Ending& latest, const ReportedEnding& reported) {
+  const std::string reason = digest_of_reason(reported.result.reason);
+  return latest.state == reported.state &&
          (latest.reason_digest.empty() || reason.empty() || latest.reason_digest == reason);
 }
 
@@ -107,68 +107,68 @@ std::optional<Moved> move_open(const Task& task, Moved moved,
   return moved.endings.empty() ? std::nullopt : std::optional(std::move(moved));
 }
 
-std::string reason_of_claim(TaskState claimed) {
+std::string reason_of_unproven(TaskState claimed) {
   return fmt::format("a result says {}, subject to the proof of its collector envelope", name_of(claimed));
 }
 
 bool claims(const Ending& ending, TaskState state) {
   return ending.state == TaskState::kUnknown && ending.from_file &&
-         ending.reason_digest == digest_of_reason(reason_of_claim(state));
+         ending.reason_digest == digest_of_reason(reason_of_unproven(state));
 }
 
-bool is_claim(const Ending& ending) {
+bool is_unproven(const Ending& ending) {
   using enum TaskState;
   return std::ranges::any_of(std::array{kDone, kFailed, kBlocked, kEscalated, kUnknown},
                              [&](TaskState state) { return claims(ending, state); });
 }
 
-std::vector<Change> as_new(const Task& task, Arrival arrival) {
-  ResultWritten& result = arrival.result;
-  complete(result, task, arrival.state);
+std::vector<Change> as_new(const Task& task, ReportedEnding reported) {
+  ResultWritten& result = reported.result;
+  complete(result, task, reported.state);
   const Attempt attempt = result.attempt;
   const Run* run = task.run(attempt);
-  if (run != nullptr && !run->wake && arrival.pickup == Pickup::kOwed) result.pickup_required = false;
+  if (run != nullptr && !run->wake && reported.pickup == Pickup::kOwed) result.pickup_required = false;
   const auto is_borne_out = [&](const Ending& e) {
-    return arrival.pickup != Pickup::kPending && e.attempt == attempt && claims(e, arrival.state) &&
+    return reported.pickup != Pickup::kPending && e.attempt == attempt && claims(e, reported.state) &&
            (e.debt.pickup == Pickup::kPending || e.debt.pickup == Pickup::kAdopted);
   };
   // The old system's wake for the claim was the wake for this ending.
   const auto was_woken_for = [&](const Ending& e) {
     return is_borne_out(e) && e.debt.pickup == Pickup::kAdopted;
   };
-  if (arrival.pickup == Pickup::kOwed && std::ranges::any_of(task.endings, was_woken_for))
-    arrival.pickup = Pickup::kAdopted;
-  Ended ended{arrival.state,
+  if (reported.pickup == Pickup::kOwed && std::ranges::any_of(task.endings, was_woken_for))
+    reported.pickup = Pickup::kAdopted;
+  Ended ended{reported.state,
               result.attempt,
               result.reason,
               result.report_path,
-              result.pickup_required ? arrival.pickup : without_wake(arrival.state, run),
+              result.pickup_required ? reported.pickup : without_wake(reported.state, run),
               result.callback_context,
               result.sha256,
               result.reason_digest,
-              arrival.file};
+              reported.file};
   if (run != nullptr && !run->ref.id.empty()) ended.start = run->ref;
   const auto moot = move_open(
-      task, {.step = Step::kHeld, .pickup = Pickup::kNone, .detail = "the attempt has ended"},
+      task, {.step = Step::kCalledOff, .pickup = Pickup::kNone, .detail = "the attempt has ended"},
       [&](const Ending& e) { return e.occasion == Occasion::kOverdue && e.attempt == ended.attempt; });
   std::vector<Change> changes{std::move(result), std::move(ended)};
   if (moot) changes.emplace_back(*moot);
-  const Moved replaced{.step = Step::kHeld, .pickup = Pickup::kNone, .detail = "the claim is replaced"};
+  const Moved replaced{.step = Step::kCalledOff, .pickup = Pickup::kNone, .detail = "the claim is replaced"};
   if (auto moved = move_open(task, replaced, is_borne_out)) changes.emplace_back(std::move(*moved));
   return changes;
 }
 
-std::vector<Change> as_repeat(const Task& task, const Ending& latest, Arrival arrival) {
-  ResultWritten& result = arrival.result;
-  complete(result, task, arrival.state);
+std::vector<Change> as_repeat(const Task& task, const Ending& latest, ReportedEnding reported) {
+  ResultWritten& result = reported.result;
+  complete(result, task, reported.state);
   result.repeats = latest.ref;
   const bool holds = !result.pickup_required && may_still_be_sent(latest.debt);
   std::vector<Change> changes;
   if (!has_content(latest, result.sha256)) changes.emplace_back(std::move(result));
   if (holds) {
-    changes.emplace_back(Moved{.step = Step::kHeld,
+    changes.emplace_back(Moved{.step = Step::kCalledOff,
                                .endings = {latest.ref},
-                               .pickup = without_wake(arrival.state),
+                               .pickup = without_wake(reported.state),
                                .detail = "the executor asked for no wake"});
   }
   return changes;
@@ -176,28 +176,28 @@ std::vector<Change> as_repeat(const Task& task, const Ending& latest, Arrival ar
 
 std::vector<Change> decide(const Task& task, const Finish& finish, std::string_view writer, Time now) {
   const Attempt attempt = attempt_of(task, finish, writer);
-  Arrival arrival{finish.state,
-                  {.report_path = finish.report.empty() ? std::nullopt : std::optional(finish.report),
-                   .pickup_required = finish.wake,
-                   .callback_context =
-                       finish.schedule_id.empty() ? CallbackContext::kUnresolved : CallbackContext::kFallback,
-                   .reason = finish.reason,
-                   .ts = std::min(finish.time.value_or(now), now),
-                   .attempt = attempt,
-                   .sha256 = content_digest(finish),
-                   .data = finish.data}};
+  ReportedEnding reported{finish.state,
+                          {.report_path = finish.report.empty() ? std::nullopt : std::optional(finish.report),
+                           .pickup_required = finish.wake,
+                           .callback_context = finish.schedule_id.empty() ? CallbackContext::kUnresolved
+                                                                          : CallbackContext::kFallback,
+                           .reason = finish.reason,
+                           .ts = std::min(finish.time.value_or(now), now),
+                           .attempt = attempt,
+                           .sha256 = content_digest(finish),
+                           .data = finish.data}};
   const Task local =
       local_part(task, attempt, run_to_end(task, attempt, finish.attempt.has_value(), writer), writer);
   const Ending* latest = local.latest_ending(attempt);
   // If another store has since said otherwise, the same again is news.
   bool repeats =
-      latest != nullptr && matches(*latest, arrival) && task.latest_ending(attempt)->state == finish.state;
+      latest != nullptr && matches(*latest, reported) && task.latest_ending(attempt)->state == finish.state;
   // Once the collector has seen a failure, the same failure again is news.
   if (repeats && latest->debt.pickup == Pickup::kAcked) {
-    repeats = finish.state == TaskState::kDone && has_content(*latest, arrival.result.sha256);
+    repeats = finish.state == TaskState::kDone && has_content(*latest, reported.result.sha256);
   }
   if (newer_attempt(task, finish)) repeats = false;
-  return repeats ? as_repeat(local, *latest, std::move(arrival)) : as_new(local, std::move(arrival));
+  return repeats ? as_repeat(local, *latest, std::move(reported)) : as_new(local, std::move(reported));
 }
 
 std::vector<Change> decide(const Task& task, const Exited& exited, std::string_view writer, Time now) {

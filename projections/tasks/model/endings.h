@@ -23,29 +23,29 @@ Attempt attempt_of(const Task& task, const Finish& finish, std::string_view writ
 std::optional<Attempt> newer_attempt(const Task& task, const Finish& finish);
 
 // What every road to an ending brings: `finish`, a death or a file.
-struct Arrival {
+struct ReportedEnding {
   TaskState state{};
   ResultWritten result;           // Its state, digest of the reason and callback context are filled in here.
   Pickup pickup = Pickup::kOwed;  // Where a new debt starts, if a wake is required.
   std::optional<std::string> file;
 };
 
-// Whether `arrival` says nothing that `latest` does not, by state and reason.
-bool matches(const Ending& latest, const Arrival& arrival);
+// Whether `reported` says nothing that `latest` does not, by state and reason.
+bool matches(const Ending& latest, const ReportedEnding& reported);
 bool has_content(const Ending& ending, const std::string& sha256);
 // Whether a runner might yet send the first wake for it.
 bool may_still_be_sent(const Debt& debt);
 
 // A result that awaits its proof only claims a state. Until then its ending is unknown, with this reason.
-std::string reason_of_claim(TaskState claimed);
+std::string reason_of_unproven(TaskState claimed);
 bool claims(const Ending& ending, TaskState state);
-bool is_claim(const Ending& ending);
+bool is_unproven(const Ending& ending);
 
 // A result and a new ending, which takes the place of an open claim to its state. Both take the
 // task's `local_part`.
-std::vector<Change> as_new(const Task& task, Arrival arrival);
+std::vector<Change> as_new(const Task& task, ReportedEnding reported);
 // Only what is new about a repeat: its content, or that it is to wake nobody.
-std::vector<Change> as_repeat(const Task& task, const Ending& latest, Arrival arrival);
+std::vector<Change> as_repeat(const Task& task, const Ending& latest, ReportedEnding reported);
 
 // Moves those open endings that `chosen` picks. Nothing if it picks none.
 std::optional<Moved> move_open(const Task& task, Moved moved,

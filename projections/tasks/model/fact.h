@@ -94,7 +94,7 @@ struct Ended {
   std::optional<Ref> start;
 };
 
-enum class Step : std::uint8_t { kHeld, kBuilt, kSent, kFailed, kUncertain, kRequeued, kAcked };
+enum class Step : std::uint8_t { kCalledOff, kBuilt, kSent, kFailed, kUncertain, kRequeued, kAcked };
 
 // Some endings took a step. It states where they now stand in full, so that of two such facts the later one
 // decides, in whichever order they arrive.
@@ -117,7 +117,8 @@ struct Moved {
   std::optional<bool> suspect;
 };
 
-// The bridge read a file. This is how each is read once, and why one that changed nothing did not.
+// The reader of marker files read a file. This is how each is read once, and why one that changed nothing did
+// not.
 struct FileRead {
   std::string name;
   std::string sha256;

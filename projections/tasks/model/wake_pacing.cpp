@@ -49,7 +49,7 @@ std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_
                                1);
 }
 
-Moved decide(const Task& task, const Report& report, const Moved& built, Time now) {
+Moved decide(const Task& task, const WakeReport& report, const Moved& built, Time now) {
   Moved outcome{.wake = built.wake,
                 .reminder = built.reminder,
                 .failures = built.failures,
@@ -98,7 +98,7 @@ std::vector<Change> decide_take_over(const Task& task, std::string_view writer, 
   for (const Ending* ending : task.open_endings()) {
     if (queue_of(ending->debt) != Queue::kReminders || !chosen(ending->debt)) continue;
     changes.emplace_back(
-        Moved{.step = Step::kHeld,
+        Moved{.step = Step::kCalledOff,
               .endings = {ending->ref},
               .pickup = ending->debt.pickup,
               .wake = ending->debt.wake,

@@ -40,7 +40,7 @@ inline constexpr std::size_t kAllTasks = SIZE_MAX;
 std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_t batch, Time now);
 
 // The outcome of a try whose intent was `built`.
-Moved decide(const Task& task, const Report& report, const Moved& built, Time now);
+Moved decide(const Task& task, const WakeReport& report, const Moved& built, Time now);
 
 inline constexpr std::string_view kRestored =
     "the store was restored, and may have lost the record of a wake";

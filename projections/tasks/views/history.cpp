@@ -73,7 +73,7 @@ std::string words_for(const Ended& ended) {
 std::string step_of(const Moved& moved) {
   const std::string wake = fmt::format("{} {}", moved.reminder ? "Reminder" : "Wake", printable(moved.wake));
   switch (moved.step) {
-    case Step::kHeld:
+    case Step::kCalledOff:
       return "No wake is to be sent";
     case Step::kBuilt:
       return wake +

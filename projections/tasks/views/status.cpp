@@ -140,17 +140,17 @@ void describe_tasks(Log& log, FoundTasks& found, Time now) {
   }
 }
 
-void add_circumstances(FoundTasks& found, const Roster& roster) {
+void add_circumstances(FoundTasks& found, const FleetState& fleet) {
   for (auto task = found.tasks.begin(); Status & status : found.page.tasks) {
-    status.machine = roster.machine_of(*status.machine);
-    for (EarlierAttempt& earlier : status.earlier) earlier.machine = roster.machine_of(*earlier.machine);
+    status.machine = fleet.machine_of(*status.machine);
+    for (EarlierAttempt& earlier : status.earlier) earlier.machine = fleet.machine_of(*earlier.machine);
     for (auto open = status.open.begin(); const Ending* ending : task->open_endings()) {
       const Debt& debt = ending->debt;
-      open->machine = roster.machine_of(*open->machine);
+      open->machine = fleet.machine_of(*open->machine);
       const bool is_unsent =
           debt.pickup == Pickup::kOwed || debt.pickup == Pickup::kBuilt || debt.pickup == Pickup::kParked;
-      if (const auto writer = is_unsent ? roster.awaited_for(debt.stamp.writer, debt.since) : std::nullopt)
-        open->awaits = roster.machine_of(*writer);
+      if (const auto writer = is_unsent ? fleet.awaited_for(debt.stamp.writer, debt.since) : std::nullopt)
+        open->awaits = fleet.machine_of(*writer);
       ++open;
     }
     ++task;

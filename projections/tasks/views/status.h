@@ -46,6 +46,6 @@ FoundTasks find_tasks(const TaskList& table, const StatusQuery& query);
 void describe_tasks(Log& log, FoundTasks& found, Time now);
 
 // Names the machines, and says what each unsent ending waits for.
-void add_circumstances(FoundTasks& found, const Roster& roster);
+void add_circumstances(FoundTasks& found, const FleetState& fleet);
 
 }  // namespace donelog

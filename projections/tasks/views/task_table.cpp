@@ -90,7 +90,7 @@ Listings listings_of(const Task& task) {
   Listings listings;
   auto& [keys, counts] = listings;
   for (const Run& run : task.runs) {
-    if (vigil_of(task, run)) keys.push_back(key(kWatched, run.ref.source) + '/' + task.id);
+    if (watched_attempt_of(task, run)) keys.push_back(key(kWatched, run.ref.source) + '/' + task.id);
   }
   std::vector<EndingGroup> open = task.open_groups();
   if (!open.empty()) {
@@ -242,7 +242,7 @@ std::string InboxPlace::key() const {
 void TasksProjection::apply(const Record& record, State& state) {
   const auto fact = to_fact(record);
   if (!fact) {
-    if (const auto of_fleet = to_fleet_fact(record)) apply_to_roster(*of_fleet, record.position(), state);
+    if (const auto of_fleet = to_fleet_fact(record)) apply_to_fleet(*of_fleet, record.position(), state);
     return;
   }
   apply_to_task(*fact, state);

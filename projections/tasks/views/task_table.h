@@ -13,7 +13,7 @@
 namespace donelog {
 
 // The `tasks` projection: each task as `evolve` leaves it, and the lists that find tasks without a search.
-// It holds the fleet's `Roster` too.
+// It holds the fleet's `FleetState` too.
 class TasksProjection final : public Projection {
  public:
   std::string name() const override { return "tasks"; }

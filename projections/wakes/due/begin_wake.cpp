@@ -18,9 +18,9 @@ namespace {
 constexpr std::size_t kFailedEndingsInAProbe = 20;
 
 // What a claimed wake is to carry, as things stand now.
-class Cargo {
+class WakeContents {
  public:
-  Cargo(Request& request, const Claim& claim)
+  WakeContents(Transaction& request, const BeginWake& claim)
       : request_(request), claim_(claim), backoffs_(request.table().backoffs()) {
     load(retry_queue(claim.wake.reminder, /*suspect=*/false), /*with_new=*/true);
     if (tasks_.empty()) load(retry_queue(claim.wake.reminder, /*suspect=*/true), /*with_new=*/false);
@@ -96,15 +96,15 @@ class Cargo {
     for (const Ending* ending : task.open_endings()) {
       const Debt& debt = ending->debt;
       if (taken == most || queue_of(debt) != queue || !is_due(*ending)) continue;
-      if (request_.roster().awaited_for(debt.stamp.writer, debt.since)) continue;
+      if (request_.fleet().awaited_for(debt.stamp.writer, debt.since)) continue;
       carried_.insert(ending->position);
       ++taken;
     }
     return taken > 0;
   }
 
-  Request& request_;
-  const Claim& claim_;
+  Transaction& request_;
+  const BeginWake& claim_;
   Backoffs backoffs_;
   Queue retries_{};  // The queue that its failed endings are from.
   std::vector<Task> tasks_;
@@ -113,25 +113,25 @@ class Cargo {
   bool is_a_retry_ = false;  // A task is in it for its failed endings alone.
 };
 
-void add_intents(Request& request, const Claim& claim) {
-  const Roster& roster = request.roster();
-  if (!roster.may_send()) return;
+void add_intents(Transaction& request, const BeginWake& claim) {
+  const FleetState& fleet = request.fleet();
+  if (!fleet.may_send()) return;
   std::optional<std::uint32_t> cap;
   if (const std::uint32_t per_hour = claim.policy.wakes_per_hour; per_hour > 0) {
     if (request.table().bucket().tokens(per_hour, request.now()) == 0) return;
     cap = per_hour;
   }
-  for (auto& [task, built] : Cargo(request, claim).intents()) {
+  for (auto& [task, built] : WakeContents(request, claim).intents()) {
     built.wakes_per_hour = std::exchange(cap, std::nullopt);
-    if (roster.knows_fleet()) built.term = roster.term();
+    if (fleet.knows_fleet()) built.term = fleet.term();
     request.add(task, std::move(built));
   }
 }
 
 }  // namespace
 
-Claimed carry_out(Request& request, const Claim& claim) {
-  Claimed claimed;
+BegunWake carry_out(Transaction& request, const BeginWake& claim) {
+  BegunWake claimed;
   Wake& wake = claimed.wake;
   std::set<std::string> replaced;
   for (const Fact& fact : request.run([&] { add_intents(request, claim); })) {
@@ -152,7 +152,7 @@ Claimed carry_out(Request& request, const Claim& claim) {
                               .state = ending->state,
                               .position = ending->position,
                               .callback_context = ending->callback_context,
-                              .machine = request.roster().machine_of(writer_of(ending->ref))});
+                              .machine = request.fleet().machine_of(writer_of(ending->ref))});
       claimed.texts.push_back(ending->text);
     }
   }
@@ -160,7 +160,7 @@ Claimed carry_out(Request& request, const Claim& claim) {
   return claimed;
 }
 
-Wake with_texts(Log& log, Claimed claimed) {
+Wake with_texts(Log& log, BegunWake claimed) {
   std::map<std::string_view, TextReader> readers;
   for (auto text = claimed.texts.begin(); WakeEnding & ending : claimed.wake.endings) {
     EndingText read = readers.try_emplace(ending.task, log).first->second.read(*text++, ending.position);
@@ -170,7 +170,7 @@ Wake with_texts(Log& log, Claimed claimed) {
   return std::move(claimed.wake);
 }
 
-void carry_out(Request& request, const Report& report) {
+void carry_out(Transaction& request, const WakeReport& report) {
   const auto parts = request.table().parts_of(report.wake);
   if (parts.empty()) throw Error(Code::kNotFound, fmt::format("there is no wake {}", in_quotes(report.wake)));
   request.run([&] {
@@ -179,7 +179,7 @@ void carry_out(Request& request, const Report& report) {
       const bool settles = part.step == Step::kUncertain && report.outcome == Outcome::kSent;
       if (part.step != Step::kBuilt && !settles) continue;
       // The lock that the caller holds says nothing of another machine's runner.
-      if (request.roster().knows_fleet() && part.stamp.writer != request.writer()) continue;
+      if (request.fleet().knows_fleet() && part.stamp.writer != request.writer()) continue;
       for (Moved& built : intents_of(request.log(), part)) {
         if (part.stamp.term > 0) built.term = part.stamp.term;
         const Task task = request.task(part.task, std::span<const Ref>(built.endings));

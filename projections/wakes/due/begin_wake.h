@@ -8,14 +8,14 @@
 namespace donelog {
 
 // A wake whose endings lack their text. That may take long to read, so no other request waits for it.
-struct Claimed {
+struct BegunWake {
   Wake wake;
   std::vector<Position> texts;  // The `Ending::text` of each.
 };
 
-Claimed carry_out(Request& request, const Claim& claim);
-Wake with_texts(Log& log, Claimed claimed);
+BegunWake carry_out(Transaction& request, const BeginWake& claim);
+Wake with_texts(Log& log, BegunWake claimed);
 
-void carry_out(Request& request, const Report& report);
+void carry_out(Transaction& request, const WakeReport& report);
 
 }  // namespace donelog

@@ -87,7 +87,7 @@ std::vector<Parked> parked_endings(Log& log, const TaskTable& table, Position af
   return page;
 }
 
-std::uint64_t retry_parked_endings(Request& request, const std::vector<Position>& positions) {
+std::uint64_t retry_parked_endings(Transaction& request, const std::vector<Position>& positions) {
   const auto parked = parked_after(request.table(), {}, UINT64_MAX);
   const std::set<Position> chosen(positions.begin(), positions.end());
   for (const Position position : chosen) {

@@ -20,6 +20,6 @@ CursorStatus pickup_status(const TaskTable& table, Position head);
 std::vector<Parked> parked_endings(Log& log, const TaskTable& table, Position after, std::uint64_t limit);
 
 // As `Cursors::retry`. A task's other endings stay as they are, so one that was sent is not sent again.
-std::uint64_t retry_parked_endings(Request& request, const std::vector<Position>& positions);
+std::uint64_t retry_parked_endings(Transaction& request, const std::vector<Position>& positions);
 
 }  // namespace donelog

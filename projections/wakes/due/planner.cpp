@@ -15,33 +15,33 @@ constexpr std::size_t kEndingsLookedAt = 200;
 
 class Planner {
  public:
-  Planner(const TaskTable& table, const Roster& roster, const WakePolicy& policy, Time now)
-      : table_(table), roster_(roster), policy_(policy), now_(now), backoffs_(table.backoffs()) {}
+  Planner(const TaskTable& table, const FleetState& fleet, const WakePolicy& policy, Time now)
+      : table_(table), fleet_(fleet), policy_(policy), now_(now), backoffs_(table.backoffs()) {}
 
-  Agenda plan() && {
-    for (const std::string& id : table_.in_flight(roster_.knows_fleet() ? roster_.own_seat().writer : "")) {
-      Wake& wake = agenda_.in_flight.emplace_back(Wake{.id = id});
+  DueWakes plan() && {
+    for (const std::string& id : table_.in_flight(fleet_.knows_fleet() ? fleet_.own_state().writer : "")) {
+      Wake& wake = plan_.in_flight.emplace_back(Wake{.id = id});
       for (const WakePart& part : table_.parts_of(id)) {
         if (part.step != Step::kBuilt) continue;
         wake.reminder = part.reminder;
         wake.tasks.push_back(part.task);
       }
     }
-    agenda_.backed_off = !backoffs_.empty();
+    plan_.backed_off = !backoffs_.empty();
     for (const auto& [queue, backoff] : backoffs_) {
       if (!backoff.is_over(now_)) is_due(backoff.retry_at);
     }
     plan_wakes(/*reminder=*/false);
     plan_wakes(/*reminder=*/true);
-    roster_.may_send() ? apply_cap() : withhold_all();
-    for (Wake& wake : agenda_.due) complete(wake);
-    agenda_.role = roster_.role();
-    return std::move(agenda_);
+    fleet_.may_send() ? apply_cap() : withhold_all();
+    for (Wake& wake : plan_.due) complete(wake);
+    plan_.role = fleet_.role();
+    return std::move(plan_);
   }
 
  private:
   bool is_due(Time time) {
-    if (time > now_) agenda_.next = std::min(agenda_.next.value_or(time), time);
+    if (time > now_) plan_.next = std::min(plan_.next.value_or(time), time);
     return time <= now_;
   }
 
@@ -104,17 +104,17 @@ class Planner {
   void add(const std::string& task, Queue queue, Position position) {
     if (planned_.contains({task, reminder_}) || withhold(task, queue)) return;
     if (task == policy_.executor) {
-      agenda_.executor_is_due = true;
+      plan_.executor_is_due = true;
       return;
     }
     planned_[{task, reminder_}] = {queue, position};
-    if (added_++ % policy_.batch == 0) agenda_.due.push_back({.reminder = reminder_});
-    agenda_.due.back().tasks.push_back(task);
+    if (added_++ % policy_.batch == 0) plan_.due.push_back({.reminder = reminder_});
+    plan_.due.back().tasks.push_back(task);
   }
 
   // Whether all that the task is due in this queue waits for more of another machine's log.
   bool withhold(const std::string& id, Queue queue) {
-    if (!roster_.in_fleet() || !roster_.may_send()) return false;
+    if (!fleet_.in_fleet() || !fleet_.may_send()) return false;
     const Task task = table_.with_backlog(table_.task(id), in_queue(queue, kEndingsLookedAt));
     bool all = true;
     for (const Ending* ending : task.open_endings()) {
@@ -124,18 +124,18 @@ class Planner {
         is_due(debt.since + policy_.remind);
         continue;
       }
-      const auto awaited = roster_.awaited_for(debt.stamp.writer, debt.since);
+      const auto awaited = fleet_.awaited_for(debt.stamp.writer, debt.since);
       all = all && awaited;
       if (awaited && withheld_.size() < policy_.max && withheld_.insert(id).second)
-        agenda_.withheld.push_back({id, roster_.machine_of(*awaited)});
+        plan_.withheld.push_back({id, fleet_.machine_of(*awaited)});
     }
     return all;
   }
 
   void withhold_all() {
-    for (const Wake& wake : std::exchange(agenda_.due, {})) {
+    for (const Wake& wake : std::exchange(plan_.due, {})) {
       for (const std::string& task : wake.tasks) {
-        if (withheld_.insert(task).second) agenda_.withheld.push_back({task});
+        if (withheld_.insert(task).second) plan_.withheld.push_back({task});
       }
     }
   }
@@ -144,15 +144,15 @@ class Planner {
     if (policy_.wakes_per_hour == 0) return;
     const Bucket bucket = table_.bucket();
     const std::uint64_t tokens = bucket.tokens(policy_.wakes_per_hour, now_);
-    if (agenda_.due.size() <= tokens) return;
-    for (const Wake& wake : std::span(agenda_.due).subspan(tokens)) {
-      agenda_.capped.insert(agenda_.capped.end(), wake.tasks.begin(), wake.tasks.end());
+    if (plan_.due.size() <= tokens) return;
+    for (const Wake& wake : std::span(plan_.due).subspan(tokens)) {
+      plan_.capped.insert(plan_.capped.end(), wake.tasks.begin(), wake.tasks.end());
     }
-    agenda_.due.resize(tokens);
+    plan_.due.resize(tokens);
     // Nothing else can go out sooner.
     Bucket after = bucket;
     for (std::uint64_t i = 0; i < tokens; ++i) after.take(policy_.wakes_per_hour, now_);
-    agenda_.next = after.next_token(policy_.wakes_per_hour, now_);
+    plan_.next = after.next_token(policy_.wakes_per_hour, now_);
   }
 
   // A wake of new endings lists them as they came. One that only retries shows what it retries.
@@ -171,11 +171,11 @@ class Planner {
   }
 
   const TaskTable& table_;
-  const Roster& roster_;
+  const FleetState& fleet_;
   const WakePolicy& policy_;
   Time now_;
   Backoffs backoffs_;
-  Agenda agenda_;
+  DueWakes plan_;
   std::map<std::pair<std::string, bool>, std::pair<Queue, Position>> planned_;  // By task and `reminder`.
   std::set<std::string> withheld_;
   bool reminder_ = false;
@@ -185,9 +185,9 @@ class Planner {
 
 }  // namespace
 
-Agenda plan_pass(const TaskTable& table, const Roster& roster, const WakePolicy& policy, Time now) {
+DueWakes plan_pass(const TaskTable& table, const FleetState& fleet, const WakePolicy& policy, Time now) {
   if (policy.batch == 0 || policy.max == 0) throw Error(Code::kInvalid, "batch and max must be at least 1");
-  return Planner(table, roster, policy, now).plan();
+  return Planner(table, fleet, policy, now).plan();
 }
 
 std::string id_to_keep(const TaskTable& table, std::span<const Task> tasks,
@@ -217,9 +217,9 @@ std::string id_to_keep(const TaskTable& table, std::span<const Task> tasks,
   return id;
 }
 
-std::optional<Role> role_of(const TaskTable& table, const Roster& roster) {
+std::optional<Role> role_of(const TaskTable& table, const FleetState& fleet) {
   constexpr std::size_t kTasksLookedAt = 100;
-  std::optional<Role> role = roster.role();
+  std::optional<Role> role = fleet.role();
   if (!role) return role;
   std::set<std::string> awaited;
   for (const Queue queue : {Queue::kFirstTries, Queue::kRetries, Queue::kSuspects}) {
@@ -227,8 +227,8 @@ std::optional<Role> role_of(const TaskTable& table, const Roster& roster) {
       table.each_waiting(queue, urgency, [&, left = kTasksLookedAt](Position, const std::string& id) mutable {
         const Task task = table.with_backlog(table.task(id), in_queue(queue, 1));
         for (const Ending* ending : task.open_endings()) {
-          const auto writer = roster.awaited_for(ending->debt.stamp.writer, ending->debt.since);
-          if (writer && queue_of(ending->debt) == queue) awaited.insert(*roster.machine_of(*writer));
+          const auto writer = fleet.awaited_for(ending->debt.stamp.writer, ending->debt.since);
+          if (writer && queue_of(ending->debt) == queue) awaited.insert(*fleet.machine_of(*writer));
         }
         return --left > 0;
       });

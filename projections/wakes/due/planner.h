@@ -8,7 +8,7 @@ namespace donelog {
 
 // What a pass has to do at `now`: wakes before reminders, and failures before successes. Its cost follows
 // `policy.max`, not the number of tasks or endings. Throws kInvalid for a policy that could send nothing.
-Agenda plan_pass(const TaskTable& table, const Roster& roster, const WakePolicy& policy, Time now);
+DueWakes plan_pass(const TaskTable& table, const FleetState& fleet, const WakePolicy& policy, Time now);
 
 // The id of the failed wake that these tasks' carried endings retry, if they are all that is left of it and
 // no other task has joined. Otherwise empty, so that one id never names two wakes that go out.
@@ -16,6 +16,6 @@ std::string id_to_keep(const TaskTable& table, std::span<const Task> tasks,
                        const std::function<bool(const Ending&)>& is_carried);
 
 // The store's role, with the machines that its oldest debts wait for. None outside a fleet.
-std::optional<Role> role_of(const TaskTable& table, const Roster& roster);
+std::optional<Role> role_of(const TaskTable& table, const FleetState& fleet);
 
 }  // namespace donelog

@@ -20,12 +20,12 @@ constexpr Duration kLongestFeed = 1h;
 void await_work(const Pass& last, const Runner& runner, Log& log, const Clock& clock,
                 const std::stop_token& stop) {
   if (last.sent + last.unsent > 0) return;  // More may be due than one pass takes.
-  const Duration period = last.held ? kHoldPeriod : kLongestWait;
+  const Duration period = last.blocked ? kHoldPeriod : kLongestWait;
   for (Duration waited{}; waited < kLongestWait && !stop.stop_requested(); waited += period) {
     const Duration timeout = last.next ? std::min(period, *last.next - clock.now()) : period;
     runner.expect(period);
     if (timeout <= 0s || log.wait(task_and_fleet_events(), last.head, timeout, stop)) return;
-    if (!last.held || runner.hold() != last.held) return;
+    if (!last.blocked || runner.blocker() != last.blocked) return;
   }
 }
 

@@ -28,12 +28,12 @@ auto persistently(const Persistence& persist, const Write& write) {
   }
 }
 
-Report report_of(const Wake& wake, const Sent& sent, const PickupSettings& settings) {
-  Report report{.id = random_hex(kRequestIdBytes),
-                .wake = wake.id,
-                .outcome = sent.outcome,
-                .detail = sent.detail,
-                .receipt = sent.receipt};
+WakeReport report_of(const Wake& wake, const Sent& sent, const PickupSettings& settings) {
+  WakeReport report{.id = random_hex(kRequestIdBytes),
+                    .wake = wake.id,
+                    .outcome = sent.outcome,
+                    .detail = sent.detail,
+                    .receipt = sent.receipt};
   if (sent.outcome != Outcome::kFailed) return report;
 
   report.parked = wake.failures >= settings.retries;
@@ -59,7 +59,7 @@ std::vector<Verdict> for_tasks(const Wake& wake, Verdict verdict) {
   return verdicts;
 }
 
-Verdict verdict_of(const Report& report) {
+Verdict verdict_of(const WakeReport& report) {
   if (report.outcome == Outcome::kSent) return {.verdict = VerdictKind::kWakeSent, .reason = report.detail};
   if (report.outcome == Outcome::kUncertain) {
     return {.verdict = VerdictKind::kWakeUncertain, .reason = report.detail};
@@ -70,21 +70,21 @@ Verdict verdict_of(const Report& report) {
 }
 
 // Adds a verdict for each task that is due, but is in none of the agenda's wakes.
-void add_held_back(std::vector<Verdict>& verdicts, const Agenda& agenda, const WakePolicy& policy,
-                   const std::optional<Verdict>& held) {
+void add_passed_over(std::vector<Verdict>& verdicts, const DueWakes& plan, const WakePolicy& policy,
+                     const std::optional<Verdict>& blocked) {
   Verdict capped{.verdict = VerdictKind::kNoopNotReady,
                  .reason = fmt::format("past the cap of {} an hour", counted(policy.wakes_per_hour, "wake"))};
-  if (agenda.next) capped.reason += ", until " + format_local_time(*agenda.next);
-  if (held) capped = *held;
-  add_for_tasks(verdicts, {.tasks = agenda.capped}, capped);
+  if (plan.next) capped.reason += ", until " + format_local_time(*plan.next);
+  if (blocked) capped = *blocked;
+  add_for_tasks(verdicts, {.tasks = plan.capped}, capped);
 
-  for (const auto& [task, awaits] : agenda.withheld) {
+  for (const auto& [task, awaits] : plan.withheld) {
     verdicts.push_back({.verdict = awaits ? VerdictKind::kNoopNotReady : VerdictKind::kNoopNotSender,
                         .task = task,
                         .reason = awaits ? *awaits + " may have sent its wake, and more of its log is awaited"
-                                         : agenda.role->text});
+                                         : plan.role->text});
   }
-  if (agenda.executor_is_due) {
+  if (plan.executor_is_due) {
     verdicts.push_back({.verdict = VerdictKind::kSelfCollectorForbidden,
                         .task = policy.executor,
                         .reason = "an executor cannot wake the collector for its own task"});
@@ -117,7 +117,7 @@ std::optional<FileLock> Runner::take_lock(const std::stop_token& stop) const {
 }
 
 // Reads `keys` afresh, unless sending is off.
-std::optional<Verdict> Runner::hold(Keys& keys) const {
+std::optional<Verdict> Runner::blocker(Keys& keys) const {
   if (auto why = why_sending_is_off(settings_.enable_file)) {
     return Verdict{.verdict = VerdictKind::kNoopDisabled, .reason = std::move(*why)};
   }
@@ -128,9 +128,9 @@ std::optional<Verdict> Runner::hold(Keys& keys) const {
                  .reason = keys.fault->reason};
 }
 
-std::optional<VerdictKind> Runner::hold() const {
+std::optional<VerdictKind> Runner::blocker() const {
   Keys keys;
-  const std::optional<Verdict> verdict = hold(keys);
+  const std::optional<Verdict> verdict = blocker(keys);
   return verdict ? std::optional(verdict->verdict) : std::nullopt;
 }
 
@@ -138,44 +138,44 @@ Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
   const std::optional<FileLock> lock = take_lock(stop);
   if (!lock) return {.interrupted = true};
 
-  Agenda agenda = tasks_.agenda(settings_.policy);
-  if (!agenda.in_flight.empty()) {
-    for (const Wake& wake : agenda.in_flight) settle_orphan(wake, persist);
-    agenda = tasks_.agenda(settings_.policy);
+  DueWakes plan = tasks_.due(settings_.policy);
+  if (!plan.in_flight.empty()) {
+    for (const Wake& wake : plan.in_flight) settle_orphan(wake, persist);
+    plan = tasks_.due(settings_.policy);
   }
 
   Pass pass;
   std::vector<Verdict> passed_over;
-  std::optional<Verdict> held;
+  std::optional<Verdict> blocked;
   Keys keys;
   WakePolicy rest = settings_.policy;  // Its `max` is what is left of this pass's.
-  for (std::size_t next = 0; next < agenda.due.size() && !pass.interrupted;) {
-    const Wake& due = agenda.due[next++];
+  for (std::size_t next = 0; next < plan.due.size() && !pass.interrupted;) {
+    const Wake& due = plan.due[next++];
     if (stop.stop_requested()) {
       pass.interrupted = true;
-    } else if (held = hold(keys); held) {
-      add_for_tasks(passed_over, due, *held);
-      pass.held = held->verdict;
+    } else if (blocked = blocker(keys); blocked) {
+      add_for_tasks(passed_over, due, *blocked);
+      pass.blocked = blocked->verdict;
     } else {
       rest.max -= std::min(rest.max, static_cast<std::uint32_t>(due.tasks.size()));
-      if (!deliver(due, keys, persist, pass) || !agenda.backed_off || rest.max < rest.batch) continue;
+      if (!deliver(due, keys, persist, pass) || !plan.backed_off || rest.max < rest.batch) continue;
       // The sender works, so the wakes that had failed are due, and may share wakes with the rest. What does
       // not fill a wake of this pass waits for the next.
       rest.max -= rest.max % rest.batch;
-      agenda = tasks_.agenda(rest);
+      plan = tasks_.due(rest);
       next = 0;
     }
   }
-  pass.head = agenda.head;
-  pass.next = agenda.next;
-  if (agenda.role && agenda.role->standing != Standing::kSender) pass.standby = agenda.role->text;
+  pass.head = plan.head;
+  pass.next = plan.next;
+  if (plan.role && plan.role->standing != Standing::kSender) pass.standby = plan.role->text;
   if (pass.interrupted) return pass;
-  if (!agenda.capped.empty()) {
-    if (agenda.due.empty()) held = hold(keys);
-    if (held) pass.held = held->verdict;
-    pass.capped_until = agenda.next;
+  if (!plan.capped.empty()) {
+    if (plan.due.empty()) blocked = blocker(keys);
+    if (blocked) pass.blocked = blocked->verdict;
+    pass.capped_until = plan.next;
   }
-  add_held_back(passed_over, agenda, settings_.policy, held);
+  add_passed_over(passed_over, plan, settings_.policy, blocked);
   tell_passed_over(std::move(passed_over));
   if (monitor_ != nullptr) monitor_->passed(pass);
   return pass;
@@ -200,8 +200,8 @@ void Runner::settle_orphan(const Wake& wake, const Persistence& persist) {
 
 bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass) {
   expect();
-  const Claim claim{.id = random_hex(kRequestIdBytes), .wake = due, .policy = settings_.policy};
-  Wake wake = persistently(persist, [&] { return tasks_.claim(claim); });
+  const BeginWake claim{.id = random_hex(kRequestIdBytes), .wake = due, .policy = settings_.policy};
+  Wake wake = persistently(persist, [&] { return tasks_.begin(claim); });
   // Acknowledged, handed over or backed off since the agenda was drawn up.
   if (wake.tasks.empty()) return false;
   // The log may hold text from before a key was named.
@@ -219,7 +219,7 @@ bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persi
 
 void Runner::record(const Wake& wake, const Sent& sent, const Persistence& persist) {
   expect();
-  const Report report = report_of(wake, sent, settings_);
+  const WakeReport report = report_of(wake, sent, settings_);
   try {
     persistently(persist, [&] { tasks_.report(report); });
   } catch (const Error& error) {
@@ -238,10 +238,10 @@ void Runner::tell_passed_over(std::vector<Verdict> verdicts) {
   if (!verdicts.empty()) sink_(verdicts);
 }
 
-std::vector<Verdict> preview(const Agenda& agenda, const WakePolicy& policy) {
+std::vector<Verdict> preview(const DueWakes& plan, const WakePolicy& policy) {
   std::vector<Verdict> verdicts;
-  for (const Wake& due : agenda.due) add_for_tasks(verdicts, due, {.verdict = VerdictKind::kWakeBuilt});
-  add_held_back(verdicts, agenda, policy, std::nullopt);
+  for (const Wake& due : plan.due) add_for_tasks(verdicts, due, {.verdict = VerdictKind::kWakeBuilt});
+  add_passed_over(verdicts, plan, policy, std::nullopt);
   for (Verdict& verdict : verdicts) verdict.dry_run = true;
   return verdicts;
 }

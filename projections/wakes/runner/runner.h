@@ -38,7 +38,7 @@ struct Pass {
   std::uint32_t sent = 0;              // Wakes.
   std::uint32_t unsent = 0;            // Wakes that failed, or whose fate is unknown.
   bool interrupted = false;            // It was asked to stop before its end.
-  std::optional<VerdictKind> held;     // Something is due, and the enable file or the key holds it back.
+  std::optional<VerdictKind> blocked;  // Something is due, and the enable file or the key holds it back.
   Position head{};                     // A task event after this may make more due.
   std::optional<Time> next;            // So may this time.
   std::optional<Time> capped_until;    // Set if the hourly cap holds something back.
@@ -68,13 +68,13 @@ class Runner {
   Pass pass(const std::stop_token& stop = {}, const Persistence& persist = {});
 
   // The verdict that a wake would get now in place of being sent, if any.
-  std::optional<VerdictKind> hold() const;
+  std::optional<VerdictKind> blocker() const;
   // Tells the monitor.
   void expect(Duration allowance = {}) const;
 
  private:
   std::optional<FileLock> take_lock(const std::stop_token& stop) const;
-  std::optional<Verdict> hold(Keys& keys) const;
+  std::optional<Verdict> blocker(Keys& keys) const;
   Sent settle(const Wake& wake, Sent sent, const Keys& keys);
   void settle_orphan(const Wake& wake, const Persistence& persist);
   // Returns whether the wake went out.
@@ -90,7 +90,7 @@ class Runner {
   std::set<std::pair<std::string, VerdictKind>> passed_over_;
 };
 
-// The verdicts of a dry run: what a pass over `agenda` would build if sending were on.
-std::vector<Verdict> preview(const Agenda& agenda, const WakePolicy& policy);
+// The verdicts of a dry run: what a pass over `plan` would build if sending were on.
+std::vector<Verdict> preview(const DueWakes& plan, const WakePolicy& policy);
 
 }  // namespace donelog

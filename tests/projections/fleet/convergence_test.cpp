@@ -53,7 +53,7 @@ class RandomFleet {
     for (Machine& machine : machines_) machine.join();
     exchange_all();
     for (Machine& machine : machines_) {
-      for (const Vigil& vigil : machine->vigils()) bury(machine, vigil);
+      for (const WatchedAttempt& watched : machine->watched_attempts()) bury(machine, watched);
     }
     exchange_all();
 
@@ -116,16 +116,17 @@ class RandomFleet {
            .kind = dice_.pick(std::array{FileKind::kEnding, FileKind::kHandled, FileKind::kUntrusted})}}});
   }
 
-  static void bury(Machine& machine, const Vigil& vigil) {
-    if (vigil.processes.empty()) return;
-    EXPECT_TRUE(machine.disk.log().find(machine.source(), vigil.start)) << "it watches another machine's run";
-    EXPECT_FALSE(
-        machine->exited({.task = vigil.task, .attempt = vigil.attempt, .start = vigil.start}).duplicate);
+  static void bury(Machine& machine, const WatchedAttempt& watched) {
+    if (watched.processes.empty()) return;
+    EXPECT_TRUE(machine.disk.log().find(machine.source(), watched.start))
+        << "it watches another machine's run";
+    EXPECT_FALSE(machine->exited({.task = watched.task, .attempt = watched.attempt, .start = watched.start})
+                     .duplicate);
   }
 
   void watch(Machine& machine) {
-    for (const Vigil& vigil : machine->vigils())
-      dice_.one_in(3) ? bury(machine, vigil) : machine->alert_if_overdue(vigil.task, vigil.attempt);
+    for (const WatchedAttempt& watched : machine->watched_attempts())
+      dice_.one_in(3) ? bury(machine, watched) : machine->alert_if_overdue(watched.task, watched.attempt);
   }
 
   void acknowledge(Machine& machine, const std::string& task) {
@@ -143,16 +144,16 @@ class RandomFleet {
 
   // A wake is claimed at one step and settled at a later one.
   void pick_up(Machine& machine) {
-    const Agenda agenda = machine->agenda(kPolicy);
-    if (!agenda.in_flight.empty()) {
-      const std::string& wake = agenda.in_flight[0].id;
+    const DueWakes plan = machine->due(kPolicy);
+    if (!plan.in_flight.empty()) {
+      const std::string& wake = plan.in_flight[0].id;
       const Outcome outcome = dice_.pick(std::array{Outcome::kSent, Outcome::kFailed, Outcome::kUncertain});
       machine->report({.wake = wake, .outcome = outcome, .retry_in = 1s, .parked = dice_.one_in(3)});
       for (const Ref& ending : std::exchange(flying_[machine.name + wake], {})) {
         if (outcome == Outcome::kFailed) --times_sent_[ending];
       }
-    } else if (!agenda.due.empty()) {
-      const Wake wake = machine->claim({.wake = dice_.pick(agenda.due), .policy = kPolicy});
+    } else if (!plan.due.empty()) {
+      const Wake wake = machine->begin({.wake = dice_.pick(plan.due), .policy = kPolicy});
       ASSERT_FALSE(wake.endings.empty());
       wakes_.push_back(wake.id);
       if (wake.reminder || transport_ == Transport::kAnyOrder) return;

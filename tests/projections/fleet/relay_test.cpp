@@ -105,7 +105,7 @@ struct Node : testing::Fleet {
     thread = std::jthread([this, &hub](const std::stop_token& stop) {
       HubStream stream(hub);
       const auto ignore = [](const auto&...) {};
-      Relay{border, border, stream, {ignore, ignore, ignore, ignore, ignore, ignore, ignore}}.run(stop);
+      Relay{endpoint, endpoint, stream, {ignore, ignore, ignore, ignore, ignore, ignore, ignore}}.run(stop);
     });
   }
 
@@ -118,10 +118,10 @@ struct Node : testing::Fleet {
     return ids;
   }
 
-  LocalBorder border{disk.log(),
-                     disk.store->state(),
-                     disk.clock,
-                     {[] { return std::make_shared<Secrets>(); }, [](const CaughtUp&) {}}};
+  LocalEndpoint endpoint{disk.log(),
+                         disk.store->state(),
+                         disk.clock,
+                         {[] { return std::make_shared<Secrets>(); }, [](const CaughtUp&) {}}};
   std::jthread thread;
 };
 
@@ -147,51 +147,52 @@ TEST(Relay, KeepsEachSourcesOrderWhateverTheStreamLoses) {
   for (Node& node : nodes) EXPECT_TRUE(node.by_source() == latecomer.by_source());
 }
 
-TEST(Border, KeepsARequestInOneParcelAndAppendsItAtOnce) {
+TEST(RelayEndpoint, KeepsARequestInOneParcelAndAppendsItAtOnce) {
   Node from;
   Node to;
   for (int i = 0; i < 20; ++i) from.finish(fmt::format("task-{}", i));
-  const std::size_t one_request = from.border.take(kMaxParcelBytes).events.text.size() / 20;
+  const std::size_t one_request = from.endpoint.take(kMaxBatchBytes).events.text.size() / 20;
   for (std::uint64_t sequence = 1; to.disk.log().head() < from.disk.log().head(); ++sequence) {
     // Room for some requests, and the result of one more.
-    const Parcel parcel = from.border.take(one_request * (sequence % 3 + 1) + one_request * 9 / 10);
+    const OutboundBatch batch = from.endpoint.take(one_request * (sequence % 3 + 1) + one_request * 9 / 10);
     const Mark mark{sequence, 1};
-    const Arrivals arrivals{sequence - 1, {{.mark = mark, .events = parcel.events.text}}};
-    EXPECT_EQ(to.border.receive(arrivals).added % 2, 0);
-    EXPECT_EQ(to.border.receive(arrivals).added, 0);
-    from.border.receive({sequence - 1, {{.mark = mark, .own = parcel.spans}}});
-    ASSERT_EQ(parcel.parked, 0);
+    const InboundBatch arrivals{sequence - 1, {{.mark = mark, .events = batch.events.text}}};
+    EXPECT_EQ(to.endpoint.receive(arrivals).added % 2, 0);
+    EXPECT_EQ(to.endpoint.receive(arrivals).added, 0);
+    from.endpoint.receive({sequence - 1, {{.mark = mark, .own = batch.spans}}});
+    ASSERT_EQ(batch.parked, 0);
   }
-  EXPECT_THAT(to.border.take(kMaxParcelBytes).spans, ::testing::IsEmpty());
-  EXPECT_EQ(testing::code_of([&] { to.border.receive({.after = 1000}); }), Code::kConflict);
+  EXPECT_THAT(to.endpoint.take(kMaxBatchBytes).spans, ::testing::IsEmpty());
+  EXPECT_EQ(testing::code_of([&] { to.endpoint.receive({.after = 1000}); }), Code::kConflict);
 }
 
-TEST(Border, ReadsAgainOnceWhatAnotherVersionParked) {
+TEST(RelayEndpoint, ReadsAgainOnceWhatAnotherVersionParked) {
   Node from;
   Node to;
   from.finish("task");
-  const std::string events = from.border.take(kMaxParcelBytes).events.text;
+  const std::string events = from.endpoint.take(kMaxBatchBytes).events.text;
   ASSERT_EQ(
-      to.border.receive({0, {{.mark = {1, 1}, .fault = "unreadable"}, {.mark = {2, 1}, .events = "no JSON"}}})
+      to.endpoint
+          .receive({0, {{.mark = {1, 1}, .fault = "unreadable"}, {.mark = {2, 1}, .events = "no JSON"}}})
           .parked,
       2);
   const auto restarted = [&] {
-    return LocalBorder(to.disk.log(), to.disk.store->state(), to.disk.clock,
-                       {[] { return std::make_shared<Secrets>(); }, [](const CaughtUp&) {}});
+    return LocalEndpoint(to.disk.log(), to.disk.store->state(), to.disk.clock,
+                         {[] { return std::make_shared<Secrets>(); }, [](const CaughtUp&) {}});
   };
-  EXPECT_THAT(restarted().take(kMaxParcelBytes).due, ::testing::IsEmpty());
+  EXPECT_THAT(restarted().take(kMaxBatchBytes).due, ::testing::IsEmpty());
 
   // As 0.1.0 leaves it, with no version.
   to.disk.store->state().write({{"relay/book", R"({"trail":[{"mark":{"sequence":2,"stamp":1}}]})"}},
                                Durability::kLazy);
-  LocalBorder upgraded = restarted();
+  LocalEndpoint upgraded = restarted();
   EXPECT_TRUE(upgraded.wait(to.disk.log().head(), 0s, {}));
-  EXPECT_THAT(upgraded.take(kMaxParcelBytes).due, ::testing::ElementsAre(1, 2));
+  EXPECT_THAT(upgraded.take(kMaxBatchBytes).due, ::testing::ElementsAre(1, 2));
   const Received received = upgraded.receive(
       {.messages = {{.mark = {1, 1}, .events = events}, {.mark = {2, 1}, .events = "no JSON"}}});
   EXPECT_EQ(received.added, 2);
   EXPECT_EQ(received.parked, 1);
-  EXPECT_THAT(restarted().take(kMaxParcelBytes).due, ::testing::IsEmpty());
+  EXPECT_THAT(restarted().take(kMaxBatchBytes).due, ::testing::IsEmpty());
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ const ProcessId kProcess{"a boot that is over", 1, 7, 1};
 
 std::vector<std::string> due_on(Machine& machine) {
   std::vector<std::string> tasks;
-  for (const Wake& wake : machine->agenda({}).due)
+  for (const Wake& wake : machine->due({}).due)
     tasks.insert(tasks.end(), wake.tasks.begin(), wake.tasks.end());
   return tasks;
 }
@@ -62,7 +62,7 @@ TEST_F(NewFleet, JoinsOnceAndOnlyOneFleet) {
   EXPECT_EQ(a.status("t").machine, "a");
   EXPECT_EQ(a.standing(), kUnchosen);
   EXPECT_THAT(due_on(a), IsEmpty());
-  EXPECT_THAT(a->claim({.wake = {.tasks = {"t"}}}).tasks, IsEmpty());
+  EXPECT_THAT(a->begin({.wake = {.tasks = {"t"}}}).tasks, IsEmpty());
   EXPECT_NE(b->join({"agents"}).role->machine, "");
 }
 
@@ -141,7 +141,7 @@ TEST_F(SendingFleet, DoesNotRepeatWhatAStoreSentBeforeItJoined) {
   a.read(stream);
   EXPECT_EQ(a.status("sent").open.at(0).awaits, d.disk.log().id());
   EXPECT_THAT(due_on(a), IsEmpty());
-  EXPECT_THAT(a->claim({.wake = {.tasks = {"sent"}}}).tasks, IsEmpty());
+  EXPECT_THAT(a->begin({.wake = {.tasks = {"sent"}}}).tasks, IsEmpty());
   EXPECT_THAT(render_briefing(&*a.service, a.disk.path, a.disk.clock.now(), 9000),
               HasSubstr("A wake is held back"));
   settle(stream, {&a, &d});
@@ -216,7 +216,7 @@ TEST_F(SendingFleet, HoldsAnOlderEndingThatArrivesAfterATakeOver) {
   settle(stream, {&b, &c});
   EXPECT_THAT(due_on(b), ElementsAre("new"));
   EXPECT_EQ(b.status("old").open.at(0).awaits, "a");
-  EXPECT_THAT(b->agenda({}).withheld, ElementsAre(::testing::Field(&Withheld::awaits, "a")));
+  EXPECT_THAT(b->due({}).withheld, ElementsAre(::testing::Field(&Withheld::awaits, "a")));
   b->requeue({.tasks = {"old"}});
   EXPECT_THAT(due_on(b), ::testing::UnorderedElementsAre("new", "old"));
 }
@@ -282,7 +282,7 @@ TEST_F(SendingFleet, IsANewWriterAfterARestore) {
   a->finish({.id = "request", .task = "other", .state = kDone});
   a.join();
   a.read(stream, 1);
-  EXPECT_THAT(a->vigils(), IsEmpty());
+  EXPECT_THAT(a->watched_attempts(), IsEmpty());
   relay();
 
   for (Machine* machine : {&a, &b}) {
@@ -368,12 +368,12 @@ TEST_F(SendingFleet, TellsApartTwoRunsOfOneAttempt) {
   a.finish("t");
   relay();
   EXPECT_EQ(a.status("t").state, kRunning);
-  EXPECT_THAT(a->vigils(), IsEmpty());
+  EXPECT_THAT(a->watched_attempts(), IsEmpty());
   EXPECT_TRUE(a.finish("t").duplicate);
   EXPECT_FALSE(b.finish("t").duplicate);
   relay();
   EXPECT_EQ(a.status("t").machine, "c");
-  EXPECT_FALSE(c->exited({.task = "t", .attempt = c->vigils().at(0).attempt}).duplicate);
+  EXPECT_FALSE(c->exited({.task = "t", .attempt = c->watched_attempts().at(0).attempt}).duplicate);
   relay();
   EXPECT_EQ(a.status("t").state, kDied);
   EXPECT_EQ(a.status("t").open.size(), 3U);
@@ -384,7 +384,7 @@ TEST_F(SendingFleet, LeavesARunsProcessToItsMachine) {
   relay();
   a.disk.clock.advance(1h);
   const Position head = a.disk.log().head();
-  EXPECT_THAT(a->vigils(), IsEmpty());
+  EXPECT_THAT(a->watched_attempts(), IsEmpty());
   a->alert_if_overdue("t", Attempt{1});
   a->exited({.task = "t", .attempt = Attempt{1}});
   EXPECT_EQ(code_of([&] { a->attach({.task = "t", .process = kProcess}); }), Code::kNotFound);

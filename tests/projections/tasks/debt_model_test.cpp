@@ -161,15 +161,15 @@ class DebtModel {
   void claim() {
     fleet_.disk.clock.advance(1min);
     const WakePolicy policy{.batch = 2, .wakes_per_hour = 240, .remind = 0s};
-    const Agenda agenda = fleet_->agenda(policy);
+    const DueWakes plan = fleet_->due(policy);
     std::multiset<std::string> offered;
-    for (const Wake& wake : agenda.due) offered.insert(wake.tasks.begin(), wake.tasks.end());
+    for (const Wake& wake : plan.due) offered.insert(wake.tasks.begin(), wake.tasks.end());
     const std::set<std::string> owed = unsent_tasks();
     ASSERT_TRUE(std::ranges::includes(owed, offered));
     ASSERT_EQ(offered.empty(), owed.empty());
     for (const auto& [task, endings] : tasks_)
       ASSERT_TRUE(offered.contains(task) || std::ranges::none_of(endings, is_untried)) << task;
-    if (!owed.empty()) board(fleet_->claim({.wake = agenda.due[below(agenda.due.size())], .policy = policy}));
+    if (!owed.empty()) board(fleet_->begin({.wake = plan.due[below(plan.due.size())], .policy = policy}));
   }
 
   // A wake carries all untried endings of its tasks, and otherwise only what certainly did not go out.
@@ -200,7 +200,7 @@ class DebtModel {
   }
 
   void report(Pickup next) {
-    ASSERT_EQ(fleet_->agenda({}).in_flight.at(0).id, flying_);
+    ASSERT_EQ(fleet_->due({}).in_flight.at(0).id, flying_);
     const Outcome outcome = next == kSent  ? Outcome::kSent
                             : unsent(next) ? Outcome::kFailed
                                            : Outcome::kUncertain;

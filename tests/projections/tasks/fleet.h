@@ -30,7 +30,7 @@ struct Fleet {
 
   // Claims the first wake that is due, and reports `outcome` for it if there is one.
   Wake send(std::optional<Outcome> outcome, const WakePolicy& policy = {}) {
-    Wake wake = service->claim({.wake = service->agenda(policy).due.at(0), .policy = policy});
+    Wake wake = service->begin({.wake = service->due(policy).due.at(0), .policy = policy});
     if (outcome) service->report({.wake = wake.id, .outcome = *outcome, .retry_in = 1s});
     return wake;
   }

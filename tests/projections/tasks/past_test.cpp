@@ -59,9 +59,9 @@ void act_at_random(Fleet& fleet, std::mt19937_64& random) {
     fleet->requeue({.tasks = {task}});
   } else if (dice < 74) {
     fleet.disk.append(event(std::to_string(random()), task, "task.someone_elses"));
-  } else if (const Agenda agenda = fleet->agenda(policy); !agenda.in_flight.empty()) {
-    fleet->report({.wake = agenda.in_flight[0].id, .outcome = static_cast<Outcome>(below(3))});
-  } else if (!agenda.due.empty()) {
+  } else if (const DueWakes plan = fleet->due(policy); !plan.in_flight.empty()) {
+    fleet->report({.wake = plan.in_flight[0].id, .outcome = static_cast<Outcome>(below(3))});
+  } else if (!plan.due.empty()) {
     fleet.send(std::nullopt, policy);
   }
 }
@@ -102,8 +102,8 @@ TEST(Rebuild, LeavesTheStateOfAnyHistoryAsItWas) {
     std::mt19937_64 random(seed);
     Fleet fleet;
     const auto state = [&] {
-      const Agenda agenda = fleet->agenda({.batch = 1, .wakes_per_hour = 0, .remind = 5s});
-      return std::tuple(answers(fleet, {}), agenda.due.size(), agenda.in_flight.size());
+      const DueWakes plan = fleet->due({.batch = 1, .wakes_per_hour = 0, .remind = 5s});
+      return std::tuple(answers(fleet, {}), plan.due.size(), plan.in_flight.size());
     };
     for (int step = 1; step <= 200; ++step) {
       fleet.disk.clock.advance(1s);

@@ -37,11 +37,11 @@ TEST(Requests, TakeEffectOnceAndGiveTheSameAnswer) {
   Fleet fleet;
   const Finish finish{.id = "f", .task = "t", .state = kFailed};
   const Finished finished = fleet->finish(finish);
-  const Claim claim{.id = "c", .wake = fleet->agenda({}).due.at(0)};
-  const Wake wake = fleet->claim(claim);
+  const BeginWake claim{.id = "c", .wake = fleet->due({}).due.at(0)};
+  const Wake wake = fleet->begin(claim);
   fleet.restart();
-  EXPECT_EQ(fleet->claim(claim).id, wake.id);
-  EXPECT_EQ(fleet->claim(claim).endings.size(), 1U);
+  EXPECT_EQ(fleet->begin(claim).id, wake.id);
+  EXPECT_EQ(fleet->begin(claim).endings.size(), 1U);
 
   const Acknowledge ack{.id = "a", .tasks = {{"t"}}};
   fleet->acknowledge(ack);
@@ -91,12 +91,12 @@ TEST(Wakes, AnOutcomeIsRecordedEvenAfterTheAcknowledgementAndNeverUndoesIt) {
   fleet.finish("t");
   const Wake wake = fleet.send(std::nullopt);
   fleet->acknowledge({.wake = wake.id});
-  EXPECT_EQ(fleet->agenda({}).in_flight.size(), 1U);
+  EXPECT_EQ(fleet->due({}).in_flight.size(), 1U);
   fleet->report({.wake = wake.id, .outcome = Outcome::kFailed});
   EXPECT_EQ(Record(fleet.disk.lines().back()).type(), "task.wake_failed");
   EXPECT_EQ(fleet.status("t").pickup, Pickup::kAcked);
-  EXPECT_THAT(fleet->agenda({}).in_flight, IsEmpty());
-  EXPECT_THAT(fleet->agenda({}).due, IsEmpty());
+  EXPECT_THAT(fleet->due({}).in_flight, IsEmpty());
+  EXPECT_THAT(fleet->due({}).due, IsEmpty());
 }
 
 TEST(Wakes, ARetryKeepsItsIdLessWhatWasAcknowledged) {
@@ -104,8 +104,8 @@ TEST(Wakes, ARetryKeepsItsIdLessWhatWasAcknowledged) {
   fleet.finish("a");
   fleet.finish("b");
   const Wake first = fleet.send(Outcome::kFailed);
-  EXPECT_EQ(fleet->agenda({}).next, fleet.disk.clock.now() + 1s);
-  EXPECT_THAT(fleet->agenda({}).due, IsEmpty());
+  EXPECT_EQ(fleet->due({}).next, fleet.disk.clock.now() + 1s);
+  EXPECT_THAT(fleet->due({}).due, IsEmpty());
   fleet.ack("a");
   fleet.disk.clock.advance(-1h);  // A clock that steps back does not put the retry off for an hour.
   const Wake second = fleet.send(Outcome::kSent);
@@ -123,13 +123,13 @@ TEST(Wakes, TheHourlyCapRefillsEvenlyAndChargesNothingForAFailure) {
   fleet.send(Outcome::kSent, policy);
   fleet.send(Outcome::kUncertain, policy);
   fleet.restart();
-  EXPECT_THAT(fleet->agenda(policy).capped, ElementsAre("d", "a"));
-  EXPECT_EQ(fleet->agenda(policy).next, start + 30min);
-  EXPECT_THAT(fleet->claim({.wake = {.tasks = {"d"}}, .policy = policy}).tasks, IsEmpty());
+  EXPECT_THAT(fleet->due(policy).capped, ElementsAre("d", "a"));
+  EXPECT_EQ(fleet->due(policy).next, start + 30min);
+  EXPECT_THAT(fleet->begin({.wake = {.tasks = {"d"}}, .policy = policy}).tasks, IsEmpty());
   fleet.disk.clock.advance(30min - 1ms);
-  EXPECT_THAT(fleet->agenda(policy).due, IsEmpty());
+  EXPECT_THAT(fleet->due(policy).due, IsEmpty());
   fleet.disk.clock.advance(1ms);
-  EXPECT_EQ(fleet->agenda(policy).due.size(), 1U);
+  EXPECT_EQ(fleet->due(policy).due.size(), 1U);
 }
 
 TEST(Wakes, AcknowledgingARetryLeavesOpenWhatItDidNotCarry) {
@@ -139,7 +139,7 @@ TEST(Wakes, AcknowledgingARetryLeavesOpenWhatItDidNotCarry) {
   fleet.send(Outcome::kFailed);
   fleet->requeue({.tasks = {"b"}});
   fleet.disk.clock.advance(1s);
-  const Wake retry = fleet->claim({.wake = fleet->agenda({}).due.back()});
+  const Wake retry = fleet->begin({.wake = fleet->due({}).due.back()});
   fleet->report({.wake = retry.id, .outcome = Outcome::kSent});
   ASSERT_THAT(retry.tasks, ElementsAre("a"));
   fleet->acknowledge({.wake = retry.id});
@@ -152,12 +152,12 @@ TEST(Wakes, AnEndingEarnsOneReminderAndEitherWakeClearsIt) {
   fleet.finish("t");
   const Wake first = fleet.send(Outcome::kUncertain);
   fleet.disk.clock.advance(1h);
-  EXPECT_THAT(fleet->agenda({.remind = 0s}).due, IsEmpty());
+  EXPECT_THAT(fleet->due({.remind = 0s}).due, IsEmpty());
   EXPECT_TRUE(fleet.send(Outcome::kFailed).reminder);
   fleet.disk.clock.advance(1s);
   EXPECT_TRUE(fleet.send(Outcome::kSent).reminder);
   fleet.disk.clock.advance(100h);
-  EXPECT_THAT(fleet->agenda({}).due, IsEmpty());
+  EXPECT_THAT(fleet->due({}).due, IsEmpty());
   fleet->acknowledge({.wake = first.id});
   EXPECT_EQ(fleet.status("t").pickup, Pickup::kAcked);
 }
@@ -168,12 +168,12 @@ TEST(Attempts, ADeathNeverFollowsAnEndingOrMissesAProcess) {
   fleet->attach({.task = "t", .process = {.pid = 2}});
   EXPECT_TRUE(fleet->exited({.task = "t", .attempt = Attempt{1}, .processes = 1}).duplicate);
   fleet->start({.task = "t", .process = ProcessId{.pid = 3}});
-  EXPECT_EQ(fleet->vigils().size(), 2U);
+  EXPECT_EQ(fleet->watched_attempts().size(), 2U);
   EXPECT_FALSE(fleet->exited({.task = "t", .attempt = Attempt{1}, .processes = 2}).duplicate);
   EXPECT_EQ(fleet.status("t").state, kRunning);
   fleet.finish("t");
   EXPECT_TRUE(fleet->exited({.task = "t", .attempt = Attempt{2}}).duplicate);
-  EXPECT_THAT(fleet->vigils(), ::testing::IsEmpty());
+  EXPECT_THAT(fleet->watched_attempts(), ::testing::IsEmpty());
   EXPECT_EQ(fleet.status("t").open.size(), 2U);
 }
 

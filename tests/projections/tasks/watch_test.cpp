@@ -37,7 +37,7 @@ struct WatchTest : ::testing::Test {
   std::map<std::int32_t, Liveness> processes;  // Any other is alive.
   std::function<void()> during_probe = [] {};
   KeyWatch keys{folder.path()};
-  Watch watch{
+  DeathWatch watch{
       *fleet.service, fleet.disk.log(), folder.path(), keys, fleet.disk.clock, [this](const ProcessId& id) {
         std::exchange(during_probe, [] {})();
         return processes[id.pid];

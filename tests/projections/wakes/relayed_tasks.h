@@ -30,9 +30,9 @@ class RelayedTasks : public Tasks {
   }
   std::vector<Requeued> requeue(const Requeue& requeue) override { return ask(&Tasks::requeue, requeue); }
   StatusPage query(const StatusQuery& query) override { return ask(&Tasks::query, query); }
-  Agenda agenda(const WakePolicy& policy) override { return ask(&Tasks::agenda, policy); }
-  Wake claim(const Claim& claim) override { return ask(&Tasks::claim, claim); }
-  void report(const Report& report) override {
+  DueWakes due(const WakePolicy& policy) override { return ask(&Tasks::plan, policy); }
+  Wake claim(const BeginWake& claim) override { return ask(&Tasks::claim, claim); }
+  void report(const WakeReport& report) override {
     relay([&](Tasks& real) { real.report(report); });
   }
 };

@@ -24,7 +24,7 @@ using ::testing::StartsWith;
 struct LossyTasks final : RelayedTasks {
   explicit LossyTasks(Tasks& tasks) : real(tasks) {}
 
-  Agenda agenda(const WakePolicy& policy) override { return real.agenda(policy); }
+  DueWakes due(const WakePolicy& policy) override { return real.due(policy); }
   void relay(const std::function<void(Tasks&)>& call) override {
     call(real);
     if (++calls % 2 == 1) throw Error(Code::kUnavailable, "the answer was lost");
@@ -96,7 +96,7 @@ TEST_F(PickupPass, ReadsTheEnableFileBeforeEachSendAndSaysOnceThatItIsOff) {
   end("b");
   sender.during = [&] { write_file(settings.enable_file, "disabled\n"); };
   Runner runner = runner_on(tasks);
-  EXPECT_EQ(runner.pass().held, VerdictKind::kNoopDisabled);
+  EXPECT_EQ(runner.pass().blocked, VerdictKind::kNoopDisabled);
   end("c");
   runner.pass();
   runner.pass();

@@ -33,7 +33,7 @@ struct Traits {
 };
 
 // A task's traits, and the record from which they hold.
-struct Spell {
+struct TraitsSince {
   Position position{};
   Traits traits;
 };
@@ -44,7 +44,7 @@ struct Reason {
 };
 
 struct Entry {
-  std::vector<Spell> spells;
+  std::vector<TraitsSince> trait_history;
   std::string name;  // Its id, in search form.
   std::vector<Reason> reasons;
   std::vector<TimelineMark> marks;
@@ -172,9 +172,9 @@ struct Board::Parts {
     if (mark) entry.marks.push_back(*mark);
     if (!entry.task.exists()) return;
 
-    const bool has_moved = entry.spells.empty() || (mark && mark->attempt != Attempt{});
+    const bool has_moved = entry.trait_history.empty() || (mark && mark->attempt != Attempt{});
     const InboxPlace place = InboxPlace::of(entry.task).value_or(InboxPlace{});
-    Traits traits{has_moved ? fact.position : entry.spells.back().traits.moved, place.position,
+    Traits traits{has_moved ? fact.position : entry.trait_history.back().traits.moved, place.position,
                   team_of(entry.task, fact.position, secrets), entry.task.state(),
                   static_cast<std::uint8_t>(place.section)};
     traits.is_running = entry.task.is_running();
@@ -184,14 +184,14 @@ struct Board::Parts {
       traits.is_stuck |=
           pickup == Pickup::kParked || pickup == Pickup::kUncertain || pickup == Pickup::kQuarantined;
     }
-    if (entry.spells.empty() || traits != entry.spells.back().traits)
-      entry.spells.push_back({fact.position, traits});
+    if (entry.trait_history.empty() || traits != entry.trait_history.back().traits)
+      entry.trait_history.push_back({fact.position, traits});
   }
 
   void forget(const Redaction& redaction) {
     for (Entry& entry : entries) {
       std::erase_if(entry.reasons, [&](const Reason& reason) {
-        return std::ranges::count(redaction.stubs, reason.position, &Voucher::position) > 0;
+        return std::ranges::count(redaction.stubs, reason.position, &StubDigest::position) > 0;
       });
     }
   }
@@ -202,9 +202,9 @@ struct Board::Parts {
     std::erase(words, "");
     std::vector<Match> found;
     for (const Entry& entry : entries) {
-      const std::span<const Spell> spells = through(entry.spells, query.as_of);
-      if (spells.empty()) continue;
-      const Traits& traits = spells.back().traits;
+      const std::span<const TraitsSince> trait_history = through(entry.trait_history, query.as_of);
+      if (trait_history.empty()) continue;
+      const Traits& traits = trait_history.back().traits;
       count(totals, traits);
       const Team& team = teams[traits.team];
       const auto is_there = [&](std::string_view word) { return has_word(entry, team, word, query.as_of); };
