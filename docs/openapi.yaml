@@ -1390,6 +1390,10 @@ components:
         error: {$ref: '#/components/schemas/Code'}
         message: {type: string}
         hint: {type: string}
+        remedy:
+          description: What the hint advises, for programs, where that is one call. A later version may add values
+          type: string
+          examples: [salvage, rebuild, upgrade, drop_cursor]
     Event:
       description: A CloudEvent 1.0 of up to 1 MiB. Its stream is its subject, or else its source
       type: object

@@ -9,7 +9,7 @@
 namespace donelog {
 
 enum class Code {
-  kNotFound,     // A negative answer: no such store, task or record.
+  kNotFound,     // A negative answer: no such store, stream or record.
   kInvalid,      // Bad usage or input. Nothing was written.
   kConflict,     // The request contradicts the log. Nothing was written.
   kDamaged,      // The store is not what was acknowledged.
@@ -22,18 +22,64 @@ constexpr auto names_of(Code /*unused*/) {
       {"not_found", "invalid", "conflict", "damaged", "unavailable", "stopped"});
 }
 
-// The one exception type. The message says what happened, and the hint what to do next.
+// A way out of an error that takes another call on the store. The engine cannot know what a program calls
+// that, so it names the remedy, and leaves the hint to the program.
+enum class Remedy {
+  kNone,
+  kSalvage,          // Copy what still verifies into a new store.
+  kRebuild,          // The records are whole. Derive the indexes and projections again.
+  kUpgrade,          // A newer version wrote the store, or one of its records.
+  kRestoreBackup,    // The store is a backup. Make a store from it.
+  kEndOtherProcess,  // Another process has the store open. The subject is its folder.
+  kReadNewest,       // See how far the log goes.
+  kListCursors,
+  kDropCursor,  // The subject of these three is the cursor.
+  kListParked,
+  kRetryParked,
+  kGiveWholeExport,
+  kSalvageExport,  // Keep the export's records before the bad line.
+  kGiveWholeCheckpoint,
+  kGiveWholeKey,
+  kGiveMatchingKey,
+};
+
+constexpr auto names_of(Remedy /*unused*/) {
+  return std::to_array<std::string_view>(
+      {"none", "salvage", "rebuild", "upgrade", "restore_backup", "end_other_process", "read_newest",
+       "list_cursors", "drop_cursor", "list_parked", "retry_parked", "give_whole_export", "salvage_export",
+       "give_whole_checkpoint", "give_whole_key", "give_matching_key"});
+}
+
+// The one exception type. The message says what happened, and the hint or the remedy what to do next. The
+// words are for people: code decides by `code` and `remedy`.
 class Error : public std::runtime_error {
  public:
   Error(Code code, const std::string& message, std::string hint = {})
       : std::runtime_error(message), code_(code), hint_(std::move(hint)) {}
+  Error(Code code, const std::string& message, Remedy remedy, std::string subject = {})
+      : std::runtime_error(message), code_(code), remedy_(remedy), subject_(std::move(subject)) {}
 
   Code code() const { return code_; }
   const std::string& hint() const { return hint_; }
+  Remedy remedy() const { return remedy_; }
+  // What the remedy applies to, if it needs one.
+  const std::string& subject() const { return subject_; }
+
+  // The same error in other words.
+  Error with_message(const std::string& message) const {
+    return Error(code_, message, remedy_, subject_).with_hint(hint_);
+  }
+  Error with_hint(std::string hint) const {
+    Error reworded = *this;
+    reworded.hint_ = std::move(hint);
+    return reworded;
+  }
 
  private:
   Code code_;
   std::string hint_;
+  Remedy remedy_ = Remedy::kNone;
+  std::string subject_;
 };
 
 }  // namespace donelog

@@ -22,7 +22,7 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
 // Decimal digits and nothing else: no sign, no space, no overflow.
 std::optional<std::uint64_t> parse_number(std::string_view text);
 void append_number(std::string& out, std::uint64_t value);
-// "1 task", "2 tasks".
+// "1 record", "2 records".
 std::string counted(std::uint64_t count, std::string_view noun);
 
 std::string to_hex(std::string_view bytes);

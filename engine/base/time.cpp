@@ -23,93 +23,66 @@ struct Unit {
 constexpr std::array<Unit, 5> kUnits{{{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}};
 constexpr Duration kLongest = 24h * 365 * 100;  // Far from overflow when added to a time.
 
-// Takes the parts of a date off the front of a text. Once a part is missing, `ok` stays false.
-struct Scanner {
-  std::string_view rest;
-  bool ok = true;
+constexpr const char* kDigits = "0123456789";
 
-  std::string_view digits() {
-    std::size_t size = 0;
-    while (size < rest.size() && rest[size] >= '0' && rest[size] <= '9') ++size;
-    const std::string_view taken = rest.substr(0, size);
-    rest.remove_prefix(size);
-    return taken;
-  }
-  int number(std::size_t fewest, std::size_t most) {
-    int value = 0;
-    std::size_t size = 0;
-    for (; size < most && size < rest.size() && rest[size] >= '0' && rest[size] <= '9'; ++size) {
-      value = value * 10 + (rest[size] - '0');
-    }
-    rest.remove_prefix(size);
-    ok = ok && size >= fewest;
-    return value;
-  }
-  bool skip(std::string_view any_of) {
-    if (rest.empty() || any_of.find(rest[0]) == std::string_view::npos) return false;
-    rest.remove_prefix(1);
-    return true;
-  }
-  void expect(std::string_view any_of) { ok = skip(any_of) && ok; }
-};
-
-struct Civil {
-  int year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0;
-  Duration fraction{};
-};
-
-Duration scan_fraction(Scanner& in) {
-  const std::string_view digits = in.digits();
-  in.ok = in.ok && !digits.empty();
-  Duration::rep micros = 0;
-  for (std::size_t i = 0; i < 6; ++i) micros = micros * 10 + (i < digits.size() ? digits[i] - '0' : 0);
-  return Duration(micros);
+// Whether `text` starts like `shape`, in which each 0 stands for a digit.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return text.size() >= shape.size() &&
+         std::equal(shape.begin(), shape.end(), text.begin(), [](char wanted, char c) {
+           return wanted == '0' ? c >= '0' && c <= '9' : wanted == c || (wanted == 'T' && c == 't');
+         });
 }
 
-// The offset from UTC, if the text goes on with one.
-std::optional<Duration> scan_offset(Scanner& in, bool strict) {
-  if (in.skip("Zz")) return Duration{};
-  const bool behind = in.rest.starts_with('-');
-  if (!in.skip("+-")) return std::nullopt;
-  const int hours = in.number(2, 2);
-  const bool colon = in.skip(":");
-  const int minutes = colon || !in.rest.empty() ? in.number(2, 2) : 0;
-  in.ok = in.ok && hours < 24 && minutes < 60 && (colon || !strict);
-  return (chrono::hours(hours) + chrono::minutes(minutes)) * (behind ? -1 : 1);
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of(kDigits));
+  text.remove_prefix(digits.size());
+  return digits;
 }
 
-// With no offset, the time is local.
-std::optional<Time> to_time(const Civil& civil, std::optional<Duration> offset) {
-  const auto date = chrono::year(civil.year) / civil.month / civil.day;
-  if (!date.ok() || civil.hour > 23 || civil.minute > 59 || civil.second > 60) return std::nullopt;
-  if (offset) {
-    return chrono::sys_days(date) + chrono::seconds(civil.hour * 3600 + civil.minute * 60 + civil.second) +
-           civil.fraction - *offset;
-  }
-  std::tm local{.tm_sec = civil.second,
-                .tm_min = civil.minute,
-                .tm_hour = civil.hour,
-                .tm_mday = civil.day,
-                .tm_mon = civil.month - 1,
-                .tm_year = civil.year - 1900,
-                .tm_isdst = -1};
-  return Time(chrono::seconds(std::mktime(&local))) + civil.fraction;
+// The digits after a decimal point, to the microsecond.
+Duration take_fraction(std::string_view& text) {
+  if (!has_shape(text, ".0")) return {};
+  text.remove_prefix(1);
+  std::string micros(take_digits(text).substr(0, 6));
+  micros.resize(6, '0');
+  return Duration(std::stoi(micros));
+}
+
+// Reads the first of `formats` that fits. A NUL must follow `text`.
+bool take_fields(std::string_view& text, std::initializer_list<const char*> formats, std::tm& fields) {
+  return std::ranges::any_of(formats, [&](const char* format) {
+    const char* end =
+        strptime(text.data(), format, &fields);  // NOLINT(bugprone-suspicious-stringview-data-usage)
+    if (end != nullptr) text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    return end != nullptr;
+  });
+}
+
+// With no offset from UTC, the time is local.
+std::optional<Time> to_time(std::tm fields, Duration fraction, std::optional<Duration> offset) {
+  const auto date = chrono::year(fields.tm_year + 1900) / (fields.tm_mon + 1) / fields.tm_mday;
+  if (!date.ok() || fields.tm_hour > 23 || fields.tm_min > 59 || fields.tm_sec > 60) return std::nullopt;
+  fields.tm_isdst = -1;
+  if (!offset) return Time(chrono::seconds(std::mktime(&fields))) + fraction;
+  if (chrono::abs(*offset) >= 24h) return std::nullopt;
+  return chrono::sys_days(date) + fields.tm_hour * 1h + fields.tm_min * 1min + fields.tm_sec * 1s + fraction -
+         *offset;
 }
 
 std::optional<Duration> scan_duration(std::string_view text) {
   const std::string lower = lower_case(trim(text));
   if (lower == "0") return Duration{};
-  Scanner in{lower};
+  std::string_view rest = lower;
   Duration total{};
   do {
-    const auto count = parse_number(in.digits());
-    const std::string_view name = in.rest.substr(0, in.rest.find_first_of("0123456789"));
-    in.rest.remove_prefix(name.size());
+    const auto count = parse_number(take_digits(rest));
+    const std::string_view name = rest.substr(0, rest.find_first_of(kDigits));
+    rest.remove_prefix(name.size());
     const auto* unit = std::ranges::find(kUnits, trim(name), &Unit::name);
     if (!count || unit == kUnits.end()) return std::nullopt;
     if (*count > static_cast<std::uint64_t>((kLongest - total) / unit->size)) return std::nullopt;
     total += unit->size * static_cast<Duration::rep>(*count);
-  } while (!in.rest.empty());
+  } while (!rest.empty());
   return total;
 }
 
@@ -134,7 +107,6 @@ Time SystemClock::now() const {
   return chrono::floor<Duration>(chrono::system_clock::now());
 }
 
-// Every record and every saved task needs this, and fmt takes several times as long.
 void await_file_clock() {
   const Time now = SystemClock().now();
   for (int tries = 0; tries < 20; ++tries, std::this_thread::sleep_for(1ms)) {
@@ -144,6 +116,7 @@ void await_file_clock() {
   }
 }
 
+// Every record needs this, and fmt takes several times as long.
 std::string format_time(Time time) {
   // An offset can carry a time just outside the years that RFC 3339 can write.
   constexpr Time kFirst = chrono::sys_days(chrono::year(0) / 1 / 1);
@@ -176,44 +149,46 @@ std::string format_local_time(Time time) {
   return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
 }
 
+// Each event and each fact passes through this, and its fields have fixed places, so it needs no strptime.
 std::optional<Time> parse_rfc3339(std::string_view text) {
-  Scanner in{text};
-  const auto field = [&](std::size_t width, std::string_view then) {
-    const int value = in.number(width, width);
-    in.expect(then);
-    return value;
-  };
-  Civil civil{field(4, "-"), field(2, "-"), field(2, "Tt"), field(2, ":"), field(2, ":"), in.number(2, 2)};
-  if (in.skip(".")) civil.fraction = scan_fraction(in);
-  const auto offset = scan_offset(in, /*strict=*/true);
-  if (!in.ok || !offset || !in.rest.empty()) return std::nullopt;
-  return to_time(civil, offset);
+  constexpr std::string_view kShape = "0000-00-00T00:00:00";
+  if (!has_shape(text, kShape)) return std::nullopt;
+  const auto two = [&](std::size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
+  const std::tm fields{.tm_sec = two(17),
+                       .tm_min = two(14),
+                       .tm_hour = two(11),
+                       .tm_mday = two(8),
+                       .tm_mon = two(5) - 1,
+                       .tm_year = two(0) * 100 + two(2) - 1900};
+  text.remove_prefix(kShape.size());
+  const Duration fraction = take_fraction(text);
+  if (text == "Z" || text == "z") return to_time(fields, fraction, 0s);
+  if (text.size() != 6 || !(has_shape(text, "+00:00") || has_shape(text, "-00:00")) || two(4) > 59)
+    return std::nullopt;
+  return to_time(fields, fraction, (two(1) * 1h + two(4) * 1min) * (text[0] == '-' ? -1 : 1));
 }
 
 std::optional<Time> parse_date_time(std::string_view text, Zone assumed) {
-  Scanner in{trim(text)};
-  Civil civil{.year = in.number(4, 4)};
-  // Without separators (20260703T140500), every part needs both its digits.
-  const bool spaced = in.skip("-/.");
-  const std::size_t fewest = spaced ? 1 : 2;
-  civil.month = in.number(fewest, 2);
-  if (spaced) in.expect("-/.");
-  civil.day = in.number(fewest, 2);
-  if (in.skip("Tt ")) {
-    in.rest = trim(in.rest);
-    civil.hour = in.number(fewest, 2);
-    if (spaced) in.expect(":");
-    civil.minute = in.number(2, 2);
-    if (!spaced || in.skip(":")) civil.second = in.number(2, 2);
-    if (in.skip(".,")) civil.fraction = scan_fraction(in);
+  std::string typed = lower_case(trim(text));
+  std::ranges::replace(typed, ',', '.');
+  std::string_view rest = typed;
+  std::tm fields{};
+  // strptime takes a year of any length, and so would read 03/04/05.
+  const bool is_compact = has_shape(rest, "00000000");
+  if (!has_shape(rest, "0000") ||
+      !(is_compact ? take_fields(rest, {"%Y%m%d"}, fields)
+                   : take_fields(rest, {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"}, fields))) {
+    return std::nullopt;
   }
-  in.rest = trim(in.rest);
-  auto offset = scan_offset(in, /*strict=*/false);
-  const std::string zone = lower_case(trim(in.rest));
-  const bool says_utc = zone == "utc" || zone == "gmt";
-  if (!in.ok || (!zone.empty() && !says_utc)) return std::nullopt;
-  if (!offset && (says_utc || assumed == Zone::kUtc)) offset = Duration{};
-  return to_time(civil, offset);
+  const bool has_time = is_compact
+                            ? take_fields(rest, {"t%H%M%S", "%n%H%M%S"}, fields)
+                            : take_fields(rest, {"t%H:%M:%S", "t%H:%M", "%n%H:%M:%S", "%n%H:%M"}, fields);
+  if (!has_time) fields.tm_hour = fields.tm_min = fields.tm_sec = 0;
+  const Duration fraction = has_time ? take_fraction(rest) : Duration{};
+  std::optional<Duration> offset;
+  if (take_fields(rest, {" %z", " z"}, fields)) offset = fields.tm_gmtoff * 1s;
+  if (take_fields(rest, {" utc", " gmt"}, fields) || assumed == Zone::kUtc) offset = offset.value_or(0s);
+  return rest.empty() ? to_time(fields, fraction, offset) : std::nullopt;
 }
 
 Time parse_time(std::string_view text, Time now) {

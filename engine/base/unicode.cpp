@@ -117,4 +117,12 @@ std::string in_quotes(std::string_view text, std::size_t characters) {
   return '"' + printable(escaped) + '"';
 }
 
+std::size_t utf16_units(std::string_view text) {
+  std::size_t units = 0;
+  for (const unsigned char byte : text) {
+    if ((byte & 0xC0U) != 0x80U) units += byte >= 0xF0U ? 2 : 1;
+  }
+  return units;
+}
+
 }  // namespace donelog

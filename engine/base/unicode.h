@@ -27,4 +27,7 @@ std::string shorten(std::string_view text, std::size_t characters);
 // A user's text for a message: printable, shortened and in double quotes.
 std::string in_quotes(std::string_view text, std::size_t characters = 80);
 
+// The length of UTF-8 text as JavaScript counts it.
+std::size_t utf16_units(std::string_view text);
+
 }  // namespace donelog

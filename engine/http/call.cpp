@@ -37,9 +37,9 @@ bool Call::finish() {
   return flush() && request_.keep_alive;
 }
 
-bool Call::fail(const std::exception& failure) {
+bool Call::fail(Response refusal) {
   if (is_streaming_) return request_.method == "HEAD" && finish();
-  response = error_response(failure);
+  response = std::move(refusal);
   return finish();
 }
 

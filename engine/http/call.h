@@ -30,7 +30,7 @@ class Call {
 
   // For the router: ends the exchange, and returns whether the connection can serve another.
   bool finish();
-  bool fail(const std::exception& failure);
+  bool fail(Response refusal);
 
   std::vector<std::string> arguments;  // What stood for each {name} in the route's path, decoded.
   Response response;

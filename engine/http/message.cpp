@@ -8,6 +8,7 @@
 #include "engine/base/enums.h"
 #include "engine/base/text.h"
 #include "engine/http/parser.h"
+#include "engine/json/codec.h"
 
 namespace donelog::http {
 namespace {
@@ -133,15 +134,18 @@ Refusal::Refusal(int status, const std::string& message, std::string hint)
     : Error(status == 503 ? Code::kUnavailable : Code::kInvalid, message, std::move(hint)), status_(status) {}
 
 std::string error_json(const Error& error) {
-  return fmt::format(R"({{"error":"{}","message":{},"hint":{}}})", name_of(error.code()),
-                     json::quote(error.what()), json::quote(error.hint()));
+  json::Object body;
+  body.add("error", error.code()).add("message", error.what()).add("hint", error.hint());
+  if (error.remedy() != Remedy::kNone) body.add("remedy", error.remedy());
+  return body.text();
 }
 
 std::optional<Error> parse_error_json(std::string_view text) {
   const json::View error(trim(text));
   const auto code = from_name<Code>(error["error"].string());
   if (!code) return std::nullopt;
-  return Error(*code, error["message"].string(), error["hint"].string());
+  const Remedy remedy = from_name<Remedy>(error["remedy"].string()).value_or(Remedy::kNone);
+  return Error(*code, error["message"].string(), remedy).with_hint(error["hint"].string());
 }
 
 Response error_response(const std::exception& failure) {

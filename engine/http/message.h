@@ -72,7 +72,8 @@ class Refusal : public Error {
   int status_;
 };
 
-// {"error":CODE,"message":…,"hint":…}, and back. The latter gives nothing for any other text.
+// {"error":CODE,"message":…,"hint":…} with any "remedy", and back. The latter gives nothing for any other
+// text.
 std::string error_json(const Error& error);
 std::optional<Error> parse_error_json(std::string_view text);
 

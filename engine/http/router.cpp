@@ -76,6 +76,12 @@ bool Router::is_grouped(const Request& request) const {
   return std::ranges::any_of(grouped_, [&](const GroupedRoute& route) { return route.matches(request); });
 }
 
+Response Router::response_to(const std::exception& failure) const {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  const bool needs_words = word_ && error != nullptr && error->remedy() != Remedy::kNone;
+  return needs_words ? error_response(word_(*error)) : error_response(failure);
+}
+
 void Router::serve(std::span<Exchange> group) const {
   for (const GroupedRoute& route : grouped_) {
     std::vector<Exchange*> admitted;
@@ -86,13 +92,13 @@ void Router::serve(std::span<Exchange> group) const {
         for (const auto& screen : screens_) screen(exchange.request);
         admitted.push_back(&exchange);
       } catch (const std::exception& failure) {
-        exchange.response = error_response(failure);
+        exchange.response = response_to(failure);
       }
     }
     try {
       if (!admitted.empty()) route.handler(admitted);
     } catch (const std::exception& failure) {
-      for (Exchange* exchange : admitted) exchange->response = error_response(failure);
+      for (Exchange* exchange : admitted) exchange->response = response_to(failure);
     }
   }
 }
@@ -103,7 +109,7 @@ bool Router::serve(Call& call) const {
     dispatch(call);
     return call.finish();
   } catch (const std::exception& failure) {
-    return call.fail(failure);
+    return call.fail(response_to(failure));
   }
 }
 

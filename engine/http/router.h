@@ -23,7 +23,7 @@ using GroupHandler = std::function<void(std::span<Exchange* const>)>;
 // Gives each request to its handler, and turns errors into responses. Add all routes before serving.
 class Router {
  public:
-  // A segment of `path` in braces, as in /v1/tasks/{task}, matches any one segment.
+  // A segment of `path` in braces, as in /v1/cursors/{name}, matches any one segment.
   // The handler runs on a worker thread, beside others.
   void add(std::string method, std::string_view path, Handler handler);
 
@@ -34,7 +34,10 @@ class Router {
   // `screen` sees every request before its handler does, on any thread, and may throw to refuse it.
   void add_screen(std::function<void(const Request&)> screen);
 
-  // Each as "GET /v1/tasks/{task}".
+  // Each error that a handler or a screen throws passes through `word`, which may add a hint.
+  void word_errors_with(std::function<Error(const Error&)> word) { word_ = std::move(word); }
+
+  // Each as "PUT /v1/cursors/{name}".
   std::vector<std::string> routes() const;
 
   // For the server.
@@ -57,10 +60,12 @@ class Router {
   };
 
   void dispatch(Call& call) const;
+  Response response_to(const std::exception& failure) const;
 
   std::vector<Route> routes_;
   std::vector<GroupedRoute> grouped_;
   std::vector<std::function<void(const Request&)>> screens_;
+  std::function<Error(const Error&)> word_;
 };
 
 }  // namespace donelog::http

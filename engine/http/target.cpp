@@ -68,7 +68,7 @@ std::vector<std::string> path_segments(std::string_view target) {
   return segments;
 }
 
-Parameters::Parameters(std::string_view target, std::initializer_list<std::string_view> known) {
+Parameters::Parameters(std::string_view target, const std::vector<std::string_view>& known) {
   if (target.find('?') == std::string_view::npos) return;
   const std::string text = escaped(target);
   const urls::url_view url = parse_target(text);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,7 +27,7 @@ std::vector<std::string> path_segments(std::string_view target);
 class Parameters {
  public:
   // A parameter that is not among `known` is refused, since a misspelt filter would match too much.
-  Parameters(std::string_view target, std::initializer_list<std::string_view> known);
+  Parameters(std::string_view target, const std::vector<std::string_view>& known);
 
   // Each value of a parameter that may be repeated.
   std::vector<std::string> all(std::string_view name) const;

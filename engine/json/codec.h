@@ -65,7 +65,7 @@ bool is_empty(const T& value) {
     return !value;
   } else if constexpr (std::is_same_v<T, Raw>) {
     return value.text.empty();
-  } else if constexpr (Vector<T> || std::is_same_v<T, std::string>) {
+  } else if constexpr (Vector<T> || std::is_base_of_v<std::string, T>) {
     return value.empty();
   } else {
     return false;
@@ -147,6 +147,38 @@ std::string encode(const T& value, Empty empty = Empty::kKeep) {
   detail::write(out, value, empty);
   return out;
 }
+
+// Writes an object whose members are known only at run time, in the order in which they are added.
+class Object {
+ public:
+  // `value` is text, a View, or anything that `encode` takes.
+  template <class T>
+  Object& add(std::string_view name, const T& value) {
+    if (text_.size() > 1) text_ += ',';
+    append_string(text_, name);
+    text_ += ':';
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      append_string(text_, value);
+    } else if constexpr (std::is_same_v<T, View>) {
+      text_ += value.text();
+    } else {
+      detail::write(text_, value, Empty::kKeep);
+    }
+    return *this;
+  }
+  // Adds each member of another object.
+  Object& add_all(View object) {
+    for (Items member(object); member.next();) add(member.name(), member.value());
+    return *this;
+  }
+
+  void reserve(std::size_t bytes) { text_.reserve(bytes); }
+  // Ends the object. No call may follow.
+  std::string text() { return std::move(text_ += '}'); }
+
+ private:
+  std::string text_ = "{";
+};
 
 // Members that are absent or null keep their defaults. Throws kInvalid, naming a member of the wrong type.
 template <class T>

@@ -11,6 +11,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/unicode.h"
+#include "engine/json/codec.h"
 #include "engine/json/cut_characters.h"
 #include "engine/log/attributes.h"
 
@@ -77,24 +78,21 @@ void check_other_attribute(std::string_view name, json::View value) {
 }
 
 std::string text_of(const Draft& draft) {
-  std::string text = R"({"specversion":"1.0")";
+  json::Object event;
+  event.add("specversion", "1.0");
   const auto add = [&](std::string_view name, std::string_view value) {
     // Checked before it is quoted, which would mend bad UTF-8 and so make two ids one.
     check_name(name == "subject" ? "stream" : name, value);
-    text.append(",\"").append(name).append("\":");
-    json::append_string(text, value);
+    event.add(name, value);
   };
   add("id", draft.id);
   add("source", draft.source);
   add("type", draft.type);
   if (draft.subject) add("subject", *draft.subject);
-  if (draft.time) add("time", format_time(*draft.time));
-  if (const std::string& more = draft.extensions.text; more.size() > 2) {
-    text.append(1, ',').append(more, 1, more.size() - 2);
-  }
-  if (!draft.data.text.empty()) text.append(",\"data\":").append(draft.data.text);
-  text += '}';
-  return text;
+  if (draft.time) event.add("time", *draft.time);
+  if (!draft.extensions.text.empty()) event.add_all(json::View(draft.extensions.text));
+  if (!draft.data.text.empty()) event.add("data", draft.data);
+  return event.text();
 }
 
 }  // namespace

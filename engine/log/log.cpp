@@ -33,7 +33,7 @@ std::string line_at(Log& log, Position position) {
                   [&](const Record& record) { line = record.line(); });
   if (line.empty()) {
     throw Error(Code::kNotFound, fmt::format("there is no record at position {}", number(position)),
-                "See the newest one: donelog log --last 1");
+                Remedy::kReadNewest);
   }
   return line;
 }

@@ -85,6 +85,11 @@ class Log {
 
   // The position of the newest record, or 0.
   virtual Position head() = 0;
+
+  // Throws kUnavailable unless an append would go ahead now. After a failed write, this reopens the store.
+  // That write may turn out to be there, so call this before reading the state that a decision rests on.
+  // Every append that began earlier is visible on return.
+  void await_writable() { append({}, {}); }
 };
 
 // `Log::read`, a record at a time.

@@ -23,7 +23,7 @@ constexpr Position operator-(Position position, std::uint64_t records) {
 }
 
 // A stored record, read in place: the line must outlive it.
-//   {"position":7,"stream":"task-42","version":2,"recorded":"2026-07-03T01:02:03.456789Z","event":{…}}
+//   {"position":7,"stream":"order-42","version":2,"recorded":"2026-07-03T01:02:03.456789Z","event":{…}}
 class Record {
  public:
   // Throws kDamaged unless `line` has that shape. It does not check the event.

@@ -14,7 +14,7 @@ namespace {
 
 Error unreadable(std::string_view why) {
   return {Code::kDamaged, fmt::format("the checkpoint cannot be read: {}", why),
-          "Give all that `donelog checkpoint` printed: three lines, a blank one and the signature."};
+          Remedy::kGiveWholeCheckpoint};
 }
 
 Note note_of(std::string_view saved) {
@@ -40,7 +40,7 @@ void check_signatures(const Note& note, const VerifierKey& key) {
   throw Error(Code::kDamaged,
               fmt::format("the checkpoint is signed by {}, not by {}",
                           in_quotes(first.name + '+' + to_hex(first.key_id)), in_quotes(key.label())),
-              "It is another store's, or the key has changed. Give --key the key that was kept with it.");
+              Remedy::kGiveMatchingKey);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace donelog {
 namespace {
 
 Error fault(std::uint64_t position, std::string_view what) {
-  return {Code::kDamaged, fmt::format("record {} {}", position, what), kExportHint};
+  return {Code::kDamaged, fmt::format("record {} {}", position, what), Remedy::kGiveWholeExport};
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ void ExportCheck::add_line(std::string_view line) {
     records_.add(line);
   } catch (const Error& error) {
     // A fault in the very first line is seldom tampering.
-    throw position == 1 ? Error(error.code(), error.what(), kExportHint) : error;
+    throw position == 1 ? Error(error.code(), error.what(), Remedy::kGiveWholeExport) : error;
   }
   compare_at_checkpoint();
   if (position <= checkpoint_.size) return;

@@ -33,7 +33,7 @@ void ExportLines::add(std::string_view bytes) {
     const std::string_view piece = bytes.substr(0, end);
     if (partial_.size() + piece.size() > kMaxLineBytes) {
       throw Error(Code::kDamaged, fmt::format("record {} is longer than any record", count_ + 1),
-                  kExportHint);
+                  Remedy::kGiveWholeExport);
     }
     if (end == bytes.size()) {
       partial_ += piece;

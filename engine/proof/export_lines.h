@@ -9,9 +9,6 @@
 
 namespace donelog {
 
-inline constexpr const char* kExportHint =
-    "An export is what `donelog log --json` prints, in UTF-8, unfiltered and not reformatted.";
-
 // The levels of JSON round a payload in a record: the record, the event, and a result's envelope.
 inline constexpr std::size_t kRecordEnvelope = 3;
 

@@ -68,15 +68,16 @@ VerifierKey::VerifierKey(std::string_view name, std::string public_key)
       id_(sha256({name, "\n", {&kEd25519, 1}, public_key_}).data(), kKeyIdBytes) {}
 
 VerifierKey VerifierKey::parse(std::string_view saved) {
-  constexpr const char* kHint = "Give the whole line that `donelog checkpoint --key` printed.";
   const std::string_view text = trim(without_bom(saved));
   if (text.starts_with(kPrivateMark))
-    throw Error(Code::kInvalid, "the key is a private signing key, not a verifier key", kHint);
+    throw Error(Code::kInvalid, "the key is a private signing key, not a verifier key",
+                Remedy::kGiveWholeKey);
   const auto fields = fields_of(text);
-  if (!fields) throw Error(Code::kInvalid, "the key is not an Ed25519 verifier key, NAME+ID+KEY", kHint);
+  if (!fields)
+    throw Error(Code::kInvalid, "the key is not an Ed25519 verifier key, NAME+ID+KEY", Remedy::kGiveWholeKey);
   VerifierKey key(fields->name, fields->key);
   if (key.label() != fields->label)
-    throw Error(Code::kInvalid, "the key is mistyped: its id does not match the rest", kHint);
+    throw Error(Code::kInvalid, "the key is mistyped: its id does not match the rest", Remedy::kGiveWholeKey);
   return key;
 }
 

@@ -37,16 +37,17 @@ Hash leaf_of_line(std::string_view line) {
   return line.ends_with("}}") ? leaf_hash(line) : leaf_of(Record(line));
 }
 
-std::string stub_of(const Record& record, const json::Raw& data) {
-  constexpr auto kKept = std::to_array<std::string_view>(
-      {"specversion", "id", "source", "type", "subject", "time", "taskclock"});
-  std::string event;
+std::string stub_of(const Record& record, const Erasure& erasure) {
+  constexpr auto kKept =
+      std::to_array<std::string_view>({"specversion", "id", "source", "type", "subject", "time"});
+  json::Object event;
   for (json::Items member(record.event()); member.next();) {
-    if (std::ranges::count(kKept, member.name()) == 0) continue;
-    event += fmt::format("{}\"{}\":{}", event.empty() ? '{' : ',', member.name(), member.value().text());
+    const std::string_view name = member.name();
+    if (std::ranges::count(kKept, name) + std::ranges::count(erasure.extensions, name) > 0)
+      event.add(name, member.value());
   }
-  if (!data.text.empty()) event += ",\"data\":" + data.text;
-  std::string line = line_with(record, event + '}');
+  if (!erasure.data.text.empty()) event.add("data", erasure.data);
+  std::string line = line_with(record, event.text());
   mark_as_stub(line, to_hex(bytes_of(leaf_of(record))));
   return line;
 }

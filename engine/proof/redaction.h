@@ -20,7 +20,8 @@ inline constexpr std::string_view kRedactionType = "donelog.redacted";
 
 struct Erasure {
   Position position{};
-  json::Raw data;  // What the stub keeps in place of the payload.
+  json::Raw data;                       // What the stub keeps in place of the payload.
+  std::vector<std::string> extensions;  // The extension attributes that it keeps.
 };
 
 struct StubDigest {
@@ -40,9 +41,9 @@ BOOST_DESCRIBE_STRUCT(Redaction, (), (reason, stubs))
 Hash leaf_of(const Record& record);
 Hash leaf_of_line(std::string_view line);
 
-// The stub for a record. Of the event it keeps the id, source, type, subject, time and logical clock, and
-// `data` stands in for the payload.
-std::string stub_of(const Record& record, const json::Raw& data);
+// The stub for a record. Of the event it keeps the id, source, type, subject and time, and what `erasure`
+// names.
+std::string stub_of(const Record& record, const Erasure& erasure);
 
 // Whether `event` is, byte for byte, the one that `stub` has replaced.
 bool is_original_of(const Record& stub, std::string_view event);

@@ -8,7 +8,7 @@ namespace donelog::store {
 namespace {
 
 Error stale_index(const std::string& what) {
-  return {Code::kDamaged, what, "The records are whole. Derive the indexes from them again: donelog rebuild"};
+  return {Code::kDamaged, what, Remedy::kRebuild};
 }
 
 // Compares the sealed index with the records, which it is given in order.

@@ -82,8 +82,7 @@ void Contents::open_for_writing(const std::string& directory, bool create, const
                        "Check the store's disk and permissions, then repeat the command.");
   }
   if (options.read_only) {
-    throw Error(Code::kUnavailable, "the store is a backup, which is only read",
-                "Make a store from it: donelog restore BACKUP --store NEW");
+    throw Error(Code::kUnavailable, "the store is a backup, which is only read", Remedy::kRestoreBackup);
   }
   // This also makes durable any records that were written, but not synced, before a crash.
   database.open_writable(create);
@@ -165,8 +164,8 @@ Fd hold(const std::string& directory, bool read_only) {
   Fd held(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!held) throw system_error("cannot open " + directory);
   if (flock(held.get(), (read_only ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
-    throw Error(Code::kUnavailable, "another process holds the store " + directory,
-                "If it is donelogd, end it: donelog stop --store " + shell_word(directory));
+    throw Error(Code::kUnavailable, "another process holds the store " + directory, Remedy::kEndOtherProcess,
+                directory);
   }
   return held;
 }

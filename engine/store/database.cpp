@@ -143,8 +143,7 @@ void remove_empty_logs(rocksdb::Env& env, const std::string& path) {
 }  // namespace
 
 Error damaged(std::string_view what) {
-  return {Code::kDamaged, fmt::format("the store is damaged: {}", what),
-          "Leave it as it is, and save what still verifies: donelog restore STORE --salvage --store NEW"};
+  return {Code::kDamaged, fmt::format("the store is damaged: {}", what), Remedy::kSalvage};
 }
 
 void check(const rocksdb::Status& status, std::string_view doing) {

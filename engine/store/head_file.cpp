@@ -34,10 +34,12 @@ std::optional<Head> parse_slot(std::string_view slot) {
   const auto words = split(line, ' ');
   if (words.size() < 3 || words.back() != checksum_of(line.substr(0, line.rfind(' ')))) return std::nullopt;
   if (const auto format = parse_number(words[1]); format > kFormatVersion) {
-    throw Error(Code::kUnavailable,
-                fmt::format("the store has format {}, and this donelog reads formats up to {}", *format,
-                            kFormatVersion),
-                "Upgrade donelog. The store has not been changed.");
+    throw Error(
+        Code::kUnavailable,
+        fmt::format(
+            "the store has format {}, and this version reads formats up to {}. It has not been changed",
+            *format, kFormatVersion),
+        Remedy::kUpgrade);
   }
   if (words.size() != 7) return std::nullopt;
   const auto position = parse_number(words[3]);

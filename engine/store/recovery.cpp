@@ -55,9 +55,8 @@ void check_event(std::string_view line, std::uint64_t position) {
   } catch (const Error&) {
     // Reported below.
   }
-  throw Error(
-      Code::kDamaged, fmt::format("line {} is not a record as `donelog log --json` prints it", position),
-      "To keep the records before it, add --salvage. For events from elsewhere, use `donelog import`.");
+  throw Error(Code::kDamaged, fmt::format("line {} is not a record of an export", position),
+              Remedy::kSalvageExport);
 }
 
 // The records of a damaged database: as it stands if it opens, and then from a repaired copy of its files,

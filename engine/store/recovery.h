@@ -25,7 +25,7 @@ struct Recovered {
 // Gives each line of an export, in order, to its argument. It may be called more than once.
 using LineSource = std::function<void(const std::function<void(std::string_view line)>&)>;
 
-// From an export. The store keeps the id of the one that wrote the task events, if just one did.
+// From an export. The store keeps the id of the one that wrote events under its own source, if just one did.
 // At a line that is not the next record it throws kDamaged, or with `salvage` stops there.
 Recovered build_from_lines(const LineSource& lines, const std::string& directory, bool salvage,
                            const StoreOptions& options = {});

@@ -135,7 +135,7 @@ std::optional<Position> Store::redact(std::span<const Erasure> erasures, const s
     if (is_redaction(record))
       throw Error(Code::kInvalid, "a redaction event cannot be redacted",
                   "It is what vouches for its stubs.");
-    if (!record.is_stub()) stubs.emplace(erasure.position, stub_of(record, erasure.data));
+    if (!record.is_stub()) stubs.emplace(erasure.position, stub_of(record, erasure));
   }
   std::optional<Position> position;
   if (!stubs.empty()) {

@@ -179,9 +179,7 @@ void Cursor::require(const Filter& filter) const {
   if (normalised(filter) == header_.filter) return;
   throw Error(Code::kConflict,
               fmt::format("the cursor {} has another filter: {}", in_quotes(name_), describe(header_.filter)),
-              "Give no filter to go on with that one, choose another name, or start afresh: "
-              "donelog cursors drop " +
-                  shell_word(name_));
+              Remedy::kDropCursor, name_);
 }
 
 CursorStatus Cursor::status() const {

@@ -16,7 +16,7 @@ std::string describe(const Filter& filter) {
 
 Error not_parked(const std::string& name, Position position) {
   return {Code::kNotFound, fmt::format("{} has not parked record {}", in_quotes(name), number(position)),
-          "Nothing was retried. See what is parked: donelog cursors parked " + shell_word(name)};
+          Remedy::kListParked, name};
 }
 
 }  // namespace donelog

@@ -32,12 +32,6 @@ void check(const Fetch& fetch) {
   }
 }
 
-// A write that failed can come back when the store reopens. An empty append makes that happen now, and not
-// under a cursor that was loaded without it.
-void settle(Log& log) {
-  log.append({}, {});
-}
-
 }  // namespace
 
 struct LocalCursors::Slot {
@@ -72,11 +66,9 @@ const BuiltIn* LocalCursors::built_in(const std::string& name) const {
 std::shared_ptr<LocalCursors::Slot> LocalCursors::slot_of(const std::string& name) {
   check_name("cursor's name", name);
   if (const BuiltIn* own = built_in(name)) {
-    throw Error(Code::kInvalid, fmt::format("{} is a built-in subscriber, which only donelog moves", name),
-                own->retry ? "Subscribe under another name, or retry what it has parked: "
-                             "donelog cursors retry " +
-                                 shell_word(name)
-                           : "Subscribe under another name to read the same records.");
+    const std::string message = fmt::format("{} is a built-in subscriber, which moves by itself", name);
+    if (own->retry) throw Error(Code::kInvalid, message, Remedy::kRetryParked, name);
+    throw Error(Code::kInvalid, message, "Subscribe under another name to read the same records.");
   }
   const std::lock_guard lock(mutex_);
   auto& slot = slots_[name];
@@ -85,7 +77,7 @@ std::shared_ptr<LocalCursors::Slot> LocalCursors::slot_of(const std::string& nam
 }
 
 template <class Use>
-auto LocalCursors::with_cursor(const std::string& name, Use use) {
+auto LocalCursors::with_cursor(const std::string& name, Access access, Use use) {
   const std::shared_ptr<Slot> slot = slot_of(name);
   const std::lock_guard lock(slot->mutex);
   const OnExit forget([&] {
@@ -94,23 +86,22 @@ auto LocalCursors::with_cursor(const std::string& name, Use use) {
     const std::lock_guard all(mutex_);
     if (slot.use_count() == 2) slots_.erase(name);
   });
-  bool is_settled = true;
-  const OnExit distrust([&] {
-    if (!is_settled) slot->cursor.reset();
+  bool is_writable = true;
+  const OnExit reload_next_time([&] {
+    if (!is_writable) slot->cursor.reset();
   });
   if (!slot->cursor) {
     try {
-      settle(log_);
+      log_.await_writable();
     } catch (const Error& error) {
       // A store that cannot be written can still be looked at.
-      if (error.code() != Code::kUnavailable || !std::is_invocable_v<Use, const Cursor&, Slot&>) throw;
-      is_settled = false;
+      if (error.code() != Code::kUnavailable || access == Access::kWrite) throw;
+      is_writable = false;
     }
     slot->cursor = Cursor::load({log_, state_, clock_}, name);
   }
   if (!slot->cursor) {
-    throw Error(Code::kNotFound, fmt::format("there is no cursor {}", in_quotes(name)),
-                "It was dropped, or never made. List them: donelog cursors");
+    throw Error(Code::kNotFound, fmt::format("there is no cursor {}", in_quotes(name)), Remedy::kListCursors);
   }
   try {
     return use(*slot->cursor, *slot);
@@ -132,7 +123,8 @@ std::vector<CursorStatus> LocalCursors::list() {
   for (const std::string& name : Cursor::names(state_)) {
     if (built_in(name) != nullptr) continue;
     try {
-      all.push_back(with_cursor(name, [](const Cursor& cursor, Slot& /*slot*/) { return cursor.status(); }));
+      all.push_back(with_cursor(name, Access::kRead,
+                                [](const Cursor& cursor, Slot& /*slot*/) { return cursor.status(); }));
     } catch (const Error& error) {
       if (error.code() != Code::kNotFound) throw;  // Otherwise it has just been dropped.
     }
@@ -144,7 +136,7 @@ void LocalCursors::open(const std::string& name, const Subscription& subscriptio
   const std::shared_ptr<Slot> slot = slot_of(name);
   const std::lock_guard lock(slot->mutex);
   if (!slot->cursor) {
-    settle(log_);
+    log_.await_writable();
     slot->cursor = Cursor::load({log_, state_, clock_}, name);
   }
   if (!slot->cursor) slot->cursor = Cursor::create({log_, state_, clock_}, name, subscription);
@@ -152,7 +144,7 @@ void LocalCursors::open(const std::string& name, const Subscription& subscriptio
 }
 
 LocalCursors::Look LocalCursors::look(const std::string& name, const Fetch& fetch) {
-  return with_cursor(name, [&](Cursor& cursor, Slot& slot) {
+  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
     if (fetch.filter) cursor.require(*fetch.filter);
     Look found{.delivery = {.standby = true}, .wait = cursor.lease_left(), .bell = slot.bell.get_token()};
     const bool is_leased = found.wait > 0s;
@@ -188,7 +180,7 @@ Delivery LocalCursors::fetch(const std::string& name, const Fetch& fetch, std::s
     log_.wait(found.filter, found.after, std::min(left, found.wait), either.get_token());
     if (!stop.stop_requested()) continue;
     // A holder that leaves while it waits has nothing in hand, so a standby need not sit out its lease.
-    with_cursor(name, [&](Cursor& cursor, Slot& slot) {
+    with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
       if (found.delivery.standby || slot.leases != found.lease) return;
       cursor.lease_to("", 0s);
       slot.ring();
@@ -198,17 +190,17 @@ Delivery LocalCursors::fetch(const std::string& name, const Fetch& fetch, std::s
 }
 
 Settled LocalCursors::ack(const std::string& name, const Ack& ack) {
-  return with_cursor(name, [&](Cursor& cursor, Slot& /*slot*/) { return cursor.ack(ack); });
+  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& /*slot*/) { return cursor.ack(ack); });
 }
 
 Settled LocalCursors::nack(const std::string& name, const Nack& nack) {
   Nack kept = nack;
   kept.error = end_of(options_.mask ? options_.mask(nack.error) : nack.error);
-  return with_cursor(name, [&](Cursor& cursor, Slot& /*slot*/) { return cursor.nack(kept); });
+  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& /*slot*/) { return cursor.nack(kept); });
 }
 
 void LocalCursors::release(const std::string& name, const std::string& holder) {
-  with_cursor(name, [&](Cursor& cursor, Slot& slot) {
+  with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
     if (cursor.holder() == holder) cursor.lease_to("", 0s);
     slot.ring();
   });
@@ -217,7 +209,8 @@ void LocalCursors::release(const std::string& name, const std::string& holder) {
 std::vector<Parked> LocalCursors::parked(const std::string& name, Position after, std::uint64_t limit) {
   if (const BuiltIn* own = built_in(name))
     return own->parked ? own->parked(after, limit) : std::vector<Parked>();
-  return with_cursor(name, [&](const Cursor& cursor, Slot& /*slot*/) { return cursor.parked(after, limit); });
+  return with_cursor(name, Access::kRead,
+                     [&](const Cursor& cursor, Slot& /*slot*/) { return cursor.parked(after, limit); });
 }
 
 std::uint64_t LocalCursors::retry(const std::string& name, const std::vector<Position>& positions) {
@@ -225,14 +218,14 @@ std::uint64_t LocalCursors::retry(const std::string& name, const std::vector<Pos
     if (!own->retry && !positions.empty()) throw not_parked(name, positions.front());
     return own->retry ? own->retry(positions) : 0;
   }
-  return with_cursor(name, [&](Cursor& cursor, Slot& slot) {
+  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
     slot.ring();
     return cursor.retry(positions);
   });
 }
 
 void LocalCursors::seek(const std::string& name, Position next) {
-  with_cursor(name, [&](Cursor& cursor, Slot& slot) {
+  with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
     slot.ring();
     cursor.seek(next);
   });
@@ -240,13 +233,13 @@ void LocalCursors::seek(const std::string& name, Position next) {
 
 void LocalCursors::erase_errors(Position position) {
   for (const std::string& name : Cursor::names(state_)) {
-    with_cursor(name, [&](Cursor& cursor, Slot& /*slot*/) { cursor.erase_error(position); });
+    with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& /*slot*/) { cursor.erase_error(position); });
   }
 }
 
 void LocalCursors::drop(const std::string& name) {
   if (const BuiltIn* own = built_in(name); own != nullptr && own->dismiss) return own->dismiss();
-  with_cursor(name, [&](Cursor& /*cursor*/, Slot& slot) {
+  with_cursor(name, Access::kWrite, [&](Cursor& /*cursor*/, Slot& slot) {
     slot.ring();
     slot.cursor.reset();
     Cursor::erase(state_, name);

@@ -57,11 +57,12 @@ class LocalCursors final : public Cursors {
  private:
   struct Slot;
   struct Look;
+  enum class Access { kRead, kWrite };  // Only a read works while the store cannot be written.
 
   const BuiltIn* built_in(const std::string& name) const;
   std::shared_ptr<Slot> slot_of(const std::string& name);
   template <class Use>
-  auto with_cursor(const std::string& name, Use use);
+  auto with_cursor(const std::string& name, Access access, Use use);
   Look look(const std::string& name, const Fetch& fetch);
 
   LocalLog& log_;

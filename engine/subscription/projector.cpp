@@ -91,7 +91,7 @@ void Projector::check_against(Projector& replay) {
   throw Error(
       Code::kDamaged,
       "the " + projection_.name() + " projection differs from a replay of the log, at " + in_quotes(wrong),
-      "Derive it from the records again: donelog rebuild");
+      Remedy::kRebuild);
 }
 
 void Projector::apply(const Record& record) {

@@ -109,7 +109,7 @@ TEST_F(Care, RebuildMendsEachKindOfIndex) {
   for (const auto& edit : faults) {
     SCOPED_TRACE(&edit - faults);
     tamper([&](auto& /*database*/, auto& writes) { edit(writes); });
-    EXPECT_THAT(fault().hint(), HasSubstr("donelog rebuild"));
+    EXPECT_EQ(fault().remedy(), Remedy::kRebuild);
     t.store->rebuild_indexes();
     EXPECT_EQ(t.store->verify().size, kRecords);
     EXPECT_TRUE(t.append(nth(33)).duplicate);
