@@ -5,12 +5,11 @@
 #include <set>
 #include <utility>
 
-#include <boost/beast/core/detail/base64.hpp>
-
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/json/json.h"
 #include "engine/log/event.h"
+#include "engine/proof/base64.h"
 
 namespace donelog {
 namespace {
@@ -126,12 +125,11 @@ std::size_t token_length(std::string_view text) {
   return std::min(at + 1, text.size());
 }
 
-std::string from_base64(std::string text) {
-  namespace base64 = boost::beast::detail::base64;
-  std::erase_if(text, [](char c) { return c == '\r' || c == '\n' || c == ' '; });
-  std::string bytes(text.size(), '\0');
-  bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
-  return bytes;
+// The bytes, and a zero for each = of padding. An event's base64 may have spare bits set, which
+// `from_base64` refuses in padded text.
+std::string decode_loosely(std::string text) {
+  std::ranges::replace(text, '=', 'A');
+  return from_base64(text).value_or("");
 }
 
 }  // namespace
@@ -208,7 +206,7 @@ void Secrets::refuse_in(std::string_view text, std::string_view what) const {
 void Secrets::refuse_in(const Event& event) const {
   if (empty()) return;
   refuse_in(event.text(), "the event");
-  refuse_in(from_base64(json::View(event.text())["data_base64"].string()), "the event");
+  refuse_in(decode_loosely(json::View(event.text())["data_base64"].string()), "the event");
 }
 
 }  // namespace donelog

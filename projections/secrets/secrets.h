@@ -36,7 +36,9 @@ class Secrets {
   // The same for each name, string and number in compact JSON. The result is JSON too, and only the tokens
   // that held a key are respelled.
   std::string mask_json(std::string_view compact) const;
-  Error mask(const Error& error) const { return {error.code(), mask(error.what()), mask(error.hint())}; }
+  Error mask(const Error& error) const {
+    return error.with_message(mask(error.what())).with_hint(mask(error.hint()));
+  }
 
   // Throws kInvalid if `text` holds a key. The message calls it `what`, and does not quote it.
   void refuse_in(std::string_view text, std::string_view what) const;

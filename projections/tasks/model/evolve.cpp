@@ -103,6 +103,7 @@ void apply(Task& task, const Fact& fact, const Ended& ended) {
   ending.occasion = ended.occasion;
   ending.from_file = ended.file.has_value();
   ending.start = ended.start;
+  ending.unproven = ended.unproven;
   if (Run* run = run_of(task, ended.start)) {
     ending.chain = run->chain;
     if (ended.occasion == Occasion::kOverdue) run->deadline.reset();
@@ -119,8 +120,16 @@ void apply(Task& task, const Fact& fact, const Ended& ended) {
 }
 
 void apply(Task& task, const Fact& fact, const Moved& moved) {
-  const Debt debt{moved.pickup, moved.wake,     moved.reminder, moved.failures,       moved.retry_at,
-                  fact.time,    stamp_of(fact), fact.position,  moved.suspect == true};
+  const Debt debt{.pickup = moved.pickup,
+                  .wake = moved.wake,
+                  .is_reminder = moved.reminder,
+                  .waives_reminder = moved.waives_reminder,
+                  .suspect = moved.suspect == true,
+                  .failures = moved.failures,
+                  .retry_at = moved.retry_at,
+                  .since = fact.time,
+                  .stamp = stamp_of(fact),
+                  .moved = fact.position};
   std::set<Ref> left(moved.endings.begin(), moved.endings.end());
   for (Ending& ending : task.endings) {
     if (left.erase(ending.ref) > 0) move_debt(ending, debt);

@@ -7,82 +7,84 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 
 namespace donelog {
 
-BOOST_DESCRIBE_STRUCT(ResultWritten, (),
-                      (task_id, terminal_state, result_path, report_path, callback_schedule_created,
-                       pickup_required, callback_context, reason, ts, attempt, sha256, reason_digest, repeats,
-                       data))
-BOOST_DESCRIBE_STRUCT(Started, (), (attempt, team, schedule_id, process, deadline, wake, chain))
-BOOST_DESCRIBE_STRUCT(DeadlineMoved, (), (attempt, deadline, start))
-BOOST_DESCRIBE_STRUCT(Attached, (), (attempt, process, start))
-BOOST_DESCRIBE_STRUCT(FileRead, (), (name, sha256, modified, kind, outcome))
-BOOST_DESCRIBE_STRUCT(Ended, (),
-                      (attempt, reason, report, pickup, callback_context, sha256, reason_digest, file, start))
-BOOST_DESCRIBE_STRUCT(Moved, (),
-                      (endings, pickup, wake, reminder, failures, retry_at, detail, receipt, wakes_per_hour,
-                       term, replaces, suspect))
-
 namespace {
 
 constexpr std::string_view kTypePrefix = "task.";
-constexpr std::string_view kOverdue = "overdue";
-constexpr std::string_view kQuarantined = "quarantined";
-constexpr auto kStepTypes = std::to_array<std::string_view>(
-    {"pickup_held", "wake_built", "wake_sent", "wake_failed", "wake_uncertain", "requeued", "acked"});
+constexpr std::size_t kQuarantineType = Ended::kTypes.size() - 1;
 
-std::string_view type_of(const ResultWritten& /*change*/) {
-  return "result_written";
-}
-std::string_view type_of(const Started& /*change*/) {
-  return "started";
-}
-std::string_view type_of(const DeadlineMoved& /*change*/) {
-  return "deadline_moved";
-}
-std::string_view type_of(const Attached& /*change*/) {
-  return "attached";
-}
-std::string_view type_of(const FileRead& /*change*/) {
-  return "file_read";
-}
-std::string_view type_of(const Ended& ended) {
-  if (ended.occasion != Occasion::kEnding)
-    return ended.occasion == Occasion::kOverdue ? kOverdue : kQuarantined;
-  return name_of(ended.state);
-}
-std::string_view type_of(const Moved& moved) {
-  return kStepTypes.at(static_cast<std::size_t>(moved.step));
+// One for each `TaskState`. Version 0.1.0 took them from the digest of a sentence, so they can never change.
+constexpr auto kUnprovenMarks = std::to_array<std::string_view>(
+    {"31c57fbd1f565207", "31d41158ed90e796", "11229936e1886f21", "17813f8922dfa6e1", "cd1af77b71facc14",
+     "2def1a2b12dc4fe7", "ae3411247e082369"});
+
+// Each pair below maps a change to its stored form, and back. `type` is an index into its `kTypes`.
+struct Stored {
+  std::size_t type = 0;
+  std::string data;
+};
+
+template <class T>
+Stored store(const T& change) {
+  static_assert(T::kTypes.size() == 1, "a change with several types needs a `store` and a `load` of its own");
+  // Readers of a result count on all of the envelope's fields.
+  return {0,
+          json::encode(change, std::is_same_v<T, ResultWritten> ? json::Empty::kKeep : json::Empty::kOmit)};
 }
 
-std::optional<Change> to_change(std::string_view type, json::View data) {
-  if (const auto state = from_name<TaskState>(type); state && state != TaskState::kRunning) {
-    auto ended = json::decode<Ended>(data);
-    ended.state = *state;
-    return ended;
-  }
-  if (type == kOverdue || type == kQuarantined) {
-    auto alert = json::decode<Ended>(data);
-    alert.occasion = type == kOverdue ? Occasion::kOverdue : Occasion::kQuarantine;
-    alert.state = type == kOverdue ? TaskState::kRunning : TaskState::kUnknown;
-    return alert;
-  }
-  if (const auto* step = std::ranges::find(kStepTypes, type); step != kStepTypes.end()) {
-    auto moved = json::decode<Moved>(data);
-    moved.step = static_cast<Step>(step - kStepTypes.begin());
-    return moved;
-  }
-  if (type == type_of(ResultWritten{})) return json::decode<ResultWritten>(data);
-  if (type == type_of(Started{})) return json::decode<Started>(data);
-  if (type == type_of(DeadlineMoved{})) return json::decode<DeadlineMoved>(data);
-  if (type == type_of(Attached{})) return json::decode<Attached>(data);
-  if (type == type_of(FileRead{})) return json::decode<FileRead>(data);
-  return std::nullopt;
+template <class T>
+void load(T& /*change*/, std::size_t /*type*/) {}
+
+Stored store(const Ended& ended) {
+  return {ended.occasion == Occasion::kQuarantine ? kQuarantineType : static_cast<std::size_t>(ended.state),
+          json::encode(ended)};
+}
+
+void load(Ended& ended, std::size_t type) {
+  ended.state = type == kQuarantineType ? TaskState::kUnknown : static_cast<TaskState>(type);
+  if (type == kQuarantineType) ended.occasion = Occasion::kQuarantine;
+  if (ended.state == TaskState::kRunning) ended.occasion = Occasion::kOverdue;
+  const auto* mark = std::ranges::find(kUnprovenMarks, ended.reason_digest);
+  if (ended.state == TaskState::kUnknown && ended.file && mark != kUnprovenMarks.end())
+    ended.unproven = static_cast<TaskState>(mark - kUnprovenMarks.begin());
+}
+
+Stored store(Moved moved) {
+  moved.reminder = moved.reminder || moved.waives_reminder;
+  return {number(moved.step), json::encode(moved, json::Empty::kOmit)};
+}
+
+void load(Moved& moved, std::size_t type) {
+  moved.step = static_cast<Step>(type);
+  if (moved.step == Step::kCalledOff || moved.wake.empty())
+    moved.waives_reminder = std::exchange(moved.reminder, false);
+}
+
+// Calls `visit` with an empty change of the kind that has this type, if any, and the type's index.
+template <class Visit>
+void with_kind_of(std::string_view type, const Visit& visit) {
+  if (!type.starts_with(kTypePrefix)) return;
+  type.remove_prefix(kTypePrefix.size());
+  boost::mp11::mp_for_each<boost::mp11::mp_transform<std::type_identity, Change>>(
+      [&]<class T>(std::type_identity<T> /*kind*/) {
+        const auto found = std::ranges::find(T::kTypes, type);
+        if (found != T::kTypes.end()) visit(T{}, static_cast<std::size_t>(found - T::kTypes.begin()));
+      });
 }
 
 }  // namespace
+
+Moved moved_by(const Transition& transition, std::string detail) {
+  return {.step = transition.step, .pickup = transition.to.value_or(Pickup{}), .detail = std::move(detail)};
+}
+
+std::string_view unproven_mark(TaskState state) {
+  return kUnprovenMarks.at(static_cast<std::size_t>(state));
+}
 
 std::string writer_of(const Ref& ref) {
   // The request's own id, which comes before the last dot, may hold anything.
@@ -132,13 +134,12 @@ Event to_event(const Fact& fact) {
               .source = fact.ref.source,
               .subject = fact.task,
               .time = fact.time,
-              .extensions = {fmt::format(R"({{"taskclock":{}}})", fact.clock)}};
+              .extensions = {json::Object().add(kClockAttribute, fact.clock).text()}};
   std::visit(
       [&]<class T>(const T& change) {
-        draft.type = std::string(kTypePrefix).append(type_of(change));
-        // Readers of a result count on all of the envelope's fields, and of an ending on its reason.
-        constexpr bool kWhole = std::is_same_v<T, ResultWritten> || std::is_same_v<T, Ended>;
-        draft.data = {json::encode(change, kWhole ? json::Empty::kKeep : json::Empty::kOmit)};
+        Stored stored = store(change);
+        draft.type = std::string(kTypePrefix).append(T::kTypes.at(stored.type));
+        draft.data = {std::move(stored.data)};
       },
       fact.change);
   return Event(draft);
@@ -156,22 +157,42 @@ std::optional<Fact> to_fact(const Record& record) {
     if (name == "type") type = value.string();
     if (name == "subject") fact.task = value.string();
     if (name == "time") fact.time = parse_rfc3339(value.string()).value_or(Time{});
-    if (name == "taskclock") fact.clock = parse_number(value.text()).value_or(0);
+    if (name == kClockAttribute) fact.clock = parse_number(value.text()).value_or(0);
     if (name == "data") data = value;
   }
-  if (!fact.ref.source.starts_with(kOwnSourcePrefix) || !type.starts_with(kTypePrefix)) return std::nullopt;
+  if (!fact.ref.source.starts_with(kOwnSourcePrefix)) return std::nullopt;
+  bool is_known = false;
   try {
-    auto change = to_change(std::string_view(type).substr(kTypePrefix.size()), data);
-    if (!change) return std::nullopt;
-    fact.change = std::move(*change);
+    with_kind_of(type, [&]<class T>(const T& /*kind*/, std::size_t index) {
+      load(fact.change.emplace<T>(json::decode<T>(data)), index);
+      is_known = true;
+    });
   } catch (const Error& error) {
     // Passing over it could hide an ending.
     throw Error(
         Code::kDamaged,
         fmt::format("the task event at position {} cannot be read: {}", number(fact.position), error.what()),
-        "If a newer donelog wrote it, upgrade this one.");
+        Remedy::kUpgrade);
   }
-  return fact;
+  return is_known ? std::optional(std::move(fact)) : std::nullopt;
+}
+
+void refuse_reserved(const Event& event) {
+  const std::string& source = event.source();
+  // A URN's scheme and namespace may be in any letter case.
+  if (lower_case(std::string_view(source).substr(0, kOwnSourcePrefix.size())) == kOwnSourcePrefix) {
+    throw Error(Code::kInvalid, fmt::format("the source {} is donelog's own", in_quotes(source)),
+                "Use another source. To end a task, use `donelog finish`; to fill a store from an export, "
+                "`donelog restore`.");
+  }
+  bool is_reserved = false;
+  with_kind_of(event.type(),
+               [&]<class T>(const T& /*kind*/, std::size_t /*index*/) { is_reserved = T::kIsReserved; });
+  if (is_reserved) {
+    throw Error(Code::kInvalid, fmt::format("the type {} is donelog's own", event.type()),
+                "To end a task, use `donelog finish`. Give other events another type, or import them with "
+                "--type-prefix.");
+  }
 }
 
 }  // namespace donelog

@@ -1,7 +1,14 @@
 #pragma once
 
 // What the log can say about a task. Each fact is one event; docs/format.md shows them as JSON.
+//
+// To add a kind, declare its struct here and list it in `Change`. The compiler then names each place that
+// must handle it. Each struct has:
+//   kTypes       the types of its events, after "task."
+//   kIsReserved  whether others are refused those types. Only for those of 0.1.0, since applications may use
+//   any other.
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -15,7 +22,8 @@
 #include "engine/log/event.h"
 #include "engine/log/record.h"
 #include "engine/process/identity.h"
-#include "projections/markers/ingest.h"
+#include "projections/tasks/model/debt.h"
+#include "projections/tasks/model/file_kinds.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
@@ -35,6 +43,9 @@ std::string writer_of(const Ref& ref);
 std::string_view source_of(std::string_view writer);
 
 struct Started {
+  static constexpr std::array kTypes{"started"};
+  static constexpr bool kIsReserved = true;
+
   Attempt attempt{};
   std::string team;
   std::string schedule_id;
@@ -43,22 +54,34 @@ struct Started {
   std::optional<bool> wake;            // None means true.
   std::optional<std::uint32_t> chain;  // None means 0.
 };
+BOOST_DESCRIBE_STRUCT(Started, (), (attempt, team, schedule_id, process, deadline, wake, chain))
 
 // A run's start turned out to be dated in the future, so its deadline counts from this fact.
 struct DeadlineMoved {
+  static constexpr std::array kTypes{"deadline_moved"};
+  static constexpr bool kIsReserved = false;
+
   Attempt attempt{};
   Time deadline;
   Ref start;
 };
+BOOST_DESCRIBE_STRUCT(DeadlineMoved, (), (attempt, deadline, start))
 
 struct Attached {
+  static constexpr std::array kTypes{"attached"};
+  static constexpr bool kIsReserved = true;
+
   Attempt attempt{};
   ProcessId process;
   Ref start;  // Of the run that it joins.
 };
+BOOST_DESCRIBE_STRUCT(Attached, (), (attempt, process, start))
 
 // What an executor reported. Only this and `Ended` hold its free text, so that it can be erased.
 struct ResultWritten {
+  static constexpr std::array kTypes{"result_written"};
+  static constexpr bool kIsReserved = true;
+
   std::string task_id;
   std::string terminal_state;
   std::optional<std::string> result_path;
@@ -75,11 +98,20 @@ struct ResultWritten {
   std::optional<Ref> repeats;  // None if a new ending follows.
   json::Raw data;
 };
+BOOST_DESCRIBE_STRUCT(ResultWritten, (),
+                      (task_id, terminal_state, result_path, report_path, callback_schedule_created,
+                       pickup_required, callback_context, reason, ts, attempt, sha256, reason_digest, repeats,
+                       data))
 
 // What opens a debt. Only an ending sets its attempt's state.
 enum class Occasion { kEnding, kOverdue, kQuarantine };
 
 struct Ended {
+  // One for each `TaskState`, where running stands for a missed deadline, and then a quarantine.
+  static constexpr std::array kTypes{"overdue",   "done", "failed",  "blocked",
+                                     "escalated", "died", "unknown", "quarantined"};
+  static constexpr bool kIsReserved = true;
+
   TaskState state{};
   Attempt attempt{};
   std::string reason;
@@ -92,18 +124,25 @@ struct Ended {
   Occasion occasion = Occasion::kEnding;
   // Of the run that it is about. Stores that are apart can each start an attempt of the same number.
   std::optional<Ref> start;
+  // The state that a result file gives, while that awaits its proof. It is stored as `reason_digest`.
+  std::optional<TaskState> unproven;
 };
-
-enum class Step : std::uint8_t { kCalledOff, kBuilt, kSent, kFailed, kUncertain, kRequeued, kAcked };
+BOOST_DESCRIBE_STRUCT(Ended, (),
+                      (attempt, reason, report, pickup, callback_context, sha256, reason_digest, file, start))
 
 // Some endings took a step. It states where they now stand in full, so that of two such facts the later one
 // decides, in whichever order they arrive.
 struct Moved {
+  // One for each `Step`.
+  static constexpr std::array kTypes{"pickup_held",    "wake_built", "wake_sent", "wake_failed",
+                                     "wake_uncertain", "requeued",   "acked"};
+  static constexpr bool kIsReserved = true;
+
   Step step{};
   std::vector<Ref> endings;
   Pickup pickup{};
   std::string wake;
-  bool reminder = false;  // The wake is a reminder, or for another cause no reminder is to follow.
+  bool reminder = false;  // That wake is one.
   std::uint32_t failures = 0;
   std::optional<Time> retry_at;
   std::string detail;
@@ -115,17 +154,26 @@ struct Moved {
   std::vector<std::string> replaces;  // On an intent: the failed wakes that these endings were in.
   // The sender took another wake just before it was given these again. If it fails, they may be the cause.
   std::optional<bool> suspect;
+  // No reminder is to follow. It is stored as `reminder`, on a step that is not part of a try.
+  bool waives_reminder = false;
 };
+BOOST_DESCRIBE_STRUCT(Moved, (),
+                      (endings, pickup, wake, reminder, failures, retry_at, detail, receipt, wakes_per_hour,
+                       term, replaces, suspect))
 
 // The reader of marker files read a file. This is how each is read once, and why one that changed nothing did
 // not.
 struct FileRead {
+  static constexpr std::array kTypes{"file_read"};
+  static constexpr bool kIsReserved = true;
+
   std::string name;
   std::string sha256;
   Time modified;
   FileKind kind{};
   FileOutcome outcome{};
 };
+BOOST_DESCRIBE_STRUCT(FileRead, (), (name, sha256, modified, kind, outcome))
 
 using Change = std::variant<Started, DeadlineMoved, Attached, ResultWritten, Ended, Moved, FileRead>;
 
@@ -140,6 +188,15 @@ struct Fact {
   Change change;
 };
 
+// The extension attribute that holds `Fact::clock`.
+inline constexpr std::string_view kClockAttribute = "taskclock";
+
+// A step that takes `transition`, with no endings yet.
+Moved moved_by(const Transition& transition, std::string detail = {});
+
+// The `reason_digest` that marks an ending as `unproven` in this state.
+std::string_view unproven_mark(TaskState state);
+
 // A result and the ending that follows it are dated by the result, and all else by `now`.
 Time time_of(const Change& change, const Fact* before, Time now);
 
@@ -153,5 +210,8 @@ Event to_event(const Fact& fact);
 
 // Nothing if the record is not one of donelog's task events.
 std::optional<Fact> to_fact(const Record& record);
+
+// Throws kInvalid if `event` has a source or a type that only donelog may write.
+void refuse_reserved(const Event& event);
 
 }  // namespace donelog

@@ -10,28 +10,6 @@ Stamp stamp_of(const Fact& fact) {
   return {moved != nullptr ? moved->term.value_or(0) : 0, fact.clock, writer_of(fact.ref)};
 }
 
-Queue queue_of(const Debt& debt) {
-  switch (debt.pickup) {
-    case Pickup::kOwed:
-    case Pickup::kParked:
-      return debt.wake.empty() ? Queue::kFirstTries : retry_queue(debt.reminder, debt.suspect);
-    case Pickup::kSent:
-    case Pickup::kUncertain:
-      return debt.reminder ? Queue::kNone : Queue::kReminders;
-    default:
-      return debt.pickup == Pickup::kAdopted ? Queue::kAdopted : Queue::kNone;
-  }
-}
-
-Queue retry_queue(bool reminder, bool suspect) {
-  if (reminder) return suspect ? Queue::kReminderSuspects : Queue::kReminderRetries;
-  return suspect ? Queue::kSuspects : Queue::kRetries;
-}
-
-bool is_retry(Queue queue) {
-  return std::ranges::count(kRetryQueues, queue) > 0;
-}
-
 EndingGroup group_of(const Ending& first, std::uint64_t count) {
   const Debt& debt = first.debt;
   return {queue_of(debt), debt.pickup, first.state, count,
@@ -116,6 +94,13 @@ Pickup Task::pickup() const {
   if (!backlog.empty()) return std::ranges::max(backlog, {}, &EndingGroup::first).pickup;
   if (const Ending* latest = latest_ending(attempt())) return latest->debt.pickup;
   return !endings.empty() && endings.back().has_arrived() ? endings.back().debt.pickup : Pickup::kNone;
+}
+
+std::optional<WatchedAttempt> watched_attempt_of(const Task& task, const Run& run) {
+  // Nobody waits for an attempt that has been replaced, but its death is still an ending.
+  const auto deadline = run.attempt == task.attempt() ? run.deadline : std::nullopt;
+  if ((!deadline && run.processes.empty()) || !task.is_live(run)) return std::nullopt;
+  return WatchedAttempt{task.id, run.attempt, run.processes, deadline, run.ref.id};
 }
 
 std::string short_digest(std::string_view sha256) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// A task as its facts leave it. The `tasks` projection stores these structs, so raise its version with any
+// change to their members.
+
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -14,56 +17,7 @@
 
 namespace donelog {
 
-// A fact's place among its task's facts. Every store agrees on it.
-struct Stamp {
-  std::uint64_t term = 0;
-  std::uint64_t clock = 0;
-  std::string writer;
-  auto operator<=>(const Stamp&) const = default;
-};
-BOOST_DESCRIBE_STRUCT(Stamp, (), (term, clock, writer))
-
 Stamp stamp_of(const Fact& fact);
-
-// Where an ending's debt stands.
-struct Debt {
-  Pickup pickup = Pickup::kOwed;
-  std::string wake;
-  bool reminder = false;
-  std::uint32_t failures = 0;
-  std::optional<Time> retry_at;
-  Time since;
-  Stamp stamp;       // Of the fact that set all this.
-  Position moved{};  // That fact's.
-  bool suspect = false;
-};
-
-// What an open debt waits for. A wake that failed leaves its debts in one of the four queues of retries.
-enum class Queue : std::uint8_t {
-  kFirstTries,
-  kRetries,
-  kSuspects,   // Retries that failed just after another wake went out, and so are kept apart.
-  kReminders,  // Its wake went out, or may have.
-  kReminderRetries,
-  kReminderSuspects,
-  kAdopted,
-  kNone,
-};
-
-inline constexpr std::array kRetryQueues{Queue::kRetries, Queue::kSuspects, Queue::kReminderRetries,
-                                         Queue::kReminderSuspects};
-
-Queue queue_of(const Debt& debt);
-Queue retry_queue(bool reminder, bool suspect);
-bool is_retry(Queue queue);
-
-using DebtTest = std::function<bool(const Debt&)>;
-
-// Of two facts about a debt, the one of higher rank decides: nothing reopens a closed debt, and otherwise the
-// later fact wins.
-inline auto rank_of(Pickup pickup, std::uint64_t term, std::uint64_t clock, std::string_view writer) {
-  return std::tuple(pickup == Pickup::kAcked, !is_open(pickup), term, clock, writer);
-}
 
 // A start of an attempt. An attempt has several if stores started it while they were apart.
 struct Run {
@@ -81,6 +35,9 @@ struct Run {
   bool wake = true;
   std::uint32_t chain = 0;
 };
+BOOST_DESCRIBE_STRUCT(Run, (),
+                      (attempt, ref, clock, position, time, team, has_schedule, processes, deadline,
+                       had_process, is_cited, wake, chain))
 
 // An ending, or an alert that is owed like one.
 struct Ending {
@@ -97,12 +54,16 @@ struct Ending {
   Debt debt;
   Occasion occasion = Occasion::kEnding;
   bool from_file = false;
-  std::optional<Ref> start;  // Of the run that it is about.
-  std::uint32_t chain = 0;   // That run's.
+  std::optional<Ref> start;           // Of the run that it is about.
+  std::uint32_t chain = 0;            // That run's.
+  std::optional<TaskState> unproven;  // As in `Ended`.
 
   bool has_arrived() const { return attempt != Attempt{}; }
   bool is_open() const { return has_arrived() && donelog::is_open(debt.pickup); }
 };
+BOOST_DESCRIBE_STRUCT(Ending, (),
+                      (ref, clock, position, time, attempt, state, callback_context, text, reason_digest,
+                       contents, debt, occasion, from_file, start, chain, unproven))
 
 // Open endings of one task that are alike in queue, pickup and state.
 struct EndingGroup {
@@ -117,6 +78,7 @@ struct EndingGroup {
 
   std::tuple<Queue, Pickup, TaskState> kind() const { return {queue, pickup, state}; }
 };
+BOOST_DESCRIBE_STRUCT(EndingGroup, (), (queue, pickup, state, count, first, time, since, moved))
 
 EndingGroup group_of(const Ending& first, std::uint64_t count = 1);
 
@@ -157,6 +119,19 @@ struct Task {
   // That of the newest open ending, else acked or none.
   Pickup pickup() const;
 };
+BOOST_DESCRIBE_STRUCT(Task, (), (id, clock, runs, endings, old_wake, backlog))
+
+// An attempt of this store that has no ending, and has a process or a deadline to watch.
+struct WatchedAttempt {
+  std::string task;
+  Attempt attempt{};
+  std::vector<ProcessId> processes;
+  std::optional<Time> deadline;  // None once it has alerted, or a later attempt has started.
+  std::string start;             // The id of its start. A restored store can have two for one attempt.
+};
+
+// Nothing if the run has no process and no deadline to watch.
+std::optional<WatchedAttempt> watched_attempt_of(const Task& task, const Run& run);
 
 // Never refuses. Facts of one writer must come in order; those of different writers may interleave in any
 // way, and give the same result but for positions. No ending that the fact cites may be in the backlog.

@@ -9,16 +9,6 @@
 
 namespace donelog {
 
-BOOST_DESCRIBE_STRUCT(Run, (),
-                      (attempt, ref, clock, position, time, team, has_schedule, processes, deadline,
-                       had_process, is_cited, wake, chain))
-BOOST_DESCRIBE_STRUCT(Debt, (), (pickup, wake, reminder, failures, retry_at, since, stamp, moved, suspect))
-BOOST_DESCRIBE_STRUCT(Ending, (),
-                      (ref, clock, position, time, attempt, state, callback_context, text, reason_digest,
-                       contents, debt, occasion, from_file, start, chain))
-BOOST_DESCRIBE_STRUCT(EndingGroup, (), (queue, pickup, state, count, first, time, since, moved))
-BOOST_DESCRIBE_STRUCT(Task, (), (id, clock, runs, endings, old_wake, backlog))
-
 namespace {
 
 using json::detail::Described;
@@ -123,8 +113,7 @@ Ending decode_ending(std::string_view text) {
 }
 
 Error unreadable_task() {
-  return {Code::kDamaged, "a task in the tasks projection cannot be read",
-          "Derive it from the records again: donelog rebuild"};
+  return {Code::kDamaged, "a task in the tasks projection cannot be read", Remedy::kRebuild};
 }
 
 }  // namespace donelog

@@ -13,12 +13,6 @@
 namespace donelog {
 namespace {
 
-constexpr auto kReservedTypes = std::to_array<std::string_view>(
-    {"task.started", "task.attached", "task.file_read", "task.result_written", "task.done", "task.failed",
-     "task.blocked", "task.escalated", "task.died", "task.unknown", "task.overdue", "task.quarantined",
-     "task.pickup_held", "task.wake_built", "task.wake_sent", "task.wake_failed", "task.wake_uncertain",
-     "task.acked", "task.requeued"});
-
 std::optional<TaskState> find_state(std::string_view text) {
   const std::string name = lower_case(trim(text));
   return name == "success" ? TaskState::kDone : from_name<TaskState>(name);
@@ -60,7 +54,8 @@ TaskState parse_state(std::string_view text) {
 
 TaskState parse_ending(std::string_view text) {
   const auto state = find_state(text);
-  if (state && *state >= TaskState::kDone && *state <= TaskState::kEscalated) return *state;
+  using enum TaskState;
+  if (state == kDone || state == kFailed || state == kBlocked || state == kEscalated) return *state;
   throw Error(Code::kInvalid, fmt::format("{} is not a state that a task can finish in", in_quotes(text)),
               "Use done, failed, blocked or escalated.");
 }
@@ -76,21 +71,6 @@ Filter task_and_fleet_events() {
 Filter ending_events() {
   return {
       .types = {"task.done", "task.failed", "task.blocked", "task.escalated", "task.died", "task.unknown"}};
-}
-
-void refuse_reserved(const Event& event) {
-  const std::string& source = event.source();
-  // A URN's scheme and namespace may be in any letter case.
-  if (lower_case(std::string_view(source).substr(0, kOwnSourcePrefix.size())) == kOwnSourcePrefix) {
-    throw Error(Code::kInvalid, fmt::format("the source {} is donelog's own", in_quotes(source)),
-                "Use another source. To end a task, use `donelog finish`; to fill a store from an export, "
-                "`donelog restore`.");
-  }
-  if (std::ranges::find(kReservedTypes, event.type()) != kReservedTypes.end()) {
-    throw Error(Code::kInvalid, fmt::format("the type {} is donelog's own", event.type()),
-                "To end a task, use `donelog finish`. Give other events another type, or import them with "
-                "--type-prefix.");
-  }
 }
 
 }  // namespace donelog

@@ -5,24 +5,11 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
-#include "projections/tasks/model/endings.h"
 
 namespace donelog {
 namespace {
 
 constexpr std::uint64_t kToken = Duration(1h).count();
-
-bool is_unsent(const Debt& debt) {
-  return debt.pickup == Pickup::kOwed || debt.pickup == Pickup::kParked;
-}
-
-std::vector<Change> doubt(const Task& task, std::string_view why, const DebtTest& chosen) {
-  auto moved = move_open(
-      task,
-      {.step = Step::kUncertain, .pickup = Pickup::kUncertain, .reminder = true, .detail = std::string(why)},
-      [&](const Ending& ending) { return chosen(ending.debt); });
-  return moved ? std::vector<Change>{std::move(*moved)} : std::vector<Change>{};
-}
 
 }  // namespace
 
@@ -47,65 +34,6 @@ std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_
   // Halved with each failure, until what the sender refuses is alone.
   return std::max<std::size_t>(std::min<std::size_t>(batch, backoff.tasks) >> std::min(backoff.failures, 63U),
                                1);
-}
-
-Moved decide(const Task& task, const WakeReport& report, const Moved& built, Time now) {
-  Moved outcome{.wake = built.wake,
-                .reminder = built.reminder,
-                .failures = built.failures,
-                .detail = report.detail,
-                .receipt = report.receipt,
-                .term = built.term,
-                .suspect = built.suspect};
-  switch (report.outcome) {
-    case Outcome::kSent:
-      outcome.step = Step::kSent;
-      outcome.pickup = Pickup::kSent;
-      break;
-    case Outcome::kUncertain:
-      outcome.step = Step::kUncertain;
-      outcome.pickup = Pickup::kUncertain;
-      break;
-    case Outcome::kFailed:
-      outcome.step = Step::kFailed;
-      outcome.pickup = report.parked ? Pickup::kParked : Pickup::kOwed;
-      outcome.failures += 1;
-      outcome.retry_at = now + std::min(report.retry_in, kLongestRetryDelay);
-      break;
-  }
-  // An ending that was held or requeued meanwhile stays so. A closed one is cited for the record.
-  for (const Ref& ref : built.endings) {
-    const auto ending = std::ranges::find(task.endings, ref, &Ending::ref);
-    if (ending == task.endings.end() || !ending->is_open() || ending->debt.wake == built.wake) {
-      outcome.endings.push_back(ref);
-    }
-  }
-  return outcome;
-}
-
-std::vector<Change> decide_doubt(const Task& task, const DebtTest& chosen) {
-  return doubt(task, kRestored,
-               [&](const Debt& debt) { return debt.pickup <= Pickup::kPending && chosen(debt); });
-}
-
-std::vector<Change> decide_take_over(const Task& task, std::string_view writer, std::string_view cause,
-                                     const DebtTest& chosen) {
-  std::vector<Change> changes = doubt(
-      task, fmt::format("{}, and another machine's last wakes are unknown", cause), [&](const Debt& debt) {
-        return (is_unsent(debt) || (debt.pickup == Pickup::kBuilt && debt.stamp.writer != writer)) &&
-               chosen(debt);
-      });
-  for (const Ending* ending : task.open_endings()) {
-    if (queue_of(ending->debt) != Queue::kReminders || !chosen(ending->debt)) continue;
-    changes.emplace_back(
-        Moved{.step = Step::kCalledOff,
-              .endings = {ending->ref},
-              .pickup = ending->debt.pickup,
-              .wake = ending->debt.wake,
-              .reminder = true,
-              .detail = fmt::format("{}, and another machine may have sent the reminder", cause)});
-  }
-  return changes;
 }
 
 std::uint64_t Bucket::spent_at(std::uint32_t per_hour, Time now) const {

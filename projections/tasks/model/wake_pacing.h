@@ -1,16 +1,19 @@
 #pragma once
 
-// The rules for wakes. Each is pure.
+// When a wake may go out: reminders, the backoff after a failure, and the hourly cap. Each rule is pure.
 
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <vector>
 
-#include "projections/tasks/model/task.h"
-#include "projections/tasks/tasks.h"
+#include "projections/tasks/model/debt.h"
 
 namespace donelog {
+
+// The longest backoff, and the pace at which a parked wake is still tried. A retry that seems to be put off
+// for longer shows that the clock has stepped back.
+inline constexpr Duration kLongestRetryDelay = 10min;
 
 // A time this far ahead of now was set by a clock that has since stepped back.
 Time implausible_after(Duration longest_wait, Time now);
@@ -38,20 +41,6 @@ inline constexpr std::size_t kAllTasks = SIZE_MAX;
 
 // How many tasks of a queue of retries may be tried now. Short of `kAllTasks`, they make one wake.
 std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_t batch, Time now);
-
-// The outcome of a try whose intent was `built`.
-Moved decide(const Task& task, const WakeReport& report, const Moved& built, Time now);
-
-inline constexpr std::string_view kRestored =
-    "the store was restored, and may have lost the record of a wake";
-
-// After a restore. Nothing if no wake can have gone out for any open ending that is `chosen`.
-std::vector<Change> decide_doubt(const Task& task, const DebtTest& chosen);
-
-// For a store that begins to send, though another's last wakes are unknown. Of the debts that are `chosen`,
-// what that one may have sent becomes uncertain, and what it may have reminded of gets no reminder.
-std::vector<Change> decide_take_over(const Task& task, std::string_view writer, std::string_view cause,
-                                     const DebtTest& chosen);
 
 // The hourly cap: a bucket of `per_hour` tokens that refills evenly.
 class Bucket {
