@@ -6,6 +6,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/json/codec.h"
 
 namespace donelog {
 namespace {
@@ -38,10 +39,10 @@ json::Raw data_of(const FileSnapshot& contents, const std::string& object) {
   if (text.empty()) return {};
   if (!contents.is_cut && (object.empty() ? text.size() : object.size()) <= kMaxDataBytes) {
     std::string data =
-        object.empty() || nests_too_deep(object) ? R"({"text":)" + json::quote(text) + '}' : object;
+        object.empty() || nests_too_deep(object) ? json::Object().add("text", text).text() : object;
     if (data.size() <= kMaxDataBytes) return {std::move(data)};
   }
-  return {R"({"omitted":"the file is too large to keep"})"};
+  return {json::Object().add("omitted", "the file is too large to keep").text()};
 }
 
 TaskState state_named(json::View value) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "projections/markers/intake.h"
+#include "projections/wakes/due/wakes.h"
 
 namespace donelog {
 

@@ -1,8 +1,9 @@
 #pragma once
 
-// What the reader of marker files found in a marker folder, and what became of it. `Tasks::ingest` decides.
+// What the reader of marker files found in a marker folder, and what became of it. rules.h decides.
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,23 +13,13 @@
 
 #include "engine/base/time.h"
 #include "engine/json/json.h"
+#include "projections/tasks/model/debt.h"
+#include "projections/tasks/model/file_kinds.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
 
-enum class FileKind {
-  kEnding,     // A marker or a result, which says that the task ended in `state`.
-  kProcessed,  // The same, and the old system has built its wake.
-  kHandled,    // The old system has handled the task's endings up to the file's time.
-  kWakeBuilt,  // The old system has built a wake for them.
-  kLedgerRow,  // It has built a wake for the result whose digest is `sha256`. The time is not used.
-  kUntrusted,  // It cannot be read as its name promises. `reason` says why.
-};
-
-constexpr auto names_of(FileKind /*unused*/) {
-  return std::to_array<std::string_view>(
-      {"ending", "processed", "handled", "wake_built", "ledger_row", "untrusted"});
-}
+class TaskService;
 
 // Of a result's collector envelope.
 enum class Proof { kNotNeeded, kPending, kPassed, kFailed };
@@ -38,7 +29,7 @@ constexpr auto names_of(Proof /*unused*/) {
 }
 
 struct FileReport {
-  std::string task;
+  TaskId task;
   std::string name;    // Within the folder. With the next two, it is the file's identity.
   std::string sha256;  // Of its bytes, in hex.
   Time time;           // When it was modified.
@@ -68,30 +59,17 @@ struct Ingest {
 };
 BOOST_DESCRIBE_STRUCT(Ingest, (), (files, dry_run))
 
-enum class FileOutcome {
-  kSeen,       // It was read before. Nothing was recorded.
-  kOwed,       // It brought an ending that owes a wake.
-  kAdopted,    // It brought an ending as history.
-  kNoWake,     // It brought an ending that asks for no wake, or called off the wake of one.
-  kRepeat,     // It repeats an ending, or is a ledger row that calls off no wake.
-  kStale,      // It is older than the attempt's start or its latest ending.
-  kHandled,    // The old system has handled the task.
-  kWakeBuilt,  // The old system has built the task's wake.
-  kInLedger,   // The same, by the ledger.
-  kPending,  // Its ending awaits the proof. It says so each time that it is reported, until that is settled.
-  kQuarantined,
-};
-
-constexpr auto names_of(FileOutcome /*unused*/) {
-  return std::to_array<std::string_view>({"seen", "owed", "adopted", "no_wake", "repeat", "stale", "handled",
-                                          "wake_built", "in_ledger", "pending", "quarantined"});
-}
-
 struct Ingested {
   FileOutcome outcome{};
   Pickup pickup{};  // The task's, once all of the request's files are in.
   TaskState state{};
 };
 BOOST_DESCRIBE_STRUCT(Ingested, (), (outcome, pickup, state))
+
+// In the owner: decides and records. An answer for each file.
+std::vector<Ingested> ingest(TaskService& tasks, const Ingest& request);
+
+// How the reader of marker files reaches that.
+using Ingester = std::function<std::vector<Ingested>(const Ingest&)>;
 
 }  // namespace donelog

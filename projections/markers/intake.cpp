@@ -5,7 +5,6 @@
 
 #include "engine/base/text.h"
 #include "projections/markers/content.h"
-#include "projections/markers/rules.h"
 
 namespace donelog {
 namespace {
@@ -121,8 +120,7 @@ void ask(const Intake& intake, std::span<Taken> batch) {
     if (taken.fate == FileFate::kAnswered) request.files.push_back(taken.report);
   }
   if (request.files.empty()) return;
-  const std::vector<Ingested> answers =
-      intake.tasks != nullptr ? intake.tasks->ingest(request) : preview_files(request.files);
+  const std::vector<Ingested> answers = intake.ingest(request);
   std::size_t next = 0;
   for (Taken& taken : batch) {
     if (taken.fate == FileFate::kAnswered) taken.answer = answers.at(next++);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "projections/markers/folder.h"
-#include "projections/tasks/tasks.h"
+#include "projections/markers/ingest.h"
 
 namespace donelog {
 
@@ -35,17 +35,17 @@ struct IntakeSettings {
   bool dry_run = false;
 };
 
-// Reads files and reports them to the owner. `tasks` is null only for a dry run where there is no store.
+// Reads files and reports them to the owner.
 struct Intake {
   const Folder& folder;
-  Tasks* tasks;
+  Ingester ingest;
   const Clock& clock;
   IntakeSettings settings;
 
   // Takes the entries a batch at a time, oldest task first. A batch has the ledger's rows first, and then
   // files by modification time. One task's entries share a batch, so no runner sees an ending without the
   // file that calls off its wake, and a dry run answers as a real one would. Returns false if `stop` cut it
-  // short. Throws what `Tasks` throws, except for kInvalid.
+  // short. Throws what `ingest` throws, except for kInvalid.
   bool take(Listing entries, const std::function<void(std::span<const Taken>)>& visit,
             const std::stop_token& stop = {}) const;
 

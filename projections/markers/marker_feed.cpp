@@ -12,6 +12,7 @@
 #include "projections/markers/proof_command.h"
 #include "projections/restore/restored_file.h"
 #include "projections/secrets/keys.h"
+#include "projections/tasks/model/wake_pacing.h"
 
 namespace donelog {
 namespace {
@@ -77,10 +78,13 @@ Time end_of_history(const std::string& store, Time now) {
 
 }  // namespace
 
-MarkerFeed::MarkerFeed(WatchSettings settings, Tasks* tasks, const Clock& clock, VerdictSink sink,
+MarkerFeed::MarkerFeed(WatchSettings settings, Ingester ingest, const Clock& clock, VerdictSink sink,
                        std::function<void(const Error&)> on_trouble)
     : settings_(std::move(settings)),
-      intake_{settings_.folder, tasks, clock, {.settle = settings_.settle, .dry_run = settings_.dry_run}},
+      intake_{settings_.folder,
+              std::move(ingest),
+              clock,
+              {.settle = settings_.settle, .dry_run = settings_.dry_run}},
       sink_(std::move(sink)),
       on_trouble_(std::move(on_trouble)) {
   if (settings_.dry_run) return;
@@ -253,7 +257,7 @@ void MarkerFeed::ask_for_proof_of(const std::string& name) {
 }
 
 bool MarkerFeed::is_first_scan() const {
-  if (intake_.tasks == nullptr) return true;
+  if (!settings_.head) return true;
   FirstScan first;
   try {
     const auto text = read_file(memo_path(settings_.store, "watched", settings_.folder.path), kMaxFileBytes);
@@ -261,12 +265,11 @@ bool MarkerFeed::is_first_scan() const {
   } catch (const Error&) {
     return true;
   }
-  return first.suffixes != digest_of(settings_.folder.suffixes) || first.head > intake_.tasks->summary().head;
+  return first.suffixes != digest_of(settings_.folder.suffixes) || first.head > settings_.head();
 }
 
 void MarkerFeed::remember_first_scan() const {
-  const FirstScan first{settings_.folder.path, digest_of(settings_.folder.suffixes),
-                        intake_.tasks->summary().head};
+  const FirstScan first{settings_.folder.path, digest_of(settings_.folder.suffixes), settings_.head()};
   replace_file(memo_path(settings_.store, "watched", first.folder), json::encode(first) + '\n',
                Durability::kSynced);
 }

@@ -18,6 +18,8 @@ namespace donelog {
 
 struct WatchSettings {
   std::string store;  // It remembers which folders have had their first scan.
+  // The last position of its log. Unset for a dry run that has no store.
+  std::function<Position()> head;
   Folder folder;
   Duration settle = 2s;
   std::string proof;  // A shell command, or none.
@@ -28,11 +30,10 @@ struct WatchSettings {
 
 // Feeds a runner from a marker folder. It reads a file again only when that changes, and may be killed at any
 // time, since the owner knows what was read. A folder that cannot be read does not stop the runner:
-// `on_trouble` is told, once for each outage, and of broken rows in the ledger. `tasks` is null only for a
-// dry run where there is no store.
+// `on_trouble` is told, once for each outage, and of broken rows in the ledger.
 class MarkerFeed final : public Feed {
  public:
-  MarkerFeed(WatchSettings settings, Tasks* tasks, const Clock& clock, VerdictSink sink,
+  MarkerFeed(WatchSettings settings, Ingester ingest, const Clock& clock, VerdictSink sink,
              std::function<void(const Error&)> on_trouble);
 
   void read(const std::stop_token& stop) override;

@@ -80,16 +80,15 @@ TaskState old_state(TaskState state) {
 std::string content_of(const Mirror& mirror, const std::string& task, const OpenEnding& ending) {
   std::string state(ending.state == TaskState::kDone ? "success" : name_of(old_state(ending.state)));
   std::ranges::transform(state, state.begin(), [](char c) { return static_cast<char>(c - 'a' + 'A'); });
-  return json::encode(
-             MirrorFile{.task_id = task,
-                        .terminal_state = state,
-                        .result_path = mirror.folder + '/' + task + mirror.suffixes.result(),
-                        .report_path = ending.report,
-                        .pickup_required = ending.pickup != Pickup::kHeld && ending.pickup != Pickup::kNone,
-                        .callback_context = ending.callback_context,
-                        .reason = ending.reason,
-                        .ts = ending.time,
-                        .ending_position = ending.position}) +
+  return json::encode(MirrorFile{.task_id = task,
+                                 .terminal_state = state,
+                                 .result_path = mirror.folder + '/' + task + mirror.suffixes.result(),
+                                 .report_path = ending.report,
+                                 .pickup_required = !debts::kQuiet.contains(ending.pickup),
+                                 .callback_context = ending.callback_context,
+                                 .reason = ending.reason,
+                                 .ts = ending.time,
+                                 .ending_position = ending.position}) +
          '\n';
 }
 
@@ -128,19 +127,20 @@ bool is_quiet(const OpenEnding& ending, const Status& status) {
 }
 
 // Those that the old system does not know of: the open ones, and the quiet ones.
-std::map<Position, std::pair<std::string, OpenEnding>> to_mirror(Tasks& tasks, const Recorded& recorded) {
+std::map<Position, std::pair<std::string, OpenEnding>> to_mirror(const Mirror& mirror,
+                                                                 const Recorded& recorded) {
   std::map<Position, std::pair<std::string, OpenEnding>> found;
   StatusQuery query{.endings = 0};
   for (const auto& [task, endings] : recorded) query.tasks.push_back(task);
   if (query.tasks.empty()) return found;
-  for (Status& status : tasks.query(query).tasks) {
+  for (Status& status : mirror.query(query).tasks) {
     const std::vector<OpenEnding>& endings = recorded.at(status.task);
     const auto is_listed = [&](const OpenEnding& ending) {
       return std::ranges::count(status.open, ending.position, &OpenEnding::position) > 0;
     };
     // A mirror that keeps up needs only the newest few of a task's open endings.
     if (status.open.size() < status.open_count && !std::ranges::all_of(endings, is_listed))
-      status = tasks.query({.tasks = {status.task}}).tasks.at(0);
+      status = mirror.query({.tasks = {status.task}}).tasks.at(0);
     for (OpenEnding ending : endings) {
       const auto open = std::ranges::find(status.open, ending.position, &OpenEnding::position);
       if (open != status.open.end()) {
@@ -164,7 +164,7 @@ MirrorMemo draft_next(const Mirror& mirror, Position after, Position head, std::
                     add_ending(record, recorded);
                     if (++count == kStepEndings) next.through = record.position();
                   });
-  for (const auto& [position, found] : to_mirror(mirror.tasks, recorded)) {
+  for (const auto& [position, found] : to_mirror(mirror, recorded)) {
     const auto& [task, ending] = found;
     // The result comes first, since the marker sets off the old watcher.
     for (const std::string& suffix :

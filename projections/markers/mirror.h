@@ -9,7 +9,7 @@
 #include "engine/base/error.h"
 #include "engine/log/log.h"
 #include "projections/markers/suffixes.h"
-#include "projections/tasks/tasks.h"
+#include "projections/tasks/views/status.h"
 
 namespace donelog {
 
@@ -26,7 +26,7 @@ BOOST_DESCRIBE_STRUCT(Mirrored, (), (task, position, file, written))
 // are killed, so one that the old system has moved away stays away. Only a file of its own is ever replaced.
 struct Mirror {
   Log& log;
-  Tasks& tasks;
+  std::function<StatusPage(const StatusQuery&)> query;
   std::string store;  // It remembers how far each folder has been mirrored.
   std::string folder;
   Suffixes suffixes;

@@ -4,11 +4,13 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/proof/hash.h"
 #include "projections/tasks/model/endings.h"
 #include "projections/tasks/model/local_part.h"
+#include "projections/tasks/views/dedupe.h"
 
 namespace donelog {
 namespace {
@@ -82,9 +84,16 @@ Change failed_proof(const Task& task, const FileReport& file) {
 
 // A wake that the old system built is not proof of delivery, so the debt stays open, as history.
 std::optional<Moved> call_off(const Task& task, const std::function<bool(const Ending&)>& chosen) {
-  return move_open(
-      task, {.step = Step::kCalledOff, .pickup = Pickup::kAdopted, .detail = "the old system built its wake"},
-      [&](const Ending& ending) { return may_still_be_sent(ending.debt) && chosen(ending); });
+  return move_debts(
+      task, debts::kAdopt,
+      [&](const Ending& ending) { return awaits_first_wake(ending.debt) && chosen(ending); },
+      "the old system built its wake");
+}
+
+std::optional<Moved> move_one(const Task& task, const Ending& ending, const Transition& transition,
+                              std::string detail) {
+  return move_debts(
+      task, transition, [&](const Ending& each) { return each.ref == ending.ref; }, std::move(detail));
 }
 
 Decision with(Decision decision, std::optional<Moved> moved) {
@@ -108,7 +117,7 @@ Decision decide_sign(const Task& task, const FileReport& file) {
   const Ending* latest = task.latest_ending(task.attempt());
   const bool lacks_ending =
       latest == nullptr ||
-      (handled && (stand_in(task) != nullptr || (claims(*latest, file.state) && covered(*latest))));
+      (handled && (stand_in(task) != nullptr || (latest->unproven == file.state && covered(*latest))));
   if (lacks_ending && !precedes_start(task, file)) {
     decision.changes =
         as_new(task, handled ? reported_ending_of(task, file, file.state, Pickup::kAcked)
@@ -117,24 +126,24 @@ Decision decide_sign(const Task& task, const FileReport& file) {
     return {FileOutcome::kStale};
   }
   if (!handled) return with(std::move(decision), call_off(task, covered));
-  return with(
-      std::move(decision),
-      move_open(task, {.step = Step::kAcked, .pickup = Pickup::kAcked, .detail = "the old system handled it"},
-                covered));
+  return with(std::move(decision),
+              move_debts(task, debts::kAcknowledge, covered, "the old system handled it"));
 }
 
 // Nothing that an unproven result says is taken as true, not even that it needs no wake.
-Decision decide_claim(const Task& task, const FileReport& file) {
-  ReportedEnding claim = reported_ending_of(task, file, TaskState::kUnknown, Pickup::kPending);
-  claim.result.reason = reason_of_unproven(file.state);
-  claim.result.pickup_required = true;
-  return {FileOutcome::kPending, as_new(task, std::move(claim))};
+Decision decide_unproven(const Task& task, const FileReport& file) {
+  ReportedEnding unproven = reported_ending_of(task, file, TaskState::kUnknown, Pickup::kPending);
+  unproven.unproven = file.state;
+  unproven.result.reason =
+      fmt::format("a result says {}, subject to the proof of its collector envelope", name_of(file.state));
+  unproven.result.pickup_required = true;
+  return {FileOutcome::kPending, as_new(task, std::move(unproven))};
 }
 
 Decision decide_new_ending(const Task& task, const FileReport& file, std::optional<FileOutcome> built) {
   if (!built && !file.adopt && file.proof == Proof::kFailed)
     return {FileOutcome::kQuarantined, {failed_proof(task, file)}};
-  if (!built && !file.adopt && file.proof == Proof::kPending) return decide_claim(task, file);
+  if (!built && !file.adopt && file.proof == Proof::kPending) return decide_unproven(task, file);
   auto [outcome, pickup] = std::pair(FileOutcome::kOwed, Pickup::kOwed);
   if (built || file.adopt)
     std::tie(outcome, pickup) = std::pair(built.value_or(FileOutcome::kAdopted), Pickup::kAdopted);
@@ -162,15 +171,11 @@ Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger,
 
   if (const Ending* awaited = stand_in(task); awaited != nullptr && file.time <= awaited->time + kResultLag) {
     return with(decide_new_ending(task, file, built.value_or(FileOutcome::kWakeBuilt)),
-                Moved{.step = Step::kCalledOff,
-                      .endings = {awaited->ref},
-                      .pickup = Pickup::kNone,
-                      .detail = "its result was found"});
+                move_one(task, *awaited, debts::kDrop, "its result was found"));
   }
   const Ending* latest = task.latest_ending(task.attempt());
   const ReportedEnding reported = reported_ending_of(task, file, file.state, Pickup::kOwed);
-  if (latest == nullptr || is_unproven(*latest) || !matches(*latest, reported) ||
-      file.proof == Proof::kFailed) {
+  if (latest == nullptr || latest->unproven || !matches(*latest, reported) || file.proof == Proof::kFailed) {
     return is_stale(task, file) ? Decision{FileOutcome::kStale} : decide_new_ending(task, file, built);
   }
   if (!built && follows_handling(file, *latest, sign)) return decide_new_ending(task, file, built);
@@ -202,17 +207,14 @@ Decision decide_unread(const Task& task, const FileReport& file, bool in_ledger,
   return {FileOutcome::kQuarantined, {quarantine_of(task, file, file.reason)}};
 }
 
-Decision decide_proven(const Task& task, const FileReport& file, const Ending& claim) {
-  const Ending& latest = *task.latest_ending(claim.attempt);
+Decision decide_proven(const Task& task, const FileReport& file, const Ending& unproven) {
+  const Ending& latest = *task.latest_ending(unproven.attempt);
   // The collector must still hear of it, but the state belongs to the later ending.
-  if (!is_unproven(latest) && latest.time > claim.time) {
-    return with({FileOutcome::kOwed}, Moved{.step = Step::kRequeued,
-                                            .endings = {claim.ref},
-                                            .pickup = Pickup::kOwed,
-                                            .detail = "its proof passed"});
+  if (!latest.unproven && latest.time > unproven.time) {
+    return with({FileOutcome::kOwed}, move_one(task, unproven, debts::kRequeue, "its proof passed"));
   }
   ReportedEnding proven = reported_ending_of(task, file, file.state, Pickup::kOwed);
-  proven.result.attempt = claim.attempt;
+  proven.result.attempt = unproven.attempt;
   return {file.wake ? FileOutcome::kOwed : FileOutcome::kNoWake, as_new(task, std::move(proven))};
 }
 
@@ -221,19 +223,17 @@ Decision decide_read(const Task& task, const FileReport& file) {
   const auto pending = [&](const Ending& e) {
     return e.debt.pickup == Pickup::kPending && has_content(e, file.sha256);
   };
-  const auto claim = std::ranges::find_if(task.endings, pending);
-  if (file.kind != FileKind::kEnding || claim == task.endings.end()) return {FileOutcome::kSeen};
-  if (file.proof == Proof::kPassed) return decide_proven(task, file, *claim);
+  const auto unproven = std::ranges::find_if(task.endings, pending);
+  if (file.kind != FileKind::kEnding || unproven == task.endings.end()) return {FileOutcome::kSeen};
+  if (file.proof == Proof::kPassed) return decide_proven(task, file, *unproven);
   if (file.proof != Proof::kFailed) return {FileOutcome::kPending};
-  return with(
-      {FileOutcome::kQuarantined, {failed_proof(task, file)}},
-      move_open(task, {.step = Step::kCalledOff, .pickup = Pickup::kNone, .detail = "it was quarantined"},
-                pending));
+  return with({FileOutcome::kQuarantined, {failed_proof(task, file)}},
+              move_debts(task, debts::kDrop, pending, "it was quarantined"));
 }
 
 // Only a sign of handling is about all of a task's endings. Any other file is about one of the latest.
 bool may_move(const FileReport& file, const EndingGroup& group) {
-  if (file.kind == FileKind::kWakeBuilt) return may_still_be_sent({.pickup = group.pickup});
+  if (file.kind == FileKind::kWakeBuilt) return debts::kWantingWake.contains(group.pickup);
   return file.kind == FileKind::kHandled;
 }
 
@@ -247,16 +247,11 @@ void check(const FileReport& file) {
 
 }  // namespace
 
-std::string key_of_file(const std::string& task, const FileRead& file) {
-  if (file.kind == FileKind::kLedgerRow) return "ledger/" + task + '/' + file.sha256;
-  // Under its task, so that a folder that is read in order of name reads the table in order.
-  return "file/" + task + '/' +
-         short_digest(to_hex(bytes_of(sha256({file.sha256, format_time(file.modified), file.name}))));
-}
-
-std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, const FileBook& book) {
+std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, const TaskAccess& access) {
   std::set<std::string> read_now;
-  const auto has_read = [&](const std::string& key) { return read_now.contains(key) || book.has_read(key); };
+  const auto has_read = [&](const std::string& key) {
+    return read_now.contains(key) || access.has_read(key);
+  };
   std::map<std::string, const FileReport*> signs;
   for (const FileReport& file : files) {
     if (file.kind == FileKind::kHandled) signs[file.task] = &file;
@@ -271,9 +266,9 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
 
     const bool is_new = !has_read(key);
     const Task whole =
-        book.task(file.task, [&](const EndingGroup& group) { return is_new && may_move(file, group); });
-    const Attempt attempt = current_attempt(whole, book.writer);
-    const Task task = local_part(whole, attempt, own_run(whole, attempt, book.writer), book.writer);
+        access.task(file.task, [&](const EndingGroup& group) { return is_new && may_move(file, group); });
+    const Attempt attempt = current_attempt(whole, access.writer);
+    const Task task = local_part(whole, attempt, own_run(whole, attempt, access.writer), access.writer);
     const FileRead row{.sha256 = file.sha256, .kind = FileKind::kLedgerRow};
     Decision decision =
         is_new ? decide_unread(task, file, has_read(key_of_file(file.task, row)), signs[file.task])
@@ -281,11 +276,11 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
     read.outcome = decision.outcome;
     if (is_new) decision.changes.emplace_back(std::move(read));
     read_now.insert(std::move(key));
-    book.add(file.task, std::move(decision.changes));
+    access.add(file.task, std::move(decision.changes));
     answers.push_back({decision.outcome});
   }
   for (std::size_t i = 0; i < files.size(); ++i) {
-    const Task task = book.task(files[i].task, [](const EndingGroup&) { return false; });
+    const Task task = access.task(files[i].task, [](const EndingGroup&) { return false; });
     answers[i].pickup = task.pickup();
     answers[i].state = task.state();
   }

@@ -13,7 +13,7 @@
 namespace donelog {
 
 // What the rules read and write.
-struct FileBook {
+struct TaskAccess {
   // With all that has been added, and with the groups of its backlog that are `needed`.
   std::function<Task(const std::string& task, const std::function<bool(const EndingGroup&)>& needed)> task;
   std::function<void(const std::string& task, std::vector<Change>)> add;
@@ -22,12 +22,9 @@ struct FileBook {
 };
 
 // Decides each file in turn. Throws kInvalid for a report that the reader of marker files cannot have made.
-std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, const FileBook& book);
+std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, const TaskAccess& access);
 
 // What `read_files` would answer in an empty store.
 std::vector<Ingested> preview_files(std::span<const FileReport> files, Time now = SystemClock().now());
-
-// The same for two readings of one file, or for two ledger rows about one result.
-std::string key_of_file(const std::string& task, const FileRead& file);
 
 }  // namespace donelog

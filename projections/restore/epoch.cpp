@@ -8,6 +8,7 @@
 #include "engine/subscription/local_cursors.h"
 #include "projections/tasks/commands/writer_identity.h"
 #include "projections/tasks/unrecorded.h"
+#include "projections/wakes/due/local_wakes.h"
 
 namespace donelog {
 namespace {
@@ -31,19 +32,19 @@ void move_back_cursors(LocalLog& log, StateStore& state, const Clock& clock) {
   }
 }
 
-void end_the_gone(TaskService& tasks) {
+void end_attempts_whose_processes_are_gone(TaskService& tasks) {
   for (const WatchedAttempt& watched : tasks.watched_attempts()) {
     const auto is_gone = [](const ProcessId& process) { return probe(process) == Liveness::kGone; };
     if (watched.processes.empty() || !std::ranges::all_of(watched.processes, is_gone)) {
       tasks.alert_if_overdue(watched.task, watched.attempt);
       continue;
     }
-    tasks.exited(
-        {.task = watched.task,
-         .attempt = watched.attempt,
-         .reason =
-             "its processes were gone when the store was restored, so its real ending may have been lost",
-         .start = watched.start});
+    tasks.execute(Exited{
+        .task = watched.task,
+        .attempt = watched.attempt,
+        .reason =
+            "its processes were gone when the store was restored, so its real ending may have been lost",
+        .start = watched.start});
   }
 }
 
@@ -71,8 +72,8 @@ Epoch begin_epoch(LocalLog& log, StateStore& state, TaskService& tasks, const Or
 
   // First, so that an attempt which did finish is not taken for dead.
   const std::uint64_t unrecorded = inherit_unrecorded(origin.store, tasks);
-  end_the_gone(tasks);
-  return {note.epoch, unrecorded, tasks.doubt_wakes()};
+  end_attempts_whose_processes_are_gone(tasks);
+  return {note.epoch, unrecorded, LocalWakes(tasks).doubt_wakes()};
 }
 
 }  // namespace donelog

@@ -35,7 +35,6 @@ DeathWatch::DeathWatch(TaskService& tasks, Log& log, std::string store, KeyWatch
 NextSweep DeathWatch::sweep() {
   seen_ = log_.head();
   watched_.clear();
-  tasks_.yield_if_replaced();
   NextSweep next_sweep;
   std::vector<WatchedAttempt> dead;
   std::vector<WatchedAttempt> timed;
@@ -52,11 +51,11 @@ NextSweep DeathWatch::sweep() {
   record_unrecorded(store_, tasks_, *keys_.secrets());
   for (const WatchedAttempt& watched : dead) {
     // The count voids the death if another process was attached since the probe.
-    tasks_.exited({.task = watched.task,
-                   .attempt = watched.attempt,
-                   .reason = reason_of_death(watched),
-                   .processes = watched.processes.size(),
-                   .start = watched.start});
+    tasks_.execute(Exited{.task = watched.task,
+                          .attempt = watched.attempt,
+                          .reason = reason_of_death(watched),
+                          .processes = watched.processes.size(),
+                          .start = watched.start});
   }
   for (const WatchedAttempt& watched : timed) {
     // One that has passed stays in the result until a sweep finds it settled, as the clock may step back.

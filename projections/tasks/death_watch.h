@@ -20,9 +20,8 @@ struct NextSweep {
   bool is_pending() const { return !processes.empty() || deadline; }
 };
 
-// Finds the endings that nobody reports: deaths, missed deadlines and saved requests. It also notices that
-// another machine has taken over the sending. One thread steps it.
-// Its arguments must outlive it.
+// Finds the endings that nobody reports: deaths, missed deadlines and saved requests. One thread steps
+// it. Its arguments must outlive it.
 class DeathWatch {
  public:
   using Probe = std::function<Liveness(const ProcessId&)>;

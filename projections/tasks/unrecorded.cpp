@@ -20,6 +20,7 @@
 #include "engine/log/event.h"
 #include "projections/secrets/keys.h"
 #include "projections/secrets/masking.h"
+#include "projections/tasks/task_service.h"
 
 namespace donelog {
 namespace {
@@ -64,10 +65,11 @@ std::vector<std::string> requests_in(const std::string& store) {
 // Writes over blocks that a spare file already has. The rest of it stays blank, which JSON allows.
 bool save_in_spare(const std::string& store, const std::string& name, std::string_view text) {
   const std::string draft = fmt::format("{}/.{}", unrecorded_folder(store), name);
-  const auto claim = [&](const std::string& spare) {
+  const auto take_spare = [&](const std::string& spare) {
     return rename(fmt::format("{}/{}", spare_folder(store), spare).c_str(), draft.c_str()) == 0;
   };
-  if (text.size() > kSpareBytes || !std::ranges::any_of(names_in(spare_folder(store)), claim)) return false;
+  if (text.size() > kSpareBytes || !std::ranges::any_of(names_in(spare_folder(store)), take_spare))
+    return false;
   const Fd file(open(draft.c_str(), O_WRONLY | O_CLOEXEC));
   if (!file || !write_all(file.get(), text) || fsync(file.get()) != 0 ||
       rename(draft.c_str(), fmt::format("{}/{}", unrecorded_folder(store), name).c_str()) != 0) {
@@ -93,7 +95,7 @@ Exited bare(Exited exited) {
 template <class Request>
 Request masked(Request request, const Secrets& secrets) {
   secrets.refuse_in(request.task, "the task's id");
-  mask_task_text(request, secrets);
+  mask_text(request, secrets);
   return request;
 }
 
@@ -116,7 +118,7 @@ Saved save(const std::string& store, Request request, Time now, std::string_view
 }
 
 // A key may have been named since the request was saved.
-void carry_out(const std::string& path, Tasks& tasks, const Secrets& secrets) {
+void record_saved(const std::string& path, TaskService& tasks, const Secrets& secrets) {
   struct stat file{};
   if (lstat(path.c_str(), &file) != 0) return;  // Another thread has recorded it.
   if (!S_ISREG(file.st_mode)) throw Error(Code::kInvalid, "it is not a plain file");
@@ -124,9 +126,9 @@ void carry_out(const std::string& path, Tasks& tasks, const Secrets& secrets) {
   if (!bytes) return;
   const std::string text = json::compact(*bytes, /*envelope=*/1);
   if (path.ends_with(kExitSuffix)) {
-    tasks.exited(masked(json::decode<Exited>(json::View(text), json::Unknown::kRefuse), secrets));
+    tasks.execute(masked(json::decode<Exited>(json::View(text), json::Unknown::kRefuse), secrets));
   } else {
-    tasks.finish(masked(json::decode<Finish>(json::View(text), json::Unknown::kRefuse), secrets));
+    tasks.execute(masked(json::decode<Finish>(json::View(text), json::Unknown::kRefuse), secrets));
   }
 }
 
@@ -176,13 +178,13 @@ void prepare_unrecorded(const std::string& store) {
   }
 }
 
-void record_unrecorded(const std::string& store, Tasks& tasks, const Secrets& secrets) {
+void record_unrecorded(const std::string& store, TaskService& tasks, const Secrets& secrets) {
   const std::vector<std::string> names = requests_in(store);
   if (names.empty()) return;
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", unrecorded_folder(store), name);
     try {
-      carry_out(path, tasks, secrets);
+      record_saved(path, tasks, secrets);
       unlink(path.c_str());
     } catch (const Error& error) {
       if (is_outage(error)) throw;
@@ -194,14 +196,14 @@ void record_unrecorded(const std::string& store, Tasks& tasks, const Secrets& se
   prepare_unrecorded(store);
 }
 
-std::uint64_t inherit_unrecorded(const std::string& other_store, Tasks& tasks) {
+std::uint64_t inherit_unrecorded(const std::string& other_store, TaskService& tasks) {
   const std::vector<std::string> names = requests_in(other_store);
   if (names.empty()) return 0;
   const Secrets secrets = read_keys(other_store).secrets;
   std::uint64_t valid = 0;
   for (const std::string& name : names) {
     try {
-      carry_out(fmt::format("{}/{}", unrecorded_folder(other_store), name), tasks, secrets);
+      record_saved(fmt::format("{}/{}", unrecorded_folder(other_store), name), tasks, secrets);
       ++valid;
     } catch (const Error& error) {
       if (is_outage(error)) throw;

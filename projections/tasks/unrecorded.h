@@ -7,11 +7,12 @@
 #include <string>
 
 #include "engine/base/error.h"
-#include "projections/tasks/tasks.h"
+#include "projections/tasks/commands/exited.h"
 
 namespace donelog {
 
 class Secrets;
+class TaskService;
 
 std::string unrecorded_folder(const std::string& store);
 // Holds the files that the owner would not take, each beside a NAME.why.
@@ -39,10 +40,10 @@ void prepare_unrecorded(const std::string& store);
 // Carries out each saved request and removes its file: the finishes in order of time, and then the exits. A
 // file that is no valid request goes to the refused folder. Any number of threads may call it at once.
 // Throws if the log cannot be written, and leaves the rest where they are.
-void record_unrecorded(const std::string& store, Tasks& tasks, const Secrets& secrets);
+void record_unrecorded(const std::string& store, TaskService& tasks, const Secrets& secrets);
 
 // The same for the requests of another store, whose files stay as they are. Returns how many were valid.
-std::uint64_t inherit_unrecorded(const std::string& other_store, Tasks& tasks);
+std::uint64_t inherit_unrecorded(const std::string& other_store, TaskService& tasks);
 
 struct UnrecordedCount {
   std::uint64_t waiting = 0;

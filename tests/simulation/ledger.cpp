@@ -95,7 +95,7 @@ void Ledger::read_task_event(const Record& record, const std::string& id) {
   }
 }
 
-void Ledger::check_inbox(Tasks& tasks) const {
+void Ledger::check_inbox(TaskService& tasks) const {
   std::set<Position> inbox;
   for (const Status& status : tasks.query({.inbox = true}).tasks) {
     for (const OpenEnding& open : status.open) {

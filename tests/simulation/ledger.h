@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "engine/store/store.h"
-#include "projections/tasks/tasks.h"
+#include "projections/tasks/task_service.h"
+#include "projections/wakes/due/wakes.h"
 
 namespace donelog::simulation {
 
@@ -41,7 +42,7 @@ class Ledger {
   // The rest go by the log as `check_log` last read it.
 
   // Each ending is in the inbox, or the collector has cleared it.
-  void check_inbox(Tasks& tasks) const;
+  void check_inbox(TaskService& tasks) const;
   // Each wake that reached the collector has its intent in the log, and each repeat a cause.
   void check_wakes() const;
   // What the stubs once held.

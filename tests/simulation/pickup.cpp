@@ -1,7 +1,7 @@
 #include "tests/simulation/pickup.h"
 
 #include "projections/wakes/runner/runner.h"
-#include "tests/projections/wakes/relayed_tasks.h"
+#include "tests/projections/wakes/relayed_wakes.h"
 
 namespace donelog::simulation {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 struct RunnerDied {};
 
 // All that the runner touches: the owner, as if over the socket, and a stand-in for the way to the collector.
-class Surroundings final : public testing::RelayedTasks, public Sender {
+class Surroundings final : public testing::RelayedWakes, public Sender {
  public:
   Surroundings(World& world, bool is_sender_down)
       : world_(world), power_cuts_(world.tally.power_cuts), is_sender_down_(is_sender_down) {}
@@ -36,7 +36,7 @@ class Surroundings final : public testing::RelayedTasks, public Sender {
   }
 
  private:
-  void relay(const std::function<void(Tasks&)>& call) override {
+  void relay(const std::function<void(Wakes&)>& call) override {
     reach("before a call");
     const bool answered = world_.ask([&](Owner& owner) { call(owner.tasks); });
     if (!reach("after a call") || !answered) throw Error(Code::kUnavailable, "the owner did not answer");

@@ -8,7 +8,7 @@
 
 #include "engine/store/store.h"
 #include "engine/subscription/local_cursors.h"
-#include "projections/tasks/task_service.h"
+#include "tests/projections/owner_services.h"
 #include "tests/simulation/ledger.h"
 #include "tests/simulation/machine.h"
 #include "tests/simulation/simulation.h"
@@ -24,7 +24,7 @@ struct Owner {
         cursors(store.log(), store.state(), clock) {}
 
   Store store;
-  TaskService tasks;
+  testing::OwnerServices tasks;
   LocalCursors cursors;
 };
 

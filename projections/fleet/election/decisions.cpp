@@ -9,6 +9,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "projections/tasks/model/endings.h"
 
 namespace donelog {
 namespace {
@@ -63,15 +64,15 @@ std::optional<FleetFact> claim_sending(const FleetState& state, bool force) {
                   shell_word(own.machine)));
 }
 
-FleetFact hand_over(const Transaction& request, const std::string& to) {
-  const FleetState& state = request.fleet();
+FleetFact hand_over(const Transaction& transaction, const std::string& to) {
+  const FleetState& state = transaction.fleet();
   if (!state.may_send()) {
     throw Error(Code::kConflict, "only the sender can choose another machine, and " + state.role()->text,
                 state.sending_writer().empty()
                     ? "Run this on the machine that is to send."
                     : "Run this on the sender, or with --force on the machine that is to send.");
   }
-  if (!request.table().in_flight(request.writer()).empty()) {
+  if (!transaction.table().in_flight(transaction.writer()).empty()) {
     throw Error(Code::kConflict, "a wake is being sent now",
                 "Try again when it has an outcome. If the runner has died, `donelog pickup --once` marks it "
                 "uncertain.");
@@ -93,11 +94,11 @@ void check_fleet(const FleetState& state, const std::string& fleet) {
 
 }  // namespace
 
-std::optional<FleetFact> decide(const Transaction& request, const Join& join) {
+std::optional<FleetFact> decide(const Transaction& transaction, const Join& join) {
   check_name("fleet name", join.fleet);
-  const FleetState& state = request.fleet();
+  const FleetState& state = transaction.fleet();
   check_fleet(state, join.fleet);
-  std::vector<std::string> writers = request.identity().writers();
+  std::vector<std::string> writers = transaction.identity().writers();
   std::string machine = join.machine;
   for (auto writer = writers.rbegin(); machine.empty() && writer != writers.rend(); ++writer)
     machine = state.state_of(*writer).machine;
@@ -112,16 +113,16 @@ std::optional<FleetFact> decide(const Transaction& request, const Join& join) {
   return joined;
 }
 
-std::optional<FleetFact> decide_leave(const Transaction& request) {
-  if (!request.fleet().in_fleet()) return std::nullopt;
-  std::vector<std::string> writers = request.identity().writers();
+std::optional<FleetFact> decide_leave(const Transaction& transaction) {
+  if (!transaction.fleet().in_fleet()) return std::nullopt;
+  std::vector<std::string> writers = transaction.identity().writers();
   writers.pop_back();
-  return FleetFact{.step = FleetStep::kLeft, .fleet = request.fleet().fleet(), .earlier = writers};
+  return FleetFact{.step = FleetStep::kLeft, .fleet = transaction.fleet().fleet(), .earlier = writers};
 }
 
-std::optional<FleetFact> decide(const Transaction& request, const ChooseSender& choice) {
+std::optional<FleetFact> decide(const Transaction& transaction, const ChooseSender& choice) {
   check_name("machine name", choice.machine);
-  const FleetState& state = request.fleet();
+  const FleetState& state = transaction.fleet();
   if (!state.in_fleet() || state.own_state().machine.empty()) {
     throw Error(Code::kConflict,
                 state.in_fleet() ? state.role()->text : "this store is in no fleet, and sends its own wakes",
@@ -129,7 +130,7 @@ std::optional<FleetFact> decide(const Transaction& request, const ChooseSender& 
   }
   const std::string chosen = writer_named(state, choice.machine);
   if (chosen == state.sending_writer()) return std::nullopt;
-  return chosen == request.writer() ? claim_sending(state, choice.force) : hand_over(request, chosen);
+  return chosen == transaction.writer() ? claim_sending(state, choice.force) : hand_over(transaction, chosen);
 }
 
 std::optional<FleetFact> decide_claim(const FleetState& state, Position through) {
@@ -149,6 +150,26 @@ std::optional<FleetFact> decide_yield(const FleetState& state) {
   if (!own.may_be_sending() || (own.highest_term == state.term() && state.sending_writer().empty()))
     return std::nullopt;
   return FleetFact{.step = FleetStep::kYielded, .term = own.highest_term};
+}
+
+std::vector<Change> decide_take_over(const Task& task, std::string_view writer, std::string_view cause,
+                                     const DebtTest& chosen) {
+  std::vector<Change> changes = doubt(
+      task, fmt::format("{}, and another machine's last wakes are unknown", cause), [&](const Debt& debt) {
+        const bool is_ours_to_report = debt.pickup == Pickup::kBuilt && debt.stamp.writer == writer;
+        return awaits_runner(debt.pickup) && !is_ours_to_report && chosen(debt);
+      });
+  for (const Ending* ending : task.open_endings()) {
+    if (queue_of(ending->debt) != Queue::kReminders || !chosen(ending->debt)) continue;
+    Moved waiver = moved_by(debts::kWaiveReminder,
+                            fmt::format("{}, and another machine may have sent the reminder", cause));
+    waiver.endings = {ending->ref};
+    waiver.pickup = ending->debt.pickup;
+    waiver.wake = ending->debt.wake;
+    waiver.waives_reminder = true;
+    changes.emplace_back(std::move(waiver));
+  }
+  return changes;
 }
 
 }  // namespace donelog

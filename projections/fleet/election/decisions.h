@@ -10,9 +10,9 @@
 
 namespace donelog {
 
-std::optional<FleetFact> decide(const Transaction& request, const Join& join);
-std::optional<FleetFact> decide(const Transaction& request, const ChooseSender& choice);
-std::optional<FleetFact> decide_leave(const Transaction& request);
+std::optional<FleetFact> decide(const Transaction& transaction, const Join& join);
+std::optional<FleetFact> decide(const Transaction& transaction, const ChooseSender& choice);
+std::optional<FleetFact> decide_leave(const Transaction& transaction);
 
 // For a store whose relay has read back its record at `through`: that its claim begins, or gives way to a
 // rival.
@@ -20,5 +20,10 @@ std::optional<FleetFact> decide_claim(const FleetState& state, Position through)
 
 // That the store gives up its term, if another has taken its place.
 std::optional<FleetFact> decide_yield(const FleetState& state);
+
+// For a store that begins to send, though another's last wakes are unknown. Of the debts that are `chosen`,
+// what that one may have sent becomes uncertain, and what it may have reminded of gets no reminder.
+std::vector<Change> decide_take_over(const Task& task, std::string_view writer, std::string_view cause,
+                                     const DebtTest& chosen);
 
 }  // namespace donelog

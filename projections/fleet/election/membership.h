@@ -17,7 +17,7 @@
 
 #include <boost/describe/class.hpp>
 
-#include "projections/tasks/tasks.h"
+#include "projections/fleet/membership/role.h"
 
 namespace donelog {
 
@@ -42,48 +42,42 @@ struct ChooseSender {
 };
 BOOST_DESCRIBE_STRUCT(ChooseSender, (), (id, machine, force))
 
-struct Member {
-  std::string machine;
-  std::string store;  // Its id. The source of its events ends with this.
-  Time joined;
-  bool is_self = false;
-  bool sends = false;
-  bool claims = false;  // It has asked to send, or was asked to, and that is not settled.
-};
-BOOST_DESCRIBE_STRUCT(Member, (), (machine, store, joined, is_self, sends, claims))
-
-struct FleetView {
-  std::optional<Role> role;     // None if the store is in no fleet.
-  std::vector<Member> members;  // By name.
-};
-BOOST_DESCRIBE_STRUCT(FleetView, (), (role, members))
+class TaskService;
 
 // Each call reflects every record that was acknowledged before it began, and is safe to repeat.
-// Any call may throw kInvalid (nothing was written), kUnavailable or kDamaged.
+// Any call may throw kInvalid (nothing was written), kUnavailable or kDamaged. Any thread may call it, and
+// `tasks` must outlive it.
 class Membership {
  public:
-  virtual ~Membership() = default;
+  explicit Membership(TaskService& tasks) : tasks_(tasks) {}
 
   // Records that this store is a member, unless it is one under that name. From then on it sends wakes only
   // while it is the fleet's sender. Throws kConflict if the store is in another fleet, or has left
   // one whose other stores it had met.
-  virtual FleetView join(const Join& join) = 0;
+  FleetView join(const Join& join);
 
   // Says that all which precedes this event in the shared stream has been appended here. A relay calls it for
   // each `fleet.*` event of the store's own source that it reads back, before its consumer moves past the
   // event. For any other event it is not needed, and does no harm.
-  virtual void caught_up(const CaughtUp& event) = 0;
+  void caught_up(const CaughtUp& event);
 
   // On the sender, hands over to another machine. Elsewhere, claims the sending for this machine, which takes
   // effect once `caught_up` covers the claim. Throws kNotFound for an unknown machine, and kConflict if the
   // choice is not this store's to make.
-  virtual FleetView choose_sender(const ChooseSender& choice) = 0;
+  FleetView choose_sender(const ChooseSender& choice);
 
   // Records that this store sends its own wakes again, which needs no stream. Each wake that another machine
   // may have sent becomes uncertain. No relay may run until the next `join`.
-  virtual FleetView leave() = 0;
+  FleetView leave();
 
-  virtual FleetView fleet() = 0;
+  FleetView fleet();
+
+  // If this store was chosen to send and another has taken over, records that it sends no more. The new
+  // sending machine holds back this store's debts until then.
+  void yield_if_replaced();
+
+ private:
+  TaskService& tasks_;
 };
 
 }  // namespace donelog

@@ -48,7 +48,7 @@ std::optional<FleetFact> to_fleet_fact(const Record& record) {
     throw Error(Code::kDamaged,
                 fmt::format("the fleet event at position {} cannot be read: {}", number(record.position()),
                             error.what()),
-                "If a newer donelog wrote it, upgrade this one.");
+                Remedy::kUpgrade);
   }
 }
 

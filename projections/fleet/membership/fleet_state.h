@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "engine/subscription/projection.h"
-#include "projections/fleet/election/membership.h"
 #include "projections/fleet/membership/fleet_fact.h"
+#include "projections/fleet/membership/role.h"
 
 namespace donelog {
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/unicode.h"
+#include "engine/json/codec.h"
 #include "projections/tasks/model/fact.h"
 
 namespace donelog::relay {
@@ -36,7 +37,7 @@ bool is_abridged(json::View event) {
 
 std::string as_abridged(std::string_view event) {
   if (is_abridged(json::View(event))) return std::string(event);
-  return fmt::format(R"({},"{}":true}})", event.substr(0, event.size() - 1), kAbridged);
+  return json::Object().add_all(json::View(event)).add(kAbridged, true).text();
 }
 
 std::optional<std::string> cut_short(const Record& record) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "engine/json/codec.h"
+#include "engine/json/state_file.h"
 #include "engine/process/pulse.h"
 #include "engine/process/visible_lock.h"
 
@@ -14,18 +14,12 @@ namespace {
 
 constexpr const char* kLockName = "/relay.lock";
 constexpr const char* kHealthName = "/relay.health";
-constexpr std::size_t kMaxHealthBytes = 64 * 1024;
 const SystemClock kClock;
 
 }  // namespace
 
 Health relay_health(const std::string& store) {
-  Health health;
-  try {
-    if (const auto text = read_file(store + kHealthName, kMaxHealthBytes))
-      health = json::decode<Health>(json::View(json::compact(*text)));
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a power cut may leave it empty.
-  }
+  Health health = json::read_state_file<Health>(store + kHealthName).value_or(Health{});
   const Fd file(open((store + kLockName).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file || !has_visible_lock(file)) return {.fleet = health.fleet, .url = health.url};
   const Time now = kClock.now();

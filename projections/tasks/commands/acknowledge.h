@@ -1,17 +1,46 @@
 #pragma once
 
-// The requests that end tasks and clear their debts. `Tasks` states what each does.
-
+#include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "projections/tasks/commands/transaction.h"
-#include "projections/tasks/tasks.h"
+#include <boost/describe/class.hpp>
+
+#include "projections/tasks/model/fact.h"
 
 namespace donelog {
 
-Finished carry_out(Transaction& request, const Finish& finish);
-Finished carry_out(Transaction& request, const Exited& exited);
-std::vector<Acknowledged> carry_out(Transaction& request, const Acknowledge& acknowledge);
-std::vector<Requeued> carry_out(Transaction& request, const Requeue& requeue);
+class Transaction;
+struct Task;
+
+struct AckTarget {
+  TaskId task;
+  std::optional<Position> through;  // None means the task's only open ending.
+};
+BOOST_DESCRIBE_STRUCT(AckTarget, (), (task, through))
+
+// One of `tasks`, `wake` and `adopted`.
+struct Acknowledge {
+  std::string id;
+  std::vector<AckTarget> tasks;
+  std::string wake;
+  bool adopted = false;  // The adopted endings of up to 1,000 tasks. Ask again until the answer is empty.
+  TaskId executor;       // The task that the caller is working on, if any.
+};
+BOOST_DESCRIBE_STRUCT(Acknowledge, (), (id, tasks, wake, adopted, executor))
+
+struct Acknowledged {
+  TaskId task;
+  bool duplicate = false;  // Nothing was left to clear.
+  std::uint64_t open = 0;  // Later endings, which are still owed.
+};
+BOOST_DESCRIBE_STRUCT(Acknowledged, (), (task, duplicate, open))
+
+// Nothing if no ending is left to clear. Throws kConflict if it is not clear which ending is meant.
+std::optional<Moved> decide(const Task& task, const AckTarget& target);
+
+// Closes debts. Throws kNotFound for an unknown task or wake.
+std::vector<Acknowledged> carry_out(Transaction& transaction, const Acknowledge& acknowledge);
 
 }  // namespace donelog

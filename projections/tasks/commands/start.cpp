@@ -1,41 +1,63 @@
 #include "projections/tasks/commands/start.h"
 
-#include "projections/tasks/model/attempts.h"
-#include "projections/tasks/model/endings.h"
-#include "projections/tasks/model/local_part.h"
+#include <fmt/core.h>
+
+#include "engine/base/unicode.h"
+#include "projections/tasks/commands/exited.h"
+#include "projections/tasks/commands/transaction.h"
 
 namespace donelog {
+namespace {
 
-Running carry_out(Transaction& request, const Start& start) {
+// A sender that starts the collector under `run` would otherwise wake it for its own ending, for ever.
+constexpr std::uint32_t kLongestChain = 3;
+// Each fact about a task reads and writes all of its runs.
+constexpr std::size_t kMostLiveRuns = 256;
+
+// After a start: the ending for this store's oldest live run, if the task has too many to watch.
+std::optional<Exited> run_to_give_up(const Task& task, std::string_view writer) {
+  std::vector<const Run*> live = task.runs_before(task.attempt());
+  std::erase_if(live, [&](const Run* run) { return run->ref.source != source_of(writer); });
+  if (live.size() < kMostLiveRuns) return std::nullopt;
+  return Exited{
+      .task = task.id,
+      .attempt = live[0]->attempt,
+      .state = TaskState::kUnknown,
+      .reason = fmt::format("it has no ending, and is no longer watched, since {} later attempts are running",
+                            kMostLiveRuns),
+      .start = live[0]->ref.id};
+}
+
+}  // namespace
+
+Started decide(const Task& task, const Start& start, Time now) {
+  if (!start.team.empty()) check_name("team", start.team);
+  if (!start.schedule_id.empty()) check_name("schedule id", start.schedule_id);
+  if (number(task.attempt()) == UINT32_MAX) {
+    throw Error(Code::kConflict, fmt::format("{} has had its last attempt", printable(task.id)),
+                "Use a new task id.");
+  }
+  Started started{Attempt{number(task.attempt()) + 1}, start.team, start.schedule_id, start.process};
+  if (start.deadline) started.deadline = now + *start.deadline;
+  if (start.wake && start.chain > 0) started.chain = start.chain;
+  if (!start.wake || start.chain >= kLongestChain) started.wake = false;
+  return started;
+}
+
+Running carry_out(Transaction& transaction, const Start& start) {
   check_task_id(start.task);
-  const Task& task = request.task(start.task);
-  const auto& facts = request.run([&] {
-    request.add(start.task, decide(task, start, request.now()));
-    if (const auto oldest = run_to_give_up(task, request.writer()))
-      request.add(start.task, decide(task, *oldest, request.writer(), request.now()));
+  const Task& task = transaction.task(start.task);
+  const auto& facts = transaction.run([&] {
+    transaction.add(start.task, decide(task, start, transaction.now()));
+    if (const auto oldest = run_to_give_up(task, transaction.writer()))
+      transaction.add(start.task, decide(task, *oldest, transaction.writer(), transaction.now()));
   });
   const Fact& fact = facts.at(0);
   const auto* started = std::get_if<Started>(&fact.change);
-  if (started == nullptr || fact.task != start.task) throw request.reused();
+  if (started == nullptr || fact.task != start.task) throw transaction.reused();
   Running running{start.task, started->attempt, fact.position, started->wake.value_or(true)};
   for (const Run* run : task.runs_before(started->attempt)) running.overlaps.push_back(run->attempt);
   return running;
-}
-
-Running carry_out(Transaction& request, const Attach& attach) {
-  const Task& task = request.known_task(attach.task);
-  Attempt attempt = attach.attempt.value_or(current_attempt(task, request.writer()));
-  const auto& facts = request.run([&] {
-    if (auto attached = decide(task, attach, request.writer()))
-      request.add(attach.task, std::move(*attached));
-  });
-  for (const Fact& fact : facts) {
-    const auto* attached = std::get_if<Attached>(&fact.change);
-    if (attached == nullptr || fact.task != attach.task) throw request.reused();
-    attempt = attached->attempt;
-  }
-  const Run* run = own_run(task, attempt, request.writer());
-  return {attach.task, attempt, run != nullptr ? run->position : Position{}, run == nullptr || run->wake};
 }
 
 }  // namespace donelog

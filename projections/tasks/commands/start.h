@@ -1,13 +1,44 @@
 #pragma once
 
-// The requests that open attempts. `Tasks` states what each does.
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "projections/tasks/commands/transaction.h"
-#include "projections/tasks/lifecycle.h"
+#include <boost/describe/class.hpp>
+
+#include "projections/tasks/model/fact.h"
 
 namespace donelog {
 
-Running carry_out(Transaction& request, const Start& start);
-Running carry_out(Transaction& request, const Attach& attach);
+class Transaction;
+struct Task;
+
+struct Start {
+  std::string id;
+  TaskId task;
+  std::string team;
+  std::string schedule_id;
+  std::optional<ProcessId> process;
+  std::optional<Duration> deadline;  // From now.
+  bool wake = true;                  // If not, each ending of the attempt is as with `Finish::wake` off.
+  // For a sender's own `run`: the wakes in a row that have led to nothing but such runs. Otherwise 0.
+  std::uint32_t chain = 0;
+};
+BOOST_DESCRIBE_STRUCT(Start, (), (id, task, team, schedule_id, process, deadline, wake, chain))
+
+struct Running {
+  TaskId task;
+  Attempt attempt{};
+  Position position{};            // Of the attempt's start.
+  bool wake = true;               // Off if the start asked for that, or its chain is too long.
+  std::vector<Attempt> overlaps;  // The earlier attempts that have a process and no ending.
+};
+BOOST_DESCRIBE_STRUCT(Running, (), (task, attempt, position, wake, overlaps))
+
+Started decide(const Task& task, const Start& start, Time now);
+
+// Opens the task's next attempt.
+Running carry_out(Transaction& transaction, const Start& start);
 
 }  // namespace donelog

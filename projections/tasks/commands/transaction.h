@@ -12,9 +12,12 @@
 
 namespace donelog {
 
-// The load-decide-append loop for one request, which may touch several tasks. Its events have the ids ID.1,
-// ID.2 and so on, so the log itself remembers whether the request has been carried out.
-// The caller sees to it that no other request runs meanwhile.
+// The load-decide-append loop for one request, which may touch several tasks. `TaskService` makes one at a
+// time.
+//
+// A request has an `id`, which its client draws at random. Its events have the ids ID.1, ID.2 and so on, so
+// the log itself remembers whether it has been carried out: a repeat takes effect once, and gets the same
+// reply.
 class Transaction {
  public:
   // An empty `id` is drawn at random.

@@ -1,7 +1,8 @@
 #include "projections/tasks/views/dedupe.h"
 
 #include "engine/base/text.h"
-#include "projections/markers/rules.h"
+#include "engine/proof/hash.h"
+#include "projections/tasks/model/task.h"
 
 namespace donelog {
 namespace {
@@ -11,6 +12,13 @@ std::string key_of(std::string_view task, std::string_view sha256) {
 }
 
 }  // namespace
+
+std::string key_of_file(const std::string& task, const FileRead& file) {
+  if (file.kind == FileKind::kLedgerRow) return "ledger/" + task + '/' + file.sha256;
+  // Under its task, so that a folder that is read in order of name reads the table in order.
+  return "file/" + task + '/' +
+         short_digest(to_hex(bytes_of(sha256({file.sha256, format_time(file.modified), file.name}))));
+}
 
 void DedupeProjection::apply(const Record& record, State& state) {
   const auto fact = to_fact(record);

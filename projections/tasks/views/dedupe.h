@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/subscription/projection.h"
+#include "projections/tasks/model/fact.h"
 
 namespace donelog {
 
@@ -18,7 +19,8 @@ class DedupeProjection final : public Projection {
   void apply(const Record& record, State& state) override;
 };
 
-// `key` is from `key_of_file`.
+// The same for two readings of one file, or for two ledger rows about one result.
+std::string key_of_file(const std::string& task, const FileRead& file);
 bool has_read(const State& dedupe, std::string_view key);
 
 std::optional<Position> find_content(const State& dedupe, std::string_view task, std::string_view sha256);

@@ -30,7 +30,8 @@ Erasure erasure_of(Fact fact) {
     blot(ended.report);
   }
   const Event event = to_event(fact);
-  return {fact.position, {std::string(json::View(event.text())["data"].text())}};
+  return {
+      fact.position, {std::string(json::View(event.text())["data"].text())}, {std::string(kClockAttribute)}};
 }
 
 // Calls `visit` with each result and ending of a task, and the ending that it belongs to.
@@ -55,7 +56,8 @@ void each_text(Log& log, const std::string& task,
 std::vector<Erasure> erasures_for(Log& log, Position position) {
   const std::string line = line_at(log, position);
   const Record record(line);
-  if (!record.event()["source"].string().starts_with(kOwnSourcePrefix)) return {{position}};
+  if (!record.event()["source"].string().starts_with(kOwnSourcePrefix))
+    return {{position, {}, {std::string(kClockAttribute)}}};
 
   std::optional<Ref> chosen;
   each_text(log, record.stream(), [&](const Fact& fact, const Ref& ending) {

@@ -6,9 +6,17 @@
 #include <vector>
 
 #include "engine/log/log.h"
-#include "projections/tasks/lifecycle.h"
 
 namespace donelog {
+
+// One step of a task's past, in words. An executor's text in it is quoted, printable and cut short.
+struct HistoryLine {
+  Position position{};
+  Time time;
+  std::string type;
+  std::string text;
+};
+BOOST_DESCRIBE_STRUCT(HistoryLine, (), (position, time, type, text))
 
 // Where the task first had a result with this digest.
 using ContentFinder = std::function<std::optional<Position>(const std::string& sha256)>;

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "engine/log/local_log.h"
-#include "projections/tasks/tasks.h"
 #include "projections/tasks/views/status.h"
+#include "projections/tasks/views/status_reader.h"
 #include "projections/tasks/views/task_list.h"
 
 namespace donelog {

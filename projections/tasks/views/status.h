@@ -1,51 +1,90 @@
 #pragma once
 
-// Tasks as people see them. Task state holds no free text, so that is read from the log here.
+// A query about tasks, and its reply. status_reader.h answers it.
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "engine/log/log.h"
-#include "projections/fleet/membership/fleet_state.h"
-#include "projections/tasks/tasks.h"
-#include "projections/tasks/views/task_list.h"
-#include "projections/tasks/views/task_table.h"
+#include "projections/tasks/model/debt.h"
+#include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
 
-struct EndingText {
+// An ending that nobody has acknowledged. A missed deadline is listed as one whose state is running, and a
+// quarantined file as one whose state is unknown.
+struct OpenEnding {
+  Attempt attempt{};
+  TaskState state{};
   std::string reason;
   std::optional<std::string> report;
+  Position position{};
+  Time time;
+  Pickup pickup{};
+  std::optional<std::string> wake;  // The newest wake that carried it.
+  std::uint32_t failures = 0;       // Of that wake.
+  std::optional<Time> retry_at;     // No sooner. `Summary::retry_at` may be later.
+  CallbackContext callback_context = CallbackContext::kUnresolved;
+  bool from_file = false;
+  std::optional<std::string> machine;  // In a fleet, where it ended. Its report's path is that machine's.
+  // A machine that may have sent its wake already. The wake waits until more of that machine's log arrives.
+  std::optional<std::string> awaits;
 };
+BOOST_DESCRIBE_STRUCT(OpenEnding, (),
+                      (attempt, state, reason, report, position, time, pickup, wake, failures, retry_at,
+                       callback_context, from_file, machine, awaits))
 
-// Reads the texts of one task's endings. Past 16 MiB it cuts the rest short, so that an answer fits in
-// memory.
-class TextReader {
- public:
-  explicit TextReader(Log& log) : log_(log) {}
-
-  // `text` is the `Ending::text` of the ending at `position`.
-  EndingText read(Position text, Position position);
-
- private:
-  Log& log_;
-  std::size_t bytes_ = 0;
+// An attempt that has a process and no ending, though a later one has started.
+struct EarlierAttempt {
+  Attempt attempt{};
+  Position position{};  // This and the time are those of its start.
+  Time time;
+  std::vector<std::int32_t> pids;
+  std::optional<std::string> machine;
 };
+BOOST_DESCRIBE_STRUCT(EarlierAttempt, (), (attempt, position, time, pids, machine))
 
-// A query takes three steps, so that other requests wait only for the first and the last.
-
-// The tasks of a page, each with the endings that it is to list.
-struct FoundTasks {
-  std::vector<Task> tasks;
-  std::vector<std::string> keys;  // The `next` of a page that ends with each. None for named tasks.
-  StatusPage page;                // With no tasks yet.
+struct Status {
+  TaskId task;
+  Attempt attempt{};
+  TaskState state{};
+  std::string reason;
+  Position position{};  // Of the event that set the state.
+  Pickup pickup{};
+  Time time;                     // When the state was set.
+  std::vector<OpenEnding> open;  // Oldest first.
+  std::string team;
+  std::optional<CallbackContext> callback_context;  // Of the ending that set the state.
+  std::optional<Time> deadline;  // This and the pids are those of an attempt that is running.
+  std::vector<std::int32_t> pids;
+  std::optional<std::string> machine;  // In a fleet, where the state was set. The pids are that machine's.
+  std::uint64_t open_count = 0;        // More than `open` lists, if the query has `endings`.
+  std::vector<EarlierAttempt> earlier;
 };
-FoundTasks find_tasks(const TaskList& table, const StatusQuery& query);
+BOOST_DESCRIBE_STRUCT(Status, (),
+                      (task, attempt, state, reason, position, pickup, time, open, team, callback_context,
+                       deadline, pids, machine, open_count, earlier))
 
-// Makes a status of each, until the page holds enough text. Where a machine belongs it has a writer.
-void describe_tasks(Log& log, FoundTasks& found, Time now);
+struct StatusQuery {
+  std::vector<std::string> tasks;  // These, in this order and on one page. None means all, by name.
+  bool inbox = false;              // Instead, those with an open ending: failures first, then oldest first.
+  bool skip_adopted = false;       // Leave out of the inbox the tasks whose open endings are all adopted.
+  std::optional<TaskState> state;  // A task with an earlier attempt that still runs counts as running too.
+  std::string after;               // The `next` of the page before.
+  std::uint32_t limit = 1000;
+  std::optional<Position> as_of;  // Answer as the log stood then. It must not be past the head.
+  // For a cost that does not grow with a task's open endings: list its oldest so many and its newest few.
+  std::optional<std::uint32_t> endings;
+};
+BOOST_DESCRIBE_STRUCT(StatusQuery, (), (tasks, inbox, skip_adopted, state, after, limit, as_of, endings))
 
-// Names the machines, and says what each unsent ending waits for.
-void add_circumstances(FoundTasks& found, const FleetState& fleet);
+struct StatusPage {
+  std::vector<Status> tasks;
+  std::vector<std::string> missing;  // Named tasks that the log does not know.
+  std::optional<Unmasked> next;      // Set if there may be more, even after an empty page.
+  Position head{};                   // The page reflects the log through here.
+};
+BOOST_DESCRIBE_STRUCT(StatusPage, (), (tasks, missing, next, head))
 
 }  // namespace donelog

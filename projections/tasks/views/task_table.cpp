@@ -8,7 +8,6 @@
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 #include "projections/fleet/membership/fleet_state.h"
-#include "projections/tasks/model/attempts.h"
 
 namespace donelog {
 
@@ -247,8 +246,7 @@ void TasksProjection::apply(const Record& record, State& state) {
   }
   apply_to_task(*fact, state);
   const auto* moved = std::get_if<Moved>(&fact->change);
-  if (moved != nullptr && !moved->wake.empty() && moved->step >= Step::kBuilt &&
-      moved->step <= Step::kUncertain) {
+  if (moved != nullptr && !moved->wake.empty() && (moved->step == Step::kBuilt || outcome_of(moved->step))) {
     apply_to_wake(*fact, *moved, state);
   }
 }
@@ -306,8 +304,7 @@ Summary TaskTable::summary() const {
     if (!is_open(pickup)) continue;
     const std::uint64_t endings = count_of(state_, name);
     summary.open.push_back({pickup, endings});
-    if (pickup == Pickup::kOwed || pickup == Pickup::kBuilt || pickup == Pickup::kParked)
-      summary.unsent += endings;
+    if (awaits_runner(pickup)) summary.unsent += endings;
   }
   if (const auto backoff = backoff_of(state_, Queue::kRetries)) summary.retry_at = backoff->retry_at;
   return summary;

@@ -8,6 +8,7 @@
 #include "engine/subscription/projection.h"
 #include "projections/tasks/model/task.h"
 #include "projections/tasks/model/wake_pacing.h"
+#include "projections/tasks/views/summary.h"
 #include "projections/tasks/views/task_list.h"
 
 namespace donelog {

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
-#include "engine/base/unicode.h"
 #include "engine/proof/hash.h"
-#include "projections/tasks/views/status.h"
+#include "projections/tasks/commands/transaction.h"
+#include "projections/tasks/views/status_reader.h"
 #include "projections/wakes/due/planner.h"
 
 namespace donelog {
@@ -17,22 +17,24 @@ namespace {
 // The failed endings of a task that go with a try which may be repeated without end.
 constexpr std::size_t kFailedEndingsInAProbe = 20;
 
-// What a claimed wake is to carry, as things stand now.
+// What a wake is to carry, as things stand now.
 class WakeContents {
  public:
-  WakeContents(Transaction& request, const BeginWake& claim)
-      : request_(request), claim_(claim), backoffs_(request.table().backoffs()) {
-    load(retry_queue(claim.wake.reminder, /*suspect=*/false), /*with_new=*/true);
-    if (tasks_.empty()) load(retry_queue(claim.wake.reminder, /*suspect=*/true), /*with_new=*/false);
+  WakeContents(Transaction& transaction, const BeginWake& request)
+      : transaction_(transaction), request_(request), backoffs_(transaction.table().backoffs()) {
+    load(retry_queue(request.wake.reminder, /*suspect=*/false), /*with_new=*/true);
+    if (tasks_.empty()) load(retry_queue(request.wake.reminder, /*suspect=*/true), /*with_new=*/false);
   }
 
   // An intent for each task.
   std::vector<std::pair<std::string, Moved>> intents() const {
-    std::string id =
-        id_to_keep(request_.table(), tasks_, [&](const Ending& e) { return carried_.contains(e.position); });
+    std::string id = id_to_keep(transaction_.table(), tasks_,
+                                [&](const Ending& e) { return carried_.contains(e.position); });
     // Derived, so that a simulation that fixes its request ids replays exactly.
-    if (id.empty()) id = short_digest(to_hex(bytes_of(sha256({request_.id()}))));
-    Moved built{.step = Step::kBuilt, .pickup = Pickup::kBuilt, .wake = id, .reminder = claim_.wake.reminder};
+    if (id.empty()) id = short_digest(to_hex(bytes_of(sha256({transaction_.id()}))));
+    Moved built = moved_by(debts::kBeginWake);
+    built.wake = id;
+    built.reminder = request_.wake.reminder;
     const auto backoff = backoffs_.find(retries_);
     // A new ending's try does not lengthen the backoff, or a burst of endings would park them all.
     if (backoff != backoffs_.end()) built.failures = backoff->second.failures - (is_a_retry_ ? 0 : 1);
@@ -57,18 +59,19 @@ class WakeContents {
  private:
   void load(Queue retries, bool with_new) {
     retries_ = retries;
-    const bool may_retry = room_for_retries(backoffs_, retries, claim_.policy.batch, request_.now()) > 0;
+    const bool may_retry =
+        room_for_retries(backoffs_, retries, request_.policy.batch, transaction_.now()) > 0;
     const auto backoff = backoffs_.find(retries);
-    std::set<std::string> seen{claim_.policy.executor};
-    for (const std::string& id : claim_.wake.tasks) {
+    std::set<std::string> seen{request_.policy.executor};
+    for (const std::string& id : request_.wake.tasks) {
       if (!seen.insert(id).second) continue;
-      Task task = with_new ? with_new_endings(id) : request_.task(id);
+      Task task = with_new ? with_new_endings(id) : transaction_.task(id);
       const bool has_new = with_new && carry(task, new_queue(), SIZE_MAX);
       if (!has_new && !may_retry) continue;
       // A task's failed endings go with its new ones, so that they are read in order.
       const bool is_probe = backoff != backoffs_.end() && (has_new || backoff->second.parked);
       const std::size_t most = is_probe ? kFailedEndingsInAProbe : SIZE_MAX;
-      task = request_.table().with_backlog(std::move(task), in_queue(retries, most));
+      task = transaction_.table().with_backlog(std::move(task), in_queue(retries, most));
       const bool has_failed = carry(task, retries, most);
       has_failed_ = has_failed_ || has_failed;
       is_a_retry_ = is_a_retry_ || (has_failed && !has_new);
@@ -76,18 +79,18 @@ class WakeContents {
     }
   }
 
-  Queue new_queue() const { return claim_.wake.reminder ? Queue::kReminders : Queue::kFirstTries; }
+  Queue new_queue() const { return request_.wake.reminder ? Queue::kReminders : Queue::kFirstTries; }
 
   bool is_due(const Ending& ending) const {
-    const Duration remind = claim_.policy.remind;
+    const Duration remind = request_.policy.remind;
     return queue_of(ending.debt) != Queue::kReminders ||
-           (remind > Duration{} && is_reminder_due(ending.debt, remind, request_.now()));
+           (remind > Duration{} && is_reminder_due(ending.debt, remind, transaction_.now()));
   }
 
   Task with_new_endings(const std::string& id) {
     Selection due = in_queue(new_queue());
     due.goes_on = [this](const Ending& ending) { return is_due(ending); };
-    return request_.task(id, due);
+    return transaction_.task(id, due);
   }
 
   // Takes the oldest of the task's endings in this queue that may go now. Returns whether there was one.
@@ -96,15 +99,15 @@ class WakeContents {
     for (const Ending* ending : task.open_endings()) {
       const Debt& debt = ending->debt;
       if (taken == most || queue_of(debt) != queue || !is_due(*ending)) continue;
-      if (request_.fleet().awaited_for(debt.stamp.writer, debt.since)) continue;
+      if (transaction_.fleet().awaited_for(debt.stamp.writer, debt.since)) continue;
       carried_.insert(ending->position);
       ++taken;
     }
     return taken > 0;
   }
 
-  Transaction& request_;
-  const BeginWake& claim_;
+  Transaction& transaction_;
+  const BeginWake& request_;
   Backoffs backoffs_;
   Queue retries_{};  // The queue that its failed endings are from.
   std::vector<Task> tasks_;
@@ -113,36 +116,36 @@ class WakeContents {
   bool is_a_retry_ = false;  // A task is in it for its failed endings alone.
 };
 
-void add_intents(Transaction& request, const BeginWake& claim) {
-  const FleetState& fleet = request.fleet();
+void add_intents(Transaction& transaction, const BeginWake& request) {
+  const FleetState& fleet = transaction.fleet();
   if (!fleet.may_send()) return;
   std::optional<std::uint32_t> cap;
-  if (const std::uint32_t per_hour = claim.policy.wakes_per_hour; per_hour > 0) {
-    if (request.table().bucket().tokens(per_hour, request.now()) == 0) return;
+  if (const std::uint32_t per_hour = request.policy.wakes_per_hour; per_hour > 0) {
+    if (transaction.table().bucket().tokens(per_hour, transaction.now()) == 0) return;
     cap = per_hour;
   }
-  for (auto& [task, built] : WakeContents(request, claim).intents()) {
+  for (auto& [task, built] : WakeContents(transaction, request).intents()) {
     built.wakes_per_hour = std::exchange(cap, std::nullopt);
     if (fleet.knows_fleet()) built.term = fleet.term();
-    request.add(task, std::move(built));
+    transaction.add(task, std::move(built));
   }
 }
 
 }  // namespace
 
-BegunWake carry_out(Transaction& request, const BeginWake& claim) {
-  BegunWake claimed;
-  Wake& wake = claimed.wake;
+BegunWake carry_out(Transaction& transaction, const BeginWake& request) {
+  BegunWake begun;
+  Wake& wake = begun.wake;
   std::set<std::string> replaced;
-  for (const Fact& fact : request.run([&] { add_intents(request, claim); })) {
+  for (const Fact& fact : transaction.run([&] { add_intents(transaction, request); })) {
     const auto* built = std::get_if<Moved>(&fact.change);
-    if (built == nullptr || built->step != Step::kBuilt) throw request.reused();
+    if (built == nullptr || built->step != Step::kBuilt) throw transaction.reused();
     wake.id = built->wake;
     wake.reminder = built->reminder;
     wake.failures = built->failures;
     replaced.insert(built->replaces.begin(), built->replaces.end());
     if (wake.tasks.empty() || wake.tasks.back() != fact.task) wake.tasks.push_back(fact.task);
-    const Task task = request.task(fact.task, std::span<const Ref>(built->endings));
+    const Task task = transaction.task(fact.task, std::span<const Ref>(built->endings));
     const std::set<Ref> cited(built->endings.begin(), built->endings.end());
     for (const Ending* ending : task.open_endings()) {
       if (!cited.contains(ending->ref)) continue;
@@ -152,41 +155,22 @@ BegunWake carry_out(Transaction& request, const BeginWake& claim) {
                               .state = ending->state,
                               .position = ending->position,
                               .callback_context = ending->callback_context,
-                              .machine = request.fleet().machine_of(writer_of(ending->ref))});
-      claimed.texts.push_back(ending->text);
+                              .machine = transaction.fleet().machine_of(writer_of(ending->ref))});
+      begun.texts.push_back(ending->text);
     }
   }
   wake.replaces.assign(replaced.begin(), replaced.end());
-  return claimed;
+  return begun;
 }
 
-Wake with_texts(Log& log, BegunWake claimed) {
+Wake with_texts(Log& log, BegunWake begun) {
   std::map<std::string_view, TextReader> readers;
-  for (auto text = claimed.texts.begin(); WakeEnding & ending : claimed.wake.endings) {
+  for (auto text = begun.texts.begin(); WakeEnding & ending : begun.wake.endings) {
     EndingText read = readers.try_emplace(ending.task, log).first->second.read(*text++, ending.position);
     ending.reason = std::move(read.reason);
     ending.report = std::move(read.report);
   }
-  return std::move(claimed.wake);
-}
-
-void carry_out(Transaction& request, const WakeReport& report) {
-  const auto parts = request.table().parts_of(report.wake);
-  if (parts.empty()) throw Error(Code::kNotFound, fmt::format("there is no wake {}", in_quotes(report.wake)));
-  request.run([&] {
-    for (const WakePart& part : parts) {
-      // Proof that a wake went out may come after it was called uncertain.
-      const bool settles = part.step == Step::kUncertain && report.outcome == Outcome::kSent;
-      if (part.step != Step::kBuilt && !settles) continue;
-      // The lock that the caller holds says nothing of another machine's runner.
-      if (request.fleet().knows_fleet() && part.stamp.writer != request.writer()) continue;
-      for (Moved& built : intents_of(request.log(), part)) {
-        if (part.stamp.term > 0) built.term = part.stamp.term;
-        const Task task = request.task(part.task, std::span<const Ref>(built.endings));
-        request.add(part.task, decide(task, report, built, request.now()));
-      }
-    }
-  });
+  return std::move(begun.wake);
 }
 
 }  // namespace donelog

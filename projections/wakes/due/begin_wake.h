@@ -1,11 +1,13 @@
 #pragma once
 
-// The runner's requests. `Tasks` states what each does.
+#include <vector>
 
-#include "projections/tasks/commands/transaction.h"
-#include "projections/tasks/tasks.h"
+#include "engine/log/log.h"
+#include "projections/wakes/due/wakes.h"
 
 namespace donelog {
+
+class Transaction;
 
 // A wake whose endings lack their text. That may take long to read, so no other request waits for it.
 struct BegunWake {
@@ -13,9 +15,8 @@ struct BegunWake {
   std::vector<Position> texts;  // The `Ending::text` of each.
 };
 
-BegunWake carry_out(Transaction& request, const BeginWake& claim);
-Wake with_texts(Log& log, BegunWake claimed);
-
-void carry_out(Transaction& request, const WakeReport& report);
+// These two make `Wakes::begin`.
+BegunWake carry_out(Transaction& transaction, const BeginWake& request);
+Wake with_texts(Log& log, BegunWake begun);
 
 }  // namespace donelog

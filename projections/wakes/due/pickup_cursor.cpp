@@ -5,9 +5,12 @@
 #include <set>
 
 #include "engine/base/unicode.h"
+#include "projections/tasks/task_service.h"
 
 namespace donelog {
 namespace {
+
+constexpr std::string_view kPickupCursor = "pickup";
 
 struct ParkedEnding {
   std::string task;
@@ -42,13 +45,12 @@ std::string last_failure(Log& log, const std::string& task) {
   return detail;
 }
 
-}  // namespace
-
+// It stands just before the oldest ending that awaits a wake, or else at `head`. Its cost does not grow with
+// their number.
 CursorStatus pickup_status(const TaskTable& table, Position head) {
   const Summary summary = table.summary();
   CursorStatus status{.position = head, .lag = summary.unsent, .filter = task_events()};
-  const auto parked = std::ranges::find(summary.open, Pickup::kParked, &PickupCount::pickup);
-  status.parked = parked == summary.open.end() ? 0 : parked->endings;
+  status.parked = count_in(summary, Pickup::kParked);
   status.held = table.failed_tasks();
 
   for (const Pickup pickup : {Pickup::kOwed, Pickup::kParked}) {
@@ -69,10 +71,7 @@ CursorStatus pickup_status(const TaskTable& table, Position head) {
   }
   for (const std::string& id : tasks) {
     for (const EndingGroup& group : table.task(id).open_groups()) {
-      const Pickup pickup = group.pickup;
-      if (pickup == Pickup::kOwed || pickup == Pickup::kBuilt || pickup == Pickup::kParked) {
-        status.position = std::min(status.position, group.first - 1);
-      }
+      if (awaits_runner(group.pickup)) status.position = std::min(status.position, group.first - 1);
     }
   }
   return status;
@@ -87,8 +86,9 @@ std::vector<Parked> parked_endings(Log& log, const TaskTable& table, Position af
   return page;
 }
 
-std::uint64_t retry_parked_endings(Transaction& request, const std::vector<Position>& positions) {
-  const auto parked = parked_after(request.table(), {}, UINT64_MAX);
+// A task's other endings stay as they are, so one that was sent is not sent again.
+std::uint64_t retry_parked_endings(Transaction& transaction, const std::vector<Position>& positions) {
+  const auto parked = parked_after(transaction.table(), {}, UINT64_MAX);
   const std::set<Position> chosen(positions.begin(), positions.end());
   for (const Position position : chosen) {
     if (!parked.contains(position)) throw not_parked(std::string(kPickupCursor), position);
@@ -97,12 +97,34 @@ std::uint64_t retry_parked_endings(Transaction& request, const std::vector<Posit
   for (const auto& [position, ending] : parked) {
     if (chosen.empty() || chosen.contains(position)) endings[ending.task].push_back(ending.ref);
   }
-  request.run([&] {
+  transaction.run([&] {
     for (const auto& [task, refs] : endings) {
-      request.add(task, Moved{.step = Step::kRequeued, .endings = refs, .pickup = Pickup::kOwed});
+      Moved again = moved_by(debts::kRequeue);
+      again.endings = refs;
+      transaction.add(task, std::move(again));
     }
   });
   return chosen.empty() ? parked.size() : chosen.size();
+}
+
+}  // namespace
+
+BuiltIn pickup_cursor(TaskService& tasks) {
+  BuiltIn pickup{std::string(kPickupCursor)};
+  pickup.status = [&tasks] {
+    auto locked = tasks.lock();
+    const TaskTable table = locked.table();
+    return pickup_status(table, locked.head());
+  };
+  pickup.parked = [&tasks](Position after, std::uint64_t limit) {
+    return parked_endings(tasks.log(), tasks.lock().table(), after, limit);
+  };
+  pickup.retry = [&tasks](const std::vector<Position>& positions) {
+    auto locked = tasks.lock();
+    Transaction transaction = locked.begin();
+    return retry_parked_endings(transaction, positions);
+  };
+  return pickup;
 }
 
 }  // namespace donelog

@@ -217,25 +217,4 @@ std::string id_to_keep(const TaskTable& table, std::span<const Task> tasks,
   return id;
 }
 
-std::optional<Role> role_of(const TaskTable& table, const FleetState& fleet) {
-  constexpr std::size_t kTasksLookedAt = 100;
-  std::optional<Role> role = fleet.role();
-  if (!role) return role;
-  std::set<std::string> awaited;
-  for (const Queue queue : {Queue::kFirstTries, Queue::kRetries, Queue::kSuspects}) {
-    for (const Urgency urgency : {Urgency::kFailures, Urgency::kSuccesses}) {
-      table.each_waiting(queue, urgency, [&, left = kTasksLookedAt](Position, const std::string& id) mutable {
-        const Task task = table.with_backlog(table.task(id), in_queue(queue, 1));
-        for (const Ending* ending : task.open_endings()) {
-          const auto writer = fleet.awaited_for(ending->debt.stamp.writer, ending->debt.since);
-          if (writer && queue_of(ending->debt) == queue) awaited.insert(*fleet.machine_of(*writer));
-        }
-        return --left > 0;
-      });
-    }
-  }
-  role->awaited.assign(awaited.begin(), awaited.end());
-  return role;
-}
-
 }  // namespace donelog

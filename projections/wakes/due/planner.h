@@ -1,8 +1,8 @@
 #pragma once
 
 #include "projections/fleet/membership/fleet_state.h"
-#include "projections/tasks/tasks.h"
 #include "projections/tasks/views/task_table.h"
+#include "projections/wakes/due/wakes.h"
 
 namespace donelog {
 
@@ -14,8 +14,5 @@ DueWakes plan_pass(const TaskTable& table, const FleetState& fleet, const WakePo
 // no other task has joined. Otherwise empty, so that one id never names two wakes that go out.
 std::string id_to_keep(const TaskTable& table, std::span<const Task> tasks,
                        const std::function<bool(const Ending&)>& is_carried);
-
-// The store's role, with the machines that its oldest debts wait for. None outside a fleet.
-std::optional<Role> role_of(const TaskTable& table, const FleetState& fleet);
 
 }  // namespace donelog

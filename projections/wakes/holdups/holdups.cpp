@@ -186,7 +186,7 @@ Circumstances circumstances_of(const std::string& store, Time now, const Summary
 
 std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circumstances) {
   std::vector<Holdup> holdups;
-  const auto unsent = std::ranges::count_if(status.open, is_unsent, &OpenEnding::pickup);
+  const auto unsent = std::ranges::count_if(status.open, awaits_runner, &OpenEnding::pickup);
   add_runner_faults(holdups, static_cast<std::uint64_t>(unsent), circumstances);
   const bool can_send = holdups.empty();
   for (const OpenEnding& ending : status.open) {
@@ -225,10 +225,6 @@ std::string stuck_clause(const RunnerHealth& runner) {
 
 std::string resume_command(std::int32_t pid) {
   return fmt::format("kill -CONT {}", pid);
-}
-
-bool is_unsent(Pickup pickup) {
-  return pickup == Pickup::kOwed || pickup == Pickup::kBuilt || pickup == Pickup::kParked;
 }
 
 std::string inert_word(std::string_view text) {

@@ -8,8 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "projections/tasks/tasks.h"
 #include "projections/tasks/unrecorded.h"
+#include "projections/tasks/views/status.h"
+#include "projections/tasks/views/summary.h"
 #include "projections/wakes/runner/heartbeat.h"
 
 namespace donelog {
@@ -79,9 +80,6 @@ std::vector<Holdup> holdups_of_store(std::uint64_t unsent, const Circumstances& 
 std::string stuck_clause(const RunnerHealth& runner);
 // The command that lets a stopped process go on.
 std::string resume_command(std::int32_t pid);
-
-// Whether an ending in this state waits on a runner.
-bool is_unsent(Pickup pickup);
 
 // One word for bash. Text that would mislead a reader is spelled byte by byte.
 std::string inert_word(std::string_view text);

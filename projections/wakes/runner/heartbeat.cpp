@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "engine/base/text.h"
-#include "engine/json/codec.h"
+#include "engine/json/state_file.h"
 #include "engine/process/pulse.h"
 #include "engine/process/visible_lock.h"
 #include "projections/secrets/keys.h"
@@ -21,20 +21,10 @@ namespace {
 
 // A runner takes the first slot that is free, so slots are numbered with no gap and need no clearing up. Slot
 // N is a visible lock `N.lock` and a Beat `N`.
-constexpr std::size_t kMaxBeatBytes = 64 * 1024;
 constexpr std::size_t kMaxLocksBytes = 16 * 1024 * 1024;
 
 std::string folder_of(const std::string& store) {
   return store + "/pickup.runners/";
-}
-
-std::optional<Beat> read_beat(const std::string& slot) {
-  try {
-    const std::optional<std::string> text = read_file(slot, kMaxBeatBytes);
-    if (text) return json::decode<Beat>(json::View(json::compact(*text)));
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a power cut may leave it empty.
-  }
-  return std::nullopt;
 }
 
 std::optional<std::string> why_off(const std::string& store, const Beat& beat) {
@@ -60,9 +50,9 @@ std::vector<Sighting> sightings(const std::string& store, Time now) {
     if (!lock) return found;
     const bool exists = has_visible_lock(lock);
     const std::optional<LastPulse> pulse = last_pulse(lock);
-    const std::optional<Beat> beat = read_beat(slot);
+    const std::optional<Beat> beat = json::read_state_file<Beat>(slot);
     if (!beat && !exists) continue;
-    Sighting runner{beat.value_or(Beat{.enable_file = store + "/pickup.enabled"})};
+    Sighting runner{beat.value_or(Beat{.enable_file = store + '/' + kEnableFile})};
     Time seen = pulse ? pulse->time : runner.beat.time;
     if (exists && (!pulse || pulse->is_fresh(now))) seen = now;
     if (exists && pulse && pulse->is_stuck(now)) runner.stuck = pulse->pid;
@@ -155,7 +145,7 @@ void Heartbeat::write() noexcept {
 RunnerHealth runner_health(const std::string& store, Time now) {
   std::vector<Sighting> live = sightings(store, now);
   RunnerHealth health{.has_run = !live.empty()};
-  Beat last{.enable_file = store + "/pickup.enabled"};
+  Beat last{.enable_file = store + '/' + kEnableFile};
   if (const auto latest = std::ranges::max_element(live, {}, &Sighting::seen); latest != live.end()) {
     last = latest->beat;
     health.last_seen = latest->seen;

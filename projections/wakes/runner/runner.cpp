@@ -8,6 +8,7 @@
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 #include "projections/secrets/masking.h"
+#include "projections/tasks/model/wake_pacing.h"
 #include "projections/wakes/runner/enable_file.h"
 #include "projections/wakes/senders/prompt.h"
 
@@ -69,7 +70,7 @@ Verdict verdict_of(const WakeReport& report) {
                                 format_duration(report.retry_in))};
 }
 
-// Adds a verdict for each task that is due, but is in none of the agenda's wakes.
+// Adds a verdict for each task that is due, but is in none of the due wakes.
 void add_passed_over(std::vector<Verdict>& verdicts, const DueWakes& plan, const WakePolicy& policy,
                      const std::optional<Verdict>& blocked) {
   Verdict capped{.verdict = VerdictKind::kNoopNotReady,
@@ -93,8 +94,8 @@ void add_passed_over(std::vector<Verdict>& verdicts, const DueWakes& plan, const
 
 }  // namespace
 
-Runner::Runner(Tasks& tasks, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor)
-    : tasks_(tasks),
+Runner::Runner(Wakes& wakes, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor)
+    : wakes_(wakes),
       sender_(sender),
       settings_(std::move(settings)),
       sink_(std::move(sink)),
@@ -138,10 +139,10 @@ Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
   const std::optional<FileLock> lock = take_lock(stop);
   if (!lock) return {.interrupted = true};
 
-  DueWakes plan = tasks_.due(settings_.policy);
+  DueWakes plan = wakes_.due(settings_.policy);
   if (!plan.in_flight.empty()) {
     for (const Wake& wake : plan.in_flight) settle_orphan(wake, persist);
-    plan = tasks_.due(settings_.policy);
+    plan = wakes_.due(settings_.policy);
   }
 
   Pass pass;
@@ -162,7 +163,7 @@ Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
       // The sender works, so the wakes that had failed are due, and may share wakes with the rest. What does
       // not fill a wake of this pass waits for the next.
       rest.max -= rest.max % rest.batch;
-      plan = tasks_.due(rest);
+      plan = wakes_.due(rest);
       next = 0;
     }
   }
@@ -191,7 +192,7 @@ Sent Runner::settle(const Wake& wake, Sent sent, const Keys& keys) {
   return *found;
 }
 
-// Whoever claimed it held this store's lock, and we hold it now.
+// Whoever began it held this store's lock, and we hold it now.
 void Runner::settle_orphan(const Wake& wake, const Persistence& persist) {
   const Sent unknown{.outcome = Outcome::kUncertain,
                      .detail = "its runner ended before it recorded an outcome"};
@@ -200,12 +201,12 @@ void Runner::settle_orphan(const Wake& wake, const Persistence& persist) {
 
 bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass) {
   expect();
-  const BeginWake claim{.id = random_hex(kRequestIdBytes), .wake = due, .policy = settings_.policy};
-  Wake wake = persistently(persist, [&] { return tasks_.begin(claim); });
-  // Acknowledged, handed over or backed off since the agenda was drawn up.
+  const BeginWake request{.id = random_hex(kRequestIdBytes), .wake = due, .policy = settings_.policy};
+  Wake wake = persistently(persist, [&] { return wakes_.begin(request); });
+  // Acknowledged, handed over or backed off since the pass was planned.
   if (wake.tasks.empty()) return false;
   // The log may hold text from before a key was named.
-  mask_task_text(wake.endings, keys.secrets);
+  mask_text(wake.endings, keys.secrets);
   for (WakeEnding& ending : wake.endings) ending.task = keys.secrets.mask(ending.task);
 
   sink_(for_tasks(wake, {.verdict = VerdictKind::kWakeBuilt}));
@@ -221,7 +222,7 @@ void Runner::record(const Wake& wake, const Sent& sent, const Persistence& persi
   expect();
   const WakeReport report = report_of(wake, sent, settings_);
   try {
-    persistently(persist, [&] { tasks_.report(report); });
+    persistently(persist, [&] { wakes_.report(report); });
   } catch (const Error& error) {
     throw Error(error.code(),
                 fmt::format("cannot record wake {} as {}: {}", wake.id, name_of(sent.outcome), error.what()),

@@ -12,7 +12,7 @@
 
 #include "engine/base/error.h"
 #include "engine/process/lock.h"
-#include "projections/tasks/tasks.h"
+#include "projections/wakes/due/wakes.h"
 #include "projections/wakes/runner/verdict.h"
 #include "projections/wakes/senders/sender.h"
 
@@ -27,7 +27,7 @@ struct PickupSettings {
   Duration timeout = 60s;     // The longest that a call on the sender takes.
 };
 
-// Takes verdicts as they are reached, a group at a time. It must not throw: a wake may be claimed and unsent.
+// Takes verdicts as they are reached, a group at a time. It must not throw: a wake may be begun and unsent.
 using VerdictSink = std::function<void(std::span<const Verdict>)>;
 
 // Is asked whether to repeat a write whose outcome is unknown. It may wait before it answers.
@@ -56,14 +56,14 @@ class Monitor {
 };
 
 // Turns debts into wakes. It keeps nothing between passes but what it has said, so any number may run, and
-// any may be killed. One thread drives it. `tasks`, `sender` and `monitor` must outlive it.
+// any may be killed. One thread drives it. `wakes`, `sender` and `monitor` must outlive it.
 class Runner {
  public:
-  Runner(Tasks& tasks, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor = nullptr);
+  Runner(Wakes& wakes, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor = nullptr);
 
-  // Waits for the store's pickup lock, settles each orphaned intent as sent or uncertain, and then claims,
+  // Waits for the store's pickup lock, settles each orphaned intent as sent or uncertain, and then begins,
   // sends and reports each wake that is due. `stop` ends it between wakes, never within one. A task that is
-  // passed over as it was in the pass before gets no second verdict. Throws what `Tasks` throws, unless
+  // passed over as it was in the pass before gets no second verdict. Throws what `Wakes` throws, unless
   // `persist` has it try again.
   Pass pass(const std::stop_token& stop = {}, const Persistence& persist = {});
 
@@ -82,7 +82,7 @@ class Runner {
   void record(const Wake& wake, const Sent& sent, const Persistence& persist);
   void tell_passed_over(std::vector<Verdict> verdicts);
 
-  Tasks& tasks_;
+  Wakes& wakes_;
   Sender& sender_;
   PickupSettings settings_;
   VerdictSink sink_;

@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include <nlohmann/json.hpp>
+
 #include "engine/base/text.h"
-#include "engine/json/json.h"
+#include "engine/json/cut_characters.h"
 
 namespace donelog {
 namespace {
@@ -13,23 +15,24 @@ constexpr std::size_t kMaxAnswerBytes = 16 * 1024 * 1024;
 constexpr int kRustPanic = 101;
 constexpr int kLastPlainStatus = 128;  // Past it, a wrapping shell is reporting a signal.
 
-// The first line of stdout that says ok, as compact JSON.
-std::optional<std::string> ok_line(std::string_view out) {
+// Empty unless `object` has a string of that name.
+std::string text_in(const nlohmann::json& object, const char* name) {
+  return object.contains(name) && object[name].is_string() ? object[name].get<std::string>() : "";
+}
+
+// The first line of stdout that says ok, or null.
+nlohmann::json ok_line(std::string_view out) {
   for (const std::string_view line : split(out, '\n')) {
-    if (!trim(line).starts_with('{')) continue;
-    try {
-      std::string answer = json::compact(line);
-      if (json::View(answer)["status"].string() == "ok") return answer;
-    } catch (const Error&) {
-      continue;
-    }
+    auto answer = nlohmann::json::parse(json::mend_cut_characters(line).value_or(std::string(line)), nullptr,
+                                        /*allow_exceptions=*/false);
+    if (text_in(answer, "status") == "ok") return answer;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 // Empty unless it is 8 hex digits, so that nothing else of an answer can be recorded.
-std::string id_of(json::View schedule) {
-  std::string id = schedule["id"].string();
+std::string id_of(const nlohmann::json& schedule) {
+  std::string id = text_in(schedule, "id");
   return id.size() == 8 && from_hex(lower_case(id)) ? id : "";
 }
 
@@ -50,8 +53,8 @@ Sent CokacdirSender::send(const Wake& /*wake*/, const std::string& prompt, const
   if (at.size() > std::string_view("2026-07-03 10:02:03").size()) at = "1m";
   const ChildResult result = call({"--cron", prompt, "--at", at}, keys, {"--once"});
   // The line follows the registration, so it counts however the program ends.
-  if (const auto answer = ok_line(result.out)) {
-    const std::string id = id_of(json::View(*answer));
+  if (const auto answer = ok_line(result.out); !answer.is_null()) {
+    const std::string id = id_of(answer);
     if (!id.empty()) return {.outcome = Outcome::kSent, .receipt = id};
   }
 
@@ -70,14 +73,12 @@ Sent CokacdirSender::send(const Wake& /*wake*/, const std::string& prompt, const
 }
 
 std::optional<Sent> CokacdirSender::find(const std::string& wake, const Keys& keys) {
-  const std::string answer = ok_line(call({"--cron-list"}, keys).out).value_or("{}");
-  const json::View schedules = json::View(answer)["schedules"];
-  if (schedules.kind() != json::Kind::kArray) return std::nullopt;
-  for (json::Items item(schedules); item.next();) {
+  nlohmann::json answer = ok_line(call({"--cron-list"}, keys).out);
+  for (const nlohmann::json& schedule : answer["schedules"]) {
     // Later lines hold executors' text, which may name any wake.
-    const std::string prompt = item.value()["prompt"].string();
+    const std::string prompt = text_in(schedule, "prompt");
     if (prompt.substr(0, prompt.find('\n')).find(wake) == std::string::npos) continue;
-    return Sent{.outcome = Outcome::kSent, .detail = "cokacdir lists it", .receipt = id_of(item.value())};
+    return Sent{.outcome = Outcome::kSent, .detail = "cokacdir lists it", .receipt = id_of(schedule)};
   }
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 
 #include "engine/base/time.h"
 #include "engine/process/child.h"
+#include "projections/wakes/due/wakes.h"
 #include "projections/wakes/senders/sender.h"
 
 namespace donelog {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/base/time.h"
+#include "projections/wakes/due/wakes.h"
 #include "projections/wakes/senders/sender.h"
 
 namespace donelog {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "projections/tasks/tasks.h"
+#include "projections/wakes/due/wakes.h"
 
 namespace donelog {
 

@@ -108,12 +108,7 @@ std::string count_of(std::span<const WakeEnding* const> unlisted) {
 }  // namespace
 
 std::size_t PromptLimit::size_of(std::string_view text) const {
-  if (unit == Unit::kByte) return text.size();
-  std::size_t units = 0;
-  for (const unsigned char byte : text) {
-    if ((byte & 0xC0U) != 0x80U) units += byte >= 0xF0U ? 2 : 1;
-  }
-  return units;
+  return unit == Unit::kByte ? text.size() : utf16_units(text);
 }
 
 std::string render_prompt(const Wake& wake, const std::string& store, const PromptLimit& limit) {

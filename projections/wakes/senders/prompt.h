@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "projections/tasks/tasks.h"
+#include "projections/wakes/due/wakes.h"
 
 namespace donelog {
 

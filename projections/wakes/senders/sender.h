@@ -8,7 +8,6 @@
 
 #include "engine/process/child.h"
 #include "projections/secrets/keys.h"
-#include "projections/tasks/tasks.h"
 #include "projections/wakes/senders/prompt.h"
 
 namespace donelog {

@@ -142,7 +142,8 @@ TEST_F(SendingFleet, DoesNotRepeatWhatAStoreSentBeforeItJoined) {
   EXPECT_EQ(a.status("sent").open.at(0).awaits, d.disk.log().id());
   EXPECT_THAT(due_on(a), IsEmpty());
   EXPECT_THAT(a->begin({.wake = {.tasks = {"sent"}}}).tasks, IsEmpty());
-  EXPECT_THAT(render_briefing(&*a.service, a.disk.path, a.disk.clock.now(), 9000),
+  const auto read_inbox = [&](const StatusQuery& query) { return a->query(query); };
+  EXPECT_THAT(render_briefing(a->summary(), read_inbox, a.disk.path, a.disk.clock.now(), 9000),
               HasSubstr("A wake is held back"));
   settle(stream, {&a, &d});
   EXPECT_THAT(due_on(a), ElementsAre("owed"));

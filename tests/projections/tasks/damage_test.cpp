@@ -43,7 +43,7 @@ std::string log_of(Store& store) {
 // What users can see of a store.
 struct Sight {
   explicit Sight(Store& store, const Clock& clock) : log(log_of(store)) {
-    TaskService service(store.log(), store.state(), clock);
+    OwnerServices service(store.log(), store.state(), clock);
     tasks = json::encode(service.query({}));
     cursors = json::encode(LocalCursors(store.log(), store.state(), clock).list());
     for_each_record(store.log(), {}, [&](const Record& record) {
@@ -174,7 +174,7 @@ struct Damage : ::testing::Test {
     });
     if (!error) return false;
     EXPECT_EQ(error->code(), Code::kDamaged) << error->what();
-    EXPECT_THAT(error->hint(), HasSubstr("--salvage")) << error->what();
+    EXPECT_EQ(error->remedy(), Remedy::kSalvage) << error->what();
     const Files left = files_in(wreck);
     if (harmed.ends_with(".sst") && files.contains(harmed) && !left.contains(harmed)) {
       // A compaction reads no filter, so one that was under way can outrun a damaged filter and lose nothing.

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "projections/tasks/task_service.h"
 #include "tests/engine/store/test_store.h"
+#include "tests/projections/owner_services.h"
 
 namespace donelog::testing {
 
@@ -19,7 +19,7 @@ struct Fleet {
     disk.reopen();
     restart_service();
   }
-  TaskService* operator->() { return &*service; }
+  OwnerServices* operator->() { return &*service; }
 
   Finished finish(const std::string& task, TaskState state = TaskState::kDone,
                   const std::string& reason = "") {
@@ -36,7 +36,7 @@ struct Fleet {
   }
 
   TestStore disk;
-  std::optional<TaskService> service;
+  std::optional<OwnerServices> service;
 };
 
 }  // namespace donelog::testing

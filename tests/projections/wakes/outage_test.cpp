@@ -120,7 +120,7 @@ TEST_F(Outage, FailedRemindersCostNoMoreAndAreMergedApartFromFirstWakes) {
   is_down = false;
   run_for(11min);
   EXPECT_LE(sent.size(), 4U);
-  for (const Wake& wake : sent) EXPECT_EQ(wake.reminder, wake.tasks != std::vector<std::string>{"new"});
+  for (const Wake& wake : sent) EXPECT_EQ(wake.reminder, wake.tasks != std::vector<TaskId>{"new"});
   expect_each_sent_once(31);
 }
 

@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "engine/store/store.h"
-#include "projections/tasks/task_service.h"
 #include "projections/wakes/runner/runner.h"
+#include "tests/projections/owner_services.h"
 #include "tests/support/scratch.h"
 
 namespace donelog::testing {
@@ -29,7 +29,7 @@ struct PickupPass : ::testing::Test {
   void end(const std::string& task) { tasks.finish({.task = task, .state = TaskState::kFailed}); }
   Pickup pickup_of(const std::string& task) { return tasks.query({.tasks = {task}}).tasks.at(0).pickup; }
 
-  Runner runner_on(Tasks& through) {
+  Runner runner_on(Wakes& through) {
     return {through, sender, settings, [this](std::span<const Verdict> verdicts) {
               for (const Verdict& verdict : verdicts) {
                 said.push_back(std::string(name_of(verdict.verdict)) + " " + verdict.task);
@@ -47,7 +47,7 @@ struct PickupPass : ::testing::Test {
   Scratch scratch;
   FakeClock clock;
   Store store{scratch / "store", clock};
-  TaskService tasks{store.log(), store.state(), clock};
+  OwnerServices tasks{store.log(), store.state(), clock};
   ScriptedSender sender;
   PickupSettings settings{.store = scratch / "store", .enable_file = scratch / "enabled"};
   std::vector<std::string> said;

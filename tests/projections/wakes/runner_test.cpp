@@ -9,7 +9,7 @@
 #include "projections/wakes/senders/ending_line.h"
 #include "projections/wakes/senders/prompt.h"
 #include "tests/projections/wakes/pickup_pass.h"
-#include "tests/projections/wakes/relayed_tasks.h"
+#include "tests/projections/wakes/relayed_wakes.h"
 
 namespace donelog::testing {
 namespace {
@@ -21,16 +21,16 @@ using ::testing::IsEmpty;
 using ::testing::StartsWith;
 
 // The real tasks, behind a link that loses the answer to every other write.
-struct LossyTasks final : RelayedTasks {
-  explicit LossyTasks(Tasks& tasks) : real(tasks) {}
+struct LossyWakes final : RelayedWakes {
+  explicit LossyWakes(Wakes& tasks) : real(tasks) {}
 
   DueWakes due(const WakePolicy& policy) override { return real.due(policy); }
-  void relay(const std::function<void(Tasks&)>& call) override {
+  void relay(const std::function<void(Wakes&)>& call) override {
     call(real);
     if (++calls % 2 == 1) throw Error(Code::kUnavailable, "the answer was lost");
   }
 
-  Tasks& real;
+  Wakes& real;
   int calls = 0;
 };
 
@@ -131,7 +131,7 @@ TEST_F(PickupPass, HoldsTheLockForASendAndStopsOnlyBetweenWakes) {
 
 TEST_F(PickupPass, RepeatsAWriteWhoseAnswerWasLost) {
   end("a");
-  LossyTasks lossy(tasks);
+  LossyWakes lossy(tasks);
   runner_on(lossy).pass({}, [](const Error&) { return true; });
   EXPECT_EQ(lossy.calls, 4);
   EXPECT_THAT(said, ElementsAre("WAKE_BUILT a", "WAKE_SENT a"));
@@ -140,7 +140,7 @@ TEST_F(PickupPass, RepeatsAWriteWhoseAnswerWasLost) {
 
 TEST_F(PickupPass, ARunningRunnerKeepsTheLockUntilItHasRecordedTheOutcome) {
   end("a");
-  LossyTasks lossy(tasks);
+  LossyWakes lossy(tasks);
   lossy.calls = 1;  // So that the claim is answered, and the report is not.
   std::stop_source stop;
   Runner runner(lossy, sender, settings, [&](std::span<const Verdict> verdicts) {
@@ -157,7 +157,7 @@ TEST_F(PickupPass, ARunningRunnerKeepsTheLockUntilItHasRecordedTheOutcome) {
 
 TEST_F(PickupPass, SendsNothingUnlessItKnowsThatTheIntentIsRecorded) {
   end("a");
-  LossyTasks lossy(tasks);
+  LossyWakes lossy(tasks);
   EXPECT_EQ(code_of([&] { runner_on(lossy).pass(); }), Code::kUnavailable);
   pass();
   EXPECT_THAT(said, ElementsAre("WAKE_UNCERTAIN a"));

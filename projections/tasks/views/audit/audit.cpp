@@ -74,8 +74,8 @@ void count_try(const WakeTry& wake_try, WakeCounts& counts) {
 
 std::optional<Time> first_sent(const Trail& trail) {
   const auto sent = std::ranges::find_if(
-      trail.rides, [](const Trail::Ride& ride) { return ride.on->outcome == Outcome::kSent; });
-  return sent == trail.rides.end() ? std::nullopt : std::optional(sent->on->time);
+      trail.tries, [](const Trail::OnTry& ride) { return ride.on->outcome == Outcome::kSent; });
+  return sent == trail.tries.end() ? std::nullopt : std::optional(sent->on->time);
 }
 
 std::optional<Time> acknowledgement(const Trail& trail) {
@@ -107,7 +107,7 @@ std::optional<Delay> delay_until(const Trails& trails, std::optional<Time> (*rea
 
 bool shows(const Trail& trail, ExceptionKind kind) {
   const auto wakes = [&] {
-    return std::ranges::count_if(trail.rides, &WakeTry::may_have_gone_out, &Trail::Ride::on);
+    return std::ranges::count_if(trail.tries, &WakeTry::may_have_gone_out, &Trail::OnTry::on);
   };
   switch (kind) {
     case ExceptionKind::kNeverWoken:
@@ -116,7 +116,7 @@ bool shows(const Trail& trail, ExceptionKind kind) {
       return wakes() > 1;
     case ExceptionKind::kUncertain:
       return trail.is_doubted || trail.pickup == Pickup::kUncertain ||
-             std::ranges::any_of(trail.rides, [](const Trail::Ride& ride) {
+             std::ranges::any_of(trail.tries, [](const Trail::OnTry& ride) {
                return ride.on->outcome == Outcome::kUncertain;
              });
     case ExceptionKind::kUnacknowledged:
@@ -140,7 +140,7 @@ AuditException exception_for(const Trails& trails, const MachineNames& machines,
                            time_to_print(trail.time, trail.committed),
                            trail.state,
                            trail.pickup};
-  for (const auto& [on, why] : trail.rides) {
+  for (const auto& [on, why] : trail.tries) {
     if (on->may_have_gone_out())
       exception.wakes.push_back(
           {on->wake, on->position, *on->outcome, why, machines.of(std::string(source_of(*on->writer)))});

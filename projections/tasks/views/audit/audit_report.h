@@ -12,6 +12,7 @@
 #include <boost/describe/class.hpp>
 
 #include "engine/log/moment.h"
+#include "projections/tasks/model/debt.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
@@ -21,6 +22,7 @@ struct AuditQuery {
   std::optional<Time> until;
   std::optional<std::uint64_t> limit;  // On the exceptions of each kind that are listed. All are counted.
 };
+BOOST_DESCRIBE_STRUCT(AuditQuery, (), (since, until, limit))
 
 enum class ExceptionKind {
   kNeverWoken,

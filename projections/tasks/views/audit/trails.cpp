@@ -10,22 +10,22 @@
 namespace donelog {
 namespace {
 
-void board(Trail& trail, const WakeTry& wake_try) {
+void add_to_try(Trail& trail, const WakeTry& wake_try) {
   bool is_requeued = std::exchange(trail.is_requeued, false);
   // Nothing went out, so the retry takes the failed try's place.
-  if (!trail.rides.empty() && trail.rides.back().on->outcome == Outcome::kFailed) {
-    is_requeued = is_requeued || trail.rides.back().why == WakeCause::kRequeued;
-    trail.rides.pop_back();
+  if (!trail.tries.empty() && trail.tries.back().on->outcome == Outcome::kFailed) {
+    is_requeued = is_requeued || trail.tries.back().why == WakeCause::kRequeued;
+    trail.tries.pop_back();
   }
   WakeCause why = WakeCause::kUnexplained;
-  if (trail.rides.empty() && !(trail.is_doubted && is_requeued)) {
+  if (trail.tries.empty() && !(trail.is_doubted && is_requeued)) {
     why = WakeCause::kFirst;
   } else if (is_requeued) {
     why = WakeCause::kRequeued;
-  } else if (wake_try.reminder && !trail.rides.back().on->reminder) {
+  } else if (wake_try.reminder && !trail.tries.back().on->reminder) {
     why = WakeCause::kReminder;
   }
-  trail.rides.push_back({&wake_try, why});
+  trail.tries.push_back({&wake_try, why});
 }
 
 // A file that asks for no wake does not say whether it was adopted, and its time may be long past.
@@ -72,10 +72,7 @@ void Trails::set_pickup(Trail& trail, Pickup pickup, const Fact& fact) {
   trail.term = stamp.term;
   trail.clock = stamp.clock;
   trail.writer = &*writers_.insert(std::move(stamp.writer)).first;
-  if (pickup != Pickup::kAcked) {
-    trail.wants_wake = pickup == Pickup::kOwed || pickup == Pickup::kBuilt || pickup == Pickup::kParked ||
-                       pickup == Pickup::kPending;
-  }
+  if (pickup != Pickup::kAcked) trail.wants_wake = debts::kWantingWake.contains(pickup);
 }
 
 // A try has an intent for each of its tasks, and the first of them begins it.
@@ -92,8 +89,7 @@ const WakeTry& Trails::begin_try(const Fact& fact, const Moved& built) {
 void Trails::end_try(const Fact& fact, const Moved& moved) {
   const auto latest = unsettled_.find(moved.wake + fact.ref.source);
   if (latest == unsettled_.end()) return;
-  Outcome outcome = Outcome::kUncertain;
-  if (moved.step != Step::kUncertain) outcome = moved.step == Step::kSent ? Outcome::kSent : Outcome::kFailed;
+  const std::optional<Outcome> outcome = outcome_of(moved.step);
   WakeTry& wake_try = *latest->second;
   if (wake_try.outcome == outcome) return;
   wake_try.outcome = outcome;
@@ -118,7 +114,7 @@ void Trails::add(const Fact& fact, const Ended& ended) {
 }
 
 void Trails::add(const Fact& fact, const Moved& moved) {
-  if (moved.step >= Step::kSent && moved.step <= Step::kUncertain) end_try(fact, moved);
+  if (outcome_of(moved.step)) end_try(fact, moved);
   const WakeTry* begun = moved.step == Step::kBuilt ? &begin_try(fact, moved) : nullptr;
   for (const Ref& ref : moved.endings) {
     Trail* trail = cited(ref, fact);
@@ -126,7 +122,7 @@ void Trails::add(const Fact& fact, const Moved& moved) {
     set_pickup(*trail, moved.pickup, fact);
     if (moved.step == Step::kRequeued) trail->is_requeued = true;
     if (moved.step == Step::kUncertain && moved.wake.empty()) trail->is_doubted = true;
-    if (begun != nullptr) board(*trail, *begun);
+    if (begun != nullptr) add_to_try(*trail, *begun);
   }
 }
 

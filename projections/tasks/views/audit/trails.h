@@ -32,7 +32,7 @@ struct WakeTry {
 
 // An ending, or an alert that is owed like one.
 struct Trail {
-  struct Ride {
+  struct OnTry {
     const WakeTry* on;
     WakeCause why;
   };
@@ -41,8 +41,8 @@ struct Trail {
   Position position{};  // 0 while it is known only from another store's facts about it.
   Time time;
   Time committed;
-  Time acknowledged;        // If its pickup is acked.
-  std::vector<Ride> rides;  // Only the last may be on a try that failed.
+  Time acknowledged;         // If its pickup is acked.
+  std::vector<OnTry> tries;  // Only the last may be on a try that failed.
   // The stamp of the fact that set the pickup.
   std::uint64_t term = 0;
   std::uint64_t clock = 0;

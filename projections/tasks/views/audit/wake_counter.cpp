@@ -14,9 +14,7 @@ WakeCounter::ByOutcome WakeCounter::read() {
     const auto* moved = fact ? std::get_if<Moved>(&fact->change) : nullptr;
     // A restore casts doubt on endings, and names no wake.
     if (moved == nullptr || moved->wake.empty()) return;
-    const Outcome outcome = moved->step == Step::kSent     ? Outcome::kSent
-                            : moved->step == Step::kFailed ? Outcome::kFailed
-                                                           : Outcome::kUncertain;
+    const Outcome outcome = outcome_of(moved->step).value();
     auto attempt = std::tuple(moved->wake, outcome, fact->time);
     if (attempt != last_) ++counts_.at(static_cast<std::size_t>(outcome));
     last_ = std::move(attempt);

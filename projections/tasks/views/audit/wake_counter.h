@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "engine/log/log.h"
+#include "projections/tasks/model/debt.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {

@@ -118,7 +118,7 @@ bool is_in(Scope scope, const Traits& traits) {
 }
 
 constexpr bool is_of_inbox(Scope scope) {
-  return scope <= Scope::kStuck;
+  return scope == Scope::kInbox || scope == Scope::kFailures || scope == Scope::kStuck;
 }
 
 void count(BoardTotals& totals, const Traits& traits) {
@@ -179,10 +179,8 @@ struct Board::Parts {
                   static_cast<std::uint8_t>(place.section)};
     traits.is_running = entry.task.is_running();
     for (const EndingGroup& group : entry.task.open_groups()) {
-      const Pickup pickup = group.pickup;
       traits.open_states |= bit_of(group.state);
-      traits.is_stuck |=
-          pickup == Pickup::kParked || pickup == Pickup::kUncertain || pickup == Pickup::kQuarantined;
+      traits.is_stuck |= is_stuck(group.pickup);
     }
     if (entry.trait_history.empty() || traits != entry.trait_history.back().traits)
       entry.trait_history.push_back({fact.position, traits});

@@ -1,0 +1,18 @@
+#pragma once
+
+// The rules for deadlines. No request asks for these: the owner applies them as time passes.
+
+#include <optional>
+#include <string_view>
+
+#include "projections/tasks/model/task.h"
+
+namespace donelog {
+
+// Nothing unless the run has a deadline that was set while the clock was ahead.
+std::optional<DeadlineMoved> decide_new_deadline(const Run& run, Time now);
+
+// The alert, if the deadline of this store's run has passed and is still watched.
+std::optional<Ended> decide_overdue(const Task& task, Attempt attempt, std::string_view writer, Time now);
+
+}  // namespace donelog

@@ -1,0 +1,101 @@
+#include "projections/tasks/commands/finish.h"
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/proof/hash.h"
+#include "projections/tasks/commands/transaction.h"
+#include "projections/tasks/model/endings.h"
+#include "projections/tasks/model/local_part.h"
+
+namespace donelog {
+namespace {
+
+// The attempt that it names, else this store's current one as of its time.
+Attempt attempt_of(const Task& task, const Finish& finish, std::string_view writer) {
+  std::uint32_t latest = number(current_attempt(task, writer));
+  for (const Run& run : task.runs) {
+    const Run* own = own_run(task, run.attempt, writer);
+    if (finish.time && (own != nullptr ? own->time : run.time) > *finish.time)
+      latest = std::min(latest, number(run.attempt) - 1);
+  }
+  return finish.attempt.value_or(Attempt{std::max(latest, 1U)});
+}
+
+// The attempt that runs after the one that `finish` names, if its `run` is gone.
+std::optional<Attempt> newer_attempt(const Task& task, const Finish& finish) {
+  if (finish.outlived_run != true || !finish.attempt) return std::nullopt;
+  const auto newer = std::find_if(task.runs.rbegin(), task.runs.rend(), [&](const Run& run) {
+    return run.attempt > *finish.attempt && task.is_live(run);
+  });
+  return newer == task.runs.rend() ? std::nullopt : std::optional(newer->attempt);
+}
+
+}  // namespace
+
+std::string content_digest(const Finish& finish) {
+  return to_hex(
+      bytes_of(sha256({name_of(finish.state), json::quote(finish.reason), json::quote(finish.report),
+                       json::canonical(json::View(finish.data.text))})));
+}
+
+std::vector<Change> decide(const Task& task, const Finish& finish, std::string_view writer, Time now) {
+  const Attempt attempt = attempt_of(task, finish, writer);
+  ReportedEnding reported{finish.state,
+                          {.report_path = finish.report.empty() ? std::nullopt : std::optional(finish.report),
+                           .pickup_required = finish.wake,
+                           .callback_context = finish.schedule_id.empty() ? CallbackContext::kUnresolved
+                                                                          : CallbackContext::kFallback,
+                           .reason = finish.reason,
+                           .ts = std::min(finish.time.value_or(now), now),
+                           .attempt = attempt,
+                           .sha256 = content_digest(finish),
+                           .data = finish.data}};
+  const Task local =
+      local_part(task, attempt, run_to_end(task, attempt, finish.attempt.has_value(), writer), writer);
+  const Ending* latest = local.latest_ending(attempt);
+  // If another store has since said otherwise, the same again is news.
+  bool repeats =
+      latest != nullptr && matches(*latest, reported) && task.latest_ending(attempt)->state == finish.state;
+  // Once the collector has seen a failure, the same failure again is news.
+  if (repeats && latest->debt.pickup == Pickup::kAcked) {
+    repeats = finish.state == TaskState::kDone && has_content(*latest, reported.result.sha256);
+  }
+  if (newer_attempt(task, finish)) repeats = false;
+  return repeats ? as_repeat(local, *latest, std::move(reported)) : as_new(local, std::move(reported));
+}
+
+Finished carry_out(Transaction& transaction, const Finish& finish) {
+  check_task_id(finish.task);
+  parse_ending(name_of(finish.state));
+  if (finish.attempt == Attempt{})
+    throw Error(Code::kInvalid, "there is no attempt 0", "Attempts count from 1.");
+  json::compact(finish.data.text.empty() ? "null" : finish.data.text);
+
+  const auto& facts = transaction.run([&] {
+    transaction.add(finish.task,
+                    decide(transaction.task(finish.task), finish, transaction.writer(), transaction.now()));
+  });
+  const Task& task = transaction.task(finish.task);
+  Attempt attempt = attempt_of(task, finish, transaction.writer());
+  for (const Fact& fact : facts) {
+    const auto* result = std::get_if<ResultWritten>(&fact.change);
+    const auto* moved = std::get_if<Moved>(&fact.change);
+    if (fact.task != finish.task || (result != nullptr && result->sha256 != content_digest(finish)) ||
+        (moved != nullptr && moved->step != Step::kCalledOff)) {
+      throw transaction.reused();
+    }
+    if (result != nullptr) attempt = result->attempt;
+    if (std::holds_alternative<Ended>(fact.change))
+      return {finish.task,         attempt,
+              finish.state,        fact.position,
+              /*duplicate=*/false, newer_attempt(task, finish)};
+  }
+  const Run* run = run_to_end(task, attempt, finish.attempt.has_value(), transaction.writer());
+  const Task local = local_part(task, attempt, run, transaction.writer());
+  const Ending* repeated = local.latest_ending(attempt);
+  if (repeated == nullptr) throw transaction.reused();
+  return {finish.task, attempt, finish.state, repeated->position, /*duplicate=*/true};
+}
+
+}  // namespace donelog

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <boost/describe/class.hpp>
+
+#include "projections/tasks/model/fact.h"
+
+namespace donelog {
+
+class Transaction;
+struct Task;
+
+struct Finish {
+  std::string id;
+  TaskId task;
+  TaskState state = TaskState::kUnknown;  // Done, failed, blocked or escalated.
+  std::string reason;
+  std::string report;
+  json::Raw data;
+  std::optional<Attempt> attempt;  // None means the latest.
+  bool wake = true;
+  std::string schedule_id;  // From a context file. It counts if the attempt's start had none.
+  // When it was asked for, if that was not now. The latest attempt is that of then.
+  std::optional<Time> time;
+  // Set if `attempt` came from the variables of a `run` that is gone. The caller may then be working on a
+  // newer attempt, so while one runs, the ending is never a repeat.
+  std::optional<bool> outlived_run;
+};
+BOOST_DESCRIBE_STRUCT(Finish, (),
+                      (id, task, state, reason, report, data, attempt, wake, schedule_id, time, outlived_run))
+
+struct Finished {
+  TaskId task;
+  Attempt attempt{};
+  TaskState state{};
+  Position position{};           // Of the ending, or of the one that it repeats.
+  bool duplicate = false;        // It repeats an ending, and owes nothing.
+  std::optional<Attempt> newer;  // After `outlived_run`, the newer attempt that is still running.
+};
+BOOST_DESCRIBE_STRUCT(Finished, (), (task, attempt, state, position, duplicate, newer))
+
+// The SHA-256, in hex, of what a `finish` says: its state, reason, report and data.
+std::string content_digest(const Finish& finish);
+
+// A result and a new ending, or only what is new about a repeat. `writer` is this store's.
+std::vector<Change> decide(const Task& task, const Finish& finish, std::string_view writer, Time now);
+
+// Records a result and its ending. Unless that repeats the attempt's latest ending, it opens a debt.
+Finished carry_out(Transaction& transaction, const Finish& finish);
+
+}  // namespace donelog

@@ -1,0 +1,60 @@
+#include "projections/wakes/due/report_wake.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/base/unicode.h"
+#include "projections/tasks/commands/transaction.h"
+
+namespace donelog {
+namespace {
+
+const Transition& transition_for(const WakeReport& report) {
+  if (report.outcome == Outcome::kFailed) return report.parked ? debts::kPark : debts::kFail;
+  return report.outcome == Outcome::kSent ? debts::kSend : debts::kDoubt;
+}
+
+}  // namespace
+
+Moved decide(const Task& task, const WakeReport& report, const Moved& built, Time now) {
+  Moved outcome = moved_by(transition_for(report), report.detail);
+  outcome.wake = built.wake;
+  outcome.reminder = built.reminder;
+  outcome.failures = built.failures;
+  outcome.receipt = report.receipt;
+  outcome.term = built.term;
+  outcome.suspect = built.suspect;
+  if (report.outcome == Outcome::kFailed) {
+    outcome.failures += 1;
+    outcome.retry_at = now + std::min(report.retry_in, kLongestRetryDelay);
+  }
+  // An ending that was held or requeued meanwhile stays so. A closed one is cited for the record.
+  for (const Ref& ref : built.endings) {
+    const auto ending = std::ranges::find(task.endings, ref, &Ending::ref);
+    if (ending == task.endings.end() || !ending->is_open() || ending->debt.wake == built.wake)
+      outcome.endings.push_back(ref);
+  }
+  return outcome;
+}
+
+void carry_out(Transaction& transaction, const WakeReport& report) {
+  const auto parts = transaction.table().parts_of(report.wake);
+  if (parts.empty()) throw Error(Code::kNotFound, fmt::format("there is no wake {}", in_quotes(report.wake)));
+  transaction.run([&] {
+    for (const WakePart& part : parts) {
+      // Proof that a wake went out may come after it was called uncertain.
+      const bool settles = part.step == Step::kUncertain && report.outcome == Outcome::kSent;
+      if (part.step != Step::kBuilt && !settles) continue;
+      // The lock that the caller holds says nothing of another machine's runner.
+      if (transaction.fleet().knows_fleet() && part.stamp.writer != transaction.writer()) continue;
+      for (Moved& built : intents_of(transaction.log(), part)) {
+        if (part.stamp.term > 0) built.term = part.stamp.term;
+        const Task task = transaction.task(part.task, std::span<const Ref>(built.endings));
+        transaction.add(part.task, decide(task, report, built, transaction.now()));
+      }
+    }
+  });
+}
+
+}  // namespace donelog
