@@ -8,7 +8,7 @@ function(donelog_program name folder)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
-donelog_library(terminal terminal PUBLIC donelog::tasks)
+donelog_library(terminal terminal PUBLIC donelog::tasks nlohmann_json::nlohmann_json)
 donelog_library(protocol protocol PUBLIC donelog::http donelog::markers donelog::relay)
 set_source_files_properties(protocol/version.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_VERSION="${PROJECT_VERSION}")
 

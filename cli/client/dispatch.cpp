@@ -12,6 +12,7 @@
 #include "cli/client/next_step.h"
 #include "cli/client/prompt_hook.h"
 #include "cli/protocol/version.h"
+#include "cli/terminal/document.h"
 #include "engine/base/text.h"
 
 namespace donelog::cli {
@@ -56,7 +57,7 @@ Exit run(std::vector<std::string> words, Output& out) {
     return Exit::kOk;
   }
   if (request.is_on("version")) {
-    out.line(out.json() ? fmt::format(R"({{"version":"{}"}})", program_version())
+    out.line(out.json() ? line_of({{"version", program_version()}})
                         : fmt::format("donelog {}", program_version()));
     return Exit::kOk;
   }

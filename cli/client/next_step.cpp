@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/command.h"
+#include "cli/protocol/remedies.h"
 #include "engine/base/text.h"
 
 namespace donelog::cli {
@@ -29,9 +30,9 @@ bool lacks_store(std::string_view text) {
 }  // namespace
 
 Error with_next_step(const Error& error, std::string_view command, const std::string& program) {
-  std::string hint = error.hint().empty() ? usual_hint(error.code(), command) : error.hint();
-  // The engine's hint has only the outline of a salvage.
-  if (hint.ends_with("STORE --salvage --store NEW") && command != "restore") {
+  std::string hint = with_command_for_remedy(error).hint();
+  if (hint.empty()) hint = usual_hint(error.code(), command);
+  if (error.remedy() == Remedy::kSalvage && command != "restore") {
     hint += ". `donelog doctor` gives that command in full.";
   }
   for (std::size_t at = hint.find(kProgram); at != std::string::npos; at = hint.find(kProgram, at + 1)) {
@@ -40,7 +41,7 @@ Error with_next_step(const Error& error, std::string_view command, const std::st
     hint.replace(at, kProgram.size(), program);
     at += program.size() - 1;
   }
-  return {error.code(), error.what(), hint};
+  return error.with_hint(hint);
 }
 
 }  // namespace donelog::cli

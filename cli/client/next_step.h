@@ -8,7 +8,7 @@
 namespace donelog::cli {
 
 // `error` with a hint that the user can act on. One with none is sent to the help of `command`, or to the
-// doctor. The engine and the owner do not know how the store was named, so the commands in their hints are
+// doctor. The owner does not know how the store was named, so the commands in its hints are
 // made to start with `program`, which is `Invocation::program`.
 Error with_next_step(const Error& error, std::string_view command, const std::string& program);
 

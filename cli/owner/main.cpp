@@ -16,6 +16,7 @@
 #include "cli/owner/store/copies.h"
 #include "cli/protocol/long_work.h"
 #include "cli/protocol/owner_discovery.h"
+#include "cli/protocol/remedies.h"
 #include "cli/protocol/version.h"
 #include "cli/terminal/exit.h"
 #include "engine/base/enums.h"
@@ -77,7 +78,7 @@ OwnerOptions options_of(const po::variables_map& flags, Duration default_idle) {
     // A client may be waiting with an ending, which a stray variable must not cost.
     options.idle = default_idle;
     if (flags.contains("started-by")) return options;
-    throw Error(error.code(), fmt::format("--idle or {}: {}", kIdleVariable, error.what()), error.hint());
+    throw error.with_message(fmt::format("--idle or {}: {}", kIdleVariable, error.what()));
   }
   return options;
 }
@@ -129,7 +130,8 @@ void run_for_client(const po::variables_map& flags) {
   run_owner(options, SystemClock());
 }
 
-int report(const Error& error, bool to_client) {
+int report(const Error& failure, bool to_client) {
+  const Error error = with_command_for_remedy(failure);
   std::string text = http::error_json(error) + "\n";
   if (!to_client) {
     text = fmt::format("donelogd: {}\n", printable(error.what()));

@@ -129,7 +129,7 @@ void run_owner(const OwnerOptions& options, const Clock& clock) {
   KeyWatch keys(store_lock.directory(), /*may_write=*/!store.is_read_only());
   relay::LocalEndpoint endpoint(
       store.log(), store.state(), clock,
-      {[&] { return keys.secrets(); }, [&](const CaughtUp& event) { tasks.caught_up(event); }});
+      {[&] { return keys.secrets(); }, [&](const CaughtUp& event) { Membership(tasks).caught_up(event); }});
   LocalCursors cursors(store.log(), store.state(), clock,
                        cursor_options(store_lock.directory(), tasks, endpoint, keys));
   {
@@ -141,7 +141,7 @@ void run_owner(const OwnerOptions& options, const Clock& clock) {
     for (bool is_first = true, stays = true; stays; is_first = false) {
       Departure departure;
       const Backend backend{store_lock.directory(), store, tasks, cursors, departure, keys, endpoint};
-      const http::Router router = RouteGroup::router_for(backend);
+      const http::Router router = router_for(backend);
       {
         const http::Server server(store_lock.listen(), router, limits);
         if (is_first) options.on_ready(store_lock.socket());

@@ -20,7 +20,7 @@ namespace donelog {
 namespace {
 
 constexpr Duration kPollPeriod = 1s;
-// While task events keep coming, the watcher looks at them no more often than this.
+// While task events keep coming, the loop looks at them no more often than this.
 constexpr Duration kRecordPeriod = 20ms;
 // It rests for so many times as long as a sweep took, up to the poll period, so that clients come first.
 constexpr int kRestFactor = 4;
@@ -45,6 +45,7 @@ SweepLoop::SweepLoop(TaskService& tasks, Log& log, const std::string& store, Key
     : log_(log),
       folder_(unrecorded_folder(store)),
       warn_(std::move(warn)),
+      membership_(tasks),
       watch_(tasks, log, store, keys, clock),
       bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       arrivals_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
@@ -72,6 +73,7 @@ void SweepLoop::sweep() {
       inotify_add_watch(arrivals_.get(), folder_.c_str(),
                         IN_MOVED_TO | IN_CLOSE_WRITE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR) < 0;
   try {
+    membership_.yield_if_replaced();
     const NextSweep next_sweep = watch_.sweep();
     follow(next_sweep);
     pending_ = next_sweep.is_pending();

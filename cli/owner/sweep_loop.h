@@ -9,12 +9,13 @@
 #include <utility>
 
 #include "engine/base/file.h"
+#include "projections/fleet/election/membership.h"
 #include "projections/tasks/death_watch.h"
 
 namespace donelog {
 
 // Sweeps a store's `DeathWatch` whenever there may be something to find, and otherwise sleeps in the kernel.
-// Its arguments must outlive it.
+// Each sweep also notices if another machine has taken over the sending. Its arguments must outlive it.
 class SweepLoop {
  public:
   using Warn = std::function<void(std::string_view)>;
@@ -36,6 +37,7 @@ class SweepLoop {
   Log& log_;
   std::string folder_;
   Warn warn_;
+  Membership membership_;
   DeathWatch watch_;
   Fd bell_;                                                     // Readable after a task event.
   Fd arrivals_;                                                 // Readable when `folder_` changes.

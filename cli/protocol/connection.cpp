@@ -16,6 +16,7 @@
 
 #include "cli/protocol/confinement.h"
 #include "cli/protocol/owner_discovery.h"
+#include "cli/protocol/owner_routes.h"
 #include "cli/protocol/version.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
@@ -118,7 +119,7 @@ bool is_owned(const std::string& directory) {
 // Returns whether the owner took the request, and is gone.
 bool ask_to_stop(const std::string& directory, http::Client client) {
   try {
-    http::check_response(client.exchange({.method = "POST", .target = "/v1/stop"}, {kDefaultPatience}));
+    http::check_response(client.exchange(request_to(kStopRoute), {kDefaultPatience}));
     // The owner holds this connection open until its process ends.
     if (!http::wait_for(client.socket(), POLLRDHUP, kDefaultPatience)) throw http::Silence();
     return true;
@@ -141,16 +142,6 @@ Connection::Connection(std::string directory, IfMissing if_missing, Duration pat
   if (failure) throw Error(Code::kInvalid, "the store's path leads nowhere: " + failure.message());
 }
 
-std::string Connection::get(std::string target) {
-  return call(Purpose::kRead, {.method = "GET", .target = std::move(target)});
-}
-
-std::string Connection::post(std::string target, std::string body, std::string_view content_type) {
-  http::Request request{.method = "POST", .target = std::move(target), .body = std::move(body)};
-  request.fields.add("content-type", content_type);
-  return call(Purpose::kWrite, request);
-}
-
 void Connection::check_if_running(std::string target) {
   Fd socket = connect_to_owner(directory_);
   if (!socket) return;
@@ -162,9 +153,15 @@ void Connection::check_if_running(std::string target) {
   }
 }
 
-std::string Connection::call(Purpose purpose, const http::Request& request) {
-  std::string body;
-  persist(purpose, [&](const Exchange& exchange) { body = exchange(request, {}).body; });
+std::string Connection::call(Purpose purpose, const http::Request& request, const std::stop_token& stop) {
+  std::string body = "{}";
+  persist(purpose, [&](const Exchange& exchange) {
+    try {
+      body = exchange(request, {.stop = stop}).body;
+    } catch (const http::Disconnected&) {
+      if (!stop.stop_requested()) throw;
+    }
+  });
   if (body.ends_with('\n')) body.pop_back();
   return body;
 }

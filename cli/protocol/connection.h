@@ -35,10 +35,9 @@ class Connection {
   // A call throws kUnavailable once the owner has been silent or out of reach for `patience`.
   Connection(std::string directory, IfMissing if_missing, Duration patience = kDefaultPatience);
 
-  // For stubs. Each returns the body of the reply or throws the owner's error, and sends its request again
-  // if the owner dies, so the request must be safe to repeat.
-  std::string get(std::string target);
-  std::string post(std::string target, std::string body, std::string_view content_type = http::kJson);
+  // Returns the body of the reply, or throws the owner's error. It sends the request again if the owner dies,
+  // so the request must be safe to repeat. On `stop` it returns an empty object.
+  std::string call(Purpose purpose, const http::Request& request, const std::stop_token& stop = {});
 
   // The same for a request that changes from try to try, or streams. `attempt` makes one try with `exchange`.
   // Patience starts anew after each try whose `sink` took a part of the body.
@@ -51,7 +50,6 @@ class Connection {
   Duration patience() const { return patience_; }
 
  private:
-  std::string call(Purpose purpose, const http::Request& request);
   http::Response exchange(http::Client& client, http::Request request, const http::ExchangeOptions& options);
   // Nothing if another try is needed.
   std::unique_ptr<http::Client> connect(http::Instant deadline);

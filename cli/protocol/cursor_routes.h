@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/protocol/route.h"
 #include "engine/subscription/cursors.h"
 
 namespace donelog {
@@ -37,5 +38,22 @@ struct RetryReply {
   std::uint64_t retried = 0;
 };
 BOOST_DESCRIBE_STRUCT(RetryReply, (), (retried))
+
+struct ParkedQuery {
+  Position after{};
+  std::uint64_t limit = 1000;  // And no more than that.
+};
+BOOST_DESCRIBE_STRUCT(ParkedQuery, (), (after, limit))
+
+inline constexpr Route<kGet, Nothing, std::vector<CursorStatus>> kListCursorsRoute{"/v1/cursors"};
+inline constexpr Route<kPut, Subscription, Nothing> kOpenCursorRoute{"/v1/cursors/{name}"};
+inline constexpr Route<kDelete, Nothing, Nothing> kDropCursorRoute{"/v1/cursors/{name}"};
+inline constexpr Route<kPost, Fetch, Custom> kFetchRoute{"/v1/cursors/{name}/fetch"};
+inline constexpr Route<kPost, Ack, Settled> kAckRoute{"/v1/cursors/{name}/ack"};
+inline constexpr Route<kPost, Nack, Settled> kNackRoute{"/v1/cursors/{name}/nack"};
+inline constexpr Route<kPost, ReleaseBody, Nothing> kReleaseRoute{"/v1/cursors/{name}/release"};
+inline constexpr Route<kGet, ParkedQuery, std::vector<Parked>> kParkedRoute{"/v1/cursors/{name}/parked"};
+inline constexpr Route<kPost, RetryBody, RetryReply> kRetryRoute{"/v1/cursors/{name}/retry"};
+inline constexpr Route<kPost, SeekBody, Nothing> kSeekRoute{"/v1/cursors/{name}/seek"};
 
 }  // namespace donelog

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
-#include "engine/json/json.h"
+#include "engine/json/codec.h"
 
 namespace donelog {
 namespace {
@@ -45,15 +45,21 @@ void Exposition::add_up(bool is_up) {
 }
 
 void Exposition::add(std::string_view value, Labels labels, std::string_view suffix) {
-  const bool is_json = format_ == Format::kJson;
-  std::vector<std::string> pairs;
-  for (const Label& label : labels) {
-    pairs.push_back(is_json ? json::quote(label.name) + ':' + json::quote(label.value)
-                            : fmt::format(R"({}="{}")", label.name, escaped(label.value)));
+  const std::string name = name_ + std::string(suffix);
+  if (format_ == Format::kJson) {
+    json::Object set;
+    for (const Label& label : labels) set.add(label.name, label.value);
+    text_ += json::Object()
+                 .add("name", name)
+                 .add("labels", json::Raw{set.text()})
+                 .add("value", json::View(value))
+                 .text();
+  } else {
+    std::vector<std::string> pairs;
+    for (const Label& label : labels)
+      pairs.push_back(fmt::format(R"({}="{}")", label.name, escaped(label.value)));
+    text_ += fmt::format("{}{} {}", name, pairs.empty() ? "" : '{' + join(pairs, ",") + '}', value);
   }
-  const std::string set = '{' + join(pairs, ",") + '}';
-  text_ += is_json ? fmt::format(R"({{"name":"{}{}","labels":{},"value":{}}})", name_, suffix, set, value)
-                   : fmt::format("{}{}{} {}", name_, suffix, pairs.empty() ? "" : set, value);
   text_ += '\n';
 }
 

@@ -6,6 +6,7 @@
 
 #include <boost/describe/class.hpp>
 
+#include "cli/protocol/route.h"
 #include "engine/base/error.h"
 #include "projections/fleet/relay/spans.h"
 
@@ -43,5 +44,9 @@ struct SharedRows {
   std::uint64_t added = 0;
 };
 BOOST_DESCRIBE_STRUCT(SharedRows, (), (shared, added))
+
+inline constexpr Route<kPost, Custom, ImportReply> kImportRoute{"/v1/imports"};
+inline constexpr Route<kPost, SharedRowsRequest, SharedRows> kSharedRowsRoute{
+    "/v1/imports/shared"};  // Long work.
 
 }  // namespace donelog

@@ -4,7 +4,9 @@
 
 #include <boost/describe/class.hpp>
 
+#include "cli/protocol/route.h"
 #include "engine/base/error.h"
+#include "engine/log/log.h"
 #include "engine/log/record.h"
 
 namespace donelog {
@@ -24,5 +26,10 @@ struct WaitReply {
   Position after{};  // For the next wait, if none matched: no record up to here does.
 };
 BOOST_DESCRIBE_STRUCT(WaitReply, (), (matched, after))
+
+inline constexpr Route<kPost, Custom, Custom> kAppendRoute{"/v1/events"};
+inline constexpr Route<kGet, Custom, Custom> kReadRoute{"/v1/events"};
+inline constexpr Route<kGet, Custom, WaitReply> kWaitRoute{"/v1/wait"};
+inline constexpr Route<kGet, Custom, HeadReply> kHeadRoute{"/v1/head"};
 
 }  // namespace donelog

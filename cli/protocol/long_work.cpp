@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "cli/protocol/remedies.h"
 #include "engine/base/file.h"
 #include "engine/base/on_exit.h"
 #include "engine/base/text.h"
@@ -31,7 +32,13 @@ struct Stage {
 BOOST_DESCRIBE_STRUCT(Stage, (), (stage, done, total))
 
 std::string wrapped(std::string_view name, std::string_view value) {
-  return std::string("{\"").append(name).append("\":").append(value).append("}\n");
+  return json::Object().add(name, json::View(value)).text() + '\n';
+}
+
+std::string error_line(const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  return error != nullptr ? http::error_response(with_command_for_remedy(*error)).body
+                          : http::error_response(failure).body;
 }
 
 // The answer so far. The work's thread adds to it, while another tells the client how far the work is.
@@ -141,7 +148,7 @@ void serve_long_work(http::Call& call, const LongWork& work) {
     last_line = wrapped("result", work(progress, add_row));
   } catch (const std::exception& failure) {
     if (answer.is_blank()) throw;
-    last_line = http::error_response(failure).body;
+    last_line = error_line(failure);
   }
   answer.add(last_line);
 }
@@ -173,7 +180,7 @@ void print_long_work(const std::function<std::string(const Progress&)>& work) {
                     print(wrapped("progress", json::encode(Stage{std::string(stage), done, total})));
                   })));
   } catch (const std::exception& failure) {
-    print(http::error_response(failure).body);
+    print(error_line(failure));
   }
 }
 

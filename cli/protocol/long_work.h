@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/protocol/connection.h"
+#include "cli/protocol/route.h"
 #include "engine/base/progress.h"
 
 namespace donelog {
@@ -31,6 +31,14 @@ void serve_long_work(http::Call& call, const LongWork& work);
 // the request is sent again, so it must be safe to repeat. A later death, or a stop, throws kUnavailable.
 std::string await_long_work(Connection& connection, const http::Request& request, const Progress& progress,
                             const RowSink& take_row = {});
+
+template <Method kMethod, class Request, class Reply>
+Reply await_long_work(Connection& owner, const Route<kMethod, Request, Reply>& route,
+                      const std::type_identity_t<Request>& request, const Progress& progress,
+                      const RowSink& take_row = {}) {
+  return json::decode<Reply>(
+      json::View(await_long_work(owner, encode_request(route, request), progress, take_row)));
+}
 
 // The same two sides for work that has no owner to run in, and so runs in a program of its own. The lines go
 // through its stdout. It stays in the caller's process group, so an interrupt ends both.

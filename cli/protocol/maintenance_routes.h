@@ -9,7 +9,9 @@
 
 #include <boost/describe/class.hpp>
 
+#include "cli/protocol/route.h"
 #include "engine/log/record.h"
+#include "projections/tasks/views/audit/audit_report.h"
 
 namespace donelog {
 
@@ -52,5 +54,11 @@ struct Restored {
   bool signing_key = false;           // Whether that was carried over.
 };
 BOOST_DESCRIBE_STRUCT(Restored, (), (size, epoch, lost, fault, unrecorded, uncertain, signing_key))
+
+// Each is long work.
+inline constexpr Route<kPost, Nothing, Rebuilt> kRebuildRoute{"/v1/rebuild"};
+inline constexpr Route<kPost, RedactRequest, Redacted> kRedactRoute{"/v1/redactions"};
+inline constexpr Route<kPost, BackupRequest, BackedUp> kBackupRoute{"/v1/backups"};
+inline constexpr Route<kGet, AuditQuery, AuditReport> kAuditRoute{"/v1/audit"};  // Its rows are exceptions.
 
 }  // namespace donelog

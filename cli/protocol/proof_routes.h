@@ -9,6 +9,7 @@
 
 #include <boost/describe/class.hpp>
 
+#include "cli/protocol/route.h"
 #include "engine/proof/export_check.h"
 
 namespace donelog {
@@ -54,5 +55,17 @@ struct OpenedCheckpoint {
   std::string root_hex;
 };
 BOOST_DESCRIBE_STRUCT(OpenedCheckpoint, (), (size, root_hex))
+
+// It has `position` or `since`. With no `size` the proof is against the head.
+struct ProofQuery {
+  std::optional<std::uint64_t> position;
+  std::optional<std::uint64_t> since;
+  std::optional<std::uint64_t> size;
+};
+BOOST_DESCRIBE_STRUCT(ProofQuery, (), (position, since, size))
+
+inline constexpr Route<kGet, Nothing, CheckpointReply> kCheckpointRoute{"/v1/checkpoint"};
+inline constexpr Route<kGet, ProofQuery, ProofReply> kProofRoute{"/v1/proof"};
+inline constexpr Route<kPost, VerifyRequest, VerifyReply> kVerifyRoute{"/v1/verify"};  // Long work.
 
 }  // namespace donelog

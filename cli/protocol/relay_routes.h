@@ -6,6 +6,7 @@
 
 #include <boost/describe/class.hpp>
 
+#include "cli/protocol/route.h"
 #include "projections/fleet/relay/endpoint.h"
 
 namespace donelog {
@@ -37,5 +38,11 @@ struct RelayWaitReply {
   bool news = false;
 };
 BOOST_DESCRIBE_STRUCT(RelayWaitReply, (), (news))
+
+inline constexpr Route<kPost, Nothing, std::vector<relay::Mark>> kTrailRoute{"/v1/relay/trail"};
+inline constexpr Route<kPost, RewindBody, Nothing> kRewindRoute{"/v1/relay/rewind"};
+inline constexpr Route<kPost, TakeBody, relay::OutboundBatch> kTakeRoute{"/v1/relay/take"};
+inline constexpr Route<kPost, Custom, relay::Received> kReceiveRoute{"/v1/relay/receive"};
+inline constexpr Route<kPost, RelayWaitBody, RelayWaitReply> kRelayWaitRoute{"/v1/relay/wait"};
 
 }  // namespace donelog

@@ -26,8 +26,6 @@ class RemoteCursors final : public Cursors {
   void drop(const std::string& name) override;
 
  private:
-  std::string send(std::string method, std::string target, std::string body = {});
-
   Connection& connection_;
 };
 

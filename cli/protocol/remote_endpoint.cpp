@@ -3,48 +3,43 @@
 #include <algorithm>
 
 #include "cli/protocol/relay_routes.h"
-#include "engine/json/codec.h"
 
 namespace donelog {
+namespace {
+
+// Each counts as a wait, so that a relay never starts an owner that was stopped.
+template <Method kMethod, class Request, class Reply>
+Reply await(Connection& owner, const Route<kMethod, Request, Reply>& route,
+            const std::type_identity_t<Request>& request, const std::stop_token& stop = {}) {
+  return json::decode<Reply>(json::View(owner.call(Purpose::kWait, encode_request(route, request), stop)));
+}
+
+}  // namespace
 
 std::vector<relay::Mark> RemoteEndpoint::trail() {
-  return json::decode<std::vector<relay::Mark>>(json::View(post("trail", "")));
+  return await(connection_, kTrailRoute, {});
 }
 
 void RemoteEndpoint::rewind(std::uint64_t sequence) {
-  post("rewind", json::encode(RewindBody{sequence}));
+  await(connection_, kRewindRoute, {sequence});
 }
 
 relay::OutboundBatch RemoteEndpoint::take(std::uint64_t room) {
-  return json::decode<relay::OutboundBatch>(json::View(post("take", json::encode(TakeBody{room}))));
+  return await(connection_, kTakeRoute, {room});
 }
 
 relay::Received RemoteEndpoint::receive(const relay::InboundBatch& arrivals) {
   ArrivalsHead head{arrivals};
   for (const relay::InboundMessage& message : arrivals.messages) head.sizes.push_back(message.events.size());
-  std::string body = json::encode(head, json::Empty::kOmit) + '\n';
-  for (const relay::InboundMessage& message : arrivals.messages) body += message.events;
-  return json::decode<relay::Received>(json::View(post("receive", body)));
+  http::Request request = request_to(kReceiveRoute);
+  request.body = json::encode(head, json::Empty::kOmit) + '\n';
+  for (const relay::InboundMessage& message : arrivals.messages) request.body += message.events;
+  return json::decode<relay::Received>(json::View(connection_.call(Purpose::kWait, request)));
 }
 
 bool RemoteEndpoint::wait(std::optional<Position> head, Duration timeout, std::stop_token stop) {
-  const RelayWaitBody body{head, std::min(timeout, connection_.patience() / 3)};
-  return json::decode<RelayWaitReply>(json::View(post("wait", json::encode(body), stop))).news;
-}
-
-std::string RemoteEndpoint::post(std::string_view action, const std::string& body,
-                                 const std::stop_token& stop) {
-  std::string reply = "{}";
-  connection_.persist(Purpose::kWait, [&](const Connection::Exchange& exchange) {
-    try {
-      const std::string target = "/v1/relay/" + std::string(action);
-      reply = exchange({.method = "POST", .target = target, .body = body}, {.stop = stop}).body;
-    } catch (const http::Disconnected&) {
-      if (!stop.stop_requested()) throw;
-    }
-  });
-  if (reply.ends_with('\n')) reply.pop_back();
-  return reply;
+  return await(connection_, kRelayWaitRoute, {head, std::min(timeout, connection_.patience() / 3)}, stop)
+      .news;
 }
 
 }  // namespace donelog

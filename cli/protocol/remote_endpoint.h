@@ -21,9 +21,6 @@ class RemoteEndpoint final : public relay::RelayEndpoint {
   bool wait(std::optional<Position> head, Duration timeout, std::stop_token stop) override;
 
  private:
-  // The reply, or an empty object on `stop`.
-  std::string post(std::string_view action, const std::string& body, const std::stop_token& stop = {});
-
   Connection& connection_;
 };
 

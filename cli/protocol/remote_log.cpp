@@ -23,7 +23,7 @@ std::string target_with(std::string target, const Filter& filter) {
 }
 
 std::string target_of(const Query& query) {
-  std::string target = target_with("/v1/events", query.filter);
+  std::string target = target_with(std::string(kReadRoute.path), query.filter);
   add_parameter(target, "from", number(std::min(query.from, kLastPosition)));
   if (query.to < kLastPosition) add_parameter(target, "to", number(query.to));
   if (query.since) add_parameter(target, "since", format_time(*query.since));
@@ -97,19 +97,19 @@ struct Reading {
 
 std::vector<Receipt> RemoteLog::append(std::span<const Event> events,
                                        std::span<const Expectation> expectations) {
-  std::string target = "/v1/events";
+  http::Request request = request_to(kAppendRoute);
   for (const Expectation& expectation : expectations) {
-    add_parameter(target, "expect", fmt::format("{}@{}", expectation.stream, number(expectation.version)));
+    add_parameter(request.target, "expect",
+                  fmt::format("{}@{}", expectation.stream, number(expectation.version)));
   }
-  if (events.size() == 1) {
-    const std::string reply = connection_.post(std::move(target), events[0].text(), kStructuredType);
-    return {json::decode<Receipt>(json::View(reply))};
-  }
-  std::string batch = "[";
-  for (const Event& event : events) batch.append(batch.size() > 1 ? "," : "").append(event.text());
-  batch += ']';
-  const std::string reply = connection_.post(std::move(target), std::move(batch), kBatchType);
-  return json::decode<std::vector<Receipt>>(json::View(reply));
+  const bool is_one = events.size() == 1;
+  std::vector<json::Raw> batch;
+  for (const Event& event : events) batch.push_back({event.text()});
+  request.body = is_one ? json::encode(batch[0]) : json::encode(batch);
+  request.fields.add("content-type", is_one ? kStructuredType : kBatchType);
+  const std::string reply = connection_.call(Purpose::kWrite, request);
+  return is_one ? std::vector{json::decode<Receipt>(json::View(reply))}
+                : json::decode<std::vector<Receipt>>(json::View(reply));
 }
 
 Position RemoteLog::read(const Query& query, const LineSink& sink) {
@@ -157,7 +157,7 @@ bool RemoteLog::wait(const Filter& filter, Position after, Duration timeout, std
     connection_.persist(Purpose::kWait, [&](const Connection::Exchange& exchange) {
       // Short polls, so that a hung owner can be told from a quiet log.
       const Duration poll = std::clamp<Duration>(left(), 0s, connection_.patience() / 3);
-      std::string target = target_with("/v1/wait", filter);
+      std::string target = target_with(std::string(kWaitRoute.path), filter);
       add_parameter(target, "after", number(reply.after));
       add_parameter(target, "timeout", format_duration(std::chrono::ceil<std::chrono::milliseconds>(poll)));
       try {
@@ -172,7 +172,7 @@ bool RemoteLog::wait(const Filter& filter, Position after, Duration timeout, std
 }
 
 Position RemoteLog::head() {
-  return json::decode<HeadReply>(json::View(connection_.get("/v1/head"))).head;
+  return json::decode<HeadReply>(json::View(connection_.call(Purpose::kRead, request_to(kHeadRoute)))).head;
 }
 
 }  // namespace donelog

@@ -1,31 +1,38 @@
 #pragma once
 
-#include "cli/protocol/connection.h"
-#include "projections/tasks/tasks.h"
+#include <string>
+#include <vector>
+
+#include "cli/protocol/route.h"
+#include "projections/markers/ingest.h"
+#include "projections/tasks/commands/acknowledge.h"
+#include "projections/tasks/commands/attach.h"
+#include "projections/tasks/commands/exited.h"
+#include "projections/tasks/commands/finish.h"
+#include "projections/tasks/commands/requeue.h"
+#include "projections/tasks/commands/start.h"
+#include "projections/tasks/views/history.h"
+#include "projections/tasks/views/status.h"
+#include "projections/tasks/views/summary.h"
 
 namespace donelog {
 
-// The tasks of a store, through its owner. Each call rides out the owner's death, and takes effect once.
-class RemoteTasks final : public Tasks {
- public:
-  explicit RemoteTasks(Connection& connection) : connection_(connection) {}
+inline constexpr Route<kPost, Start, Running> kStartRoute{"/v1/tasks/{task}/start", member<&Start::task>};
+inline constexpr Route<kPost, Attach, Running> kAttachRoute{"/v1/tasks/{task}/attach", member<&Attach::task>};
+inline constexpr Route<kPost, Finish, Finished> kFinishRoute{"/v1/tasks/{task}/finish",
+                                                             member<&Finish::task>};
+inline constexpr Route<kPost, Exited, Finished> kExitRoute{"/v1/tasks/{task}/exit", member<&Exited::task>};
+inline constexpr Route<kPost, Acknowledge, std::vector<Acknowledged>> kAcknowledgeRoute{"/v1/acks"};
+inline constexpr Route<kPost, Requeue, std::vector<Requeued>> kRequeueRoute{"/v1/requeues"};
+inline constexpr Route<kPost, Ingest, std::vector<Ingested>> kIngestRoute{"/v1/files"};
 
-  Running start(const Start& start) override;
-  Running attach(const Attach& attach) override;
-  Finished exited(const Exited& exited) override;
-  std::vector<Ingested> ingest(const Ingest& ingest) override;
-  Summary summary() override;
-  std::vector<HistoryLine> history(const std::string& task) override;
-  Finished finish(const Finish& finish) override;
-  std::vector<Acknowledged> acknowledge(const Acknowledge& acknowledge) override;
-  std::vector<Requeued> requeue(const Requeue& requeue) override;
-  StatusPage query(const StatusQuery& query) override;
-  DueWakes due(const WakePolicy& policy) override;
-  Wake claim(const BeginWake& claim) override;
-  void report(const WakeReport& report) override;
+inline constexpr Route<kGet, Custom, StatusPage> kStatusRoute{"/v1/tasks"};
+inline constexpr Route<kGet, Custom, Status> kTaskRoute{"/v1/tasks/{task}"};
+inline constexpr Route<kGet, Nothing, std::vector<HistoryLine>> kHistoryRoute{"/v1/tasks/{task}/history"};
+inline constexpr Route<kGet, Nothing, Summary> kSummaryRoute{"/v1/summary"};
 
- private:
-  Connection& connection_;
-};
+// kStatusRoute. Named tasks come on one page, however many requests that takes.
+StatusPage ask_status(Connection& owner, const StatusQuery& query);
+std::vector<HistoryLine> ask_history(Connection& owner, const std::string& task);
 
 }  // namespace donelog

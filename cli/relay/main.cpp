@@ -4,10 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "cli/protocol/fleet_routes.h"
+#include "cli/protocol/owner_routes.h"
 #include "cli/protocol/remote_endpoint.h"
-#include "cli/protocol/remote_membership.h"
 #include "cli/relay/nats_options.h"
 #include "cli/relay/nats_stream.h"
+#include "cli/terminal/document.h"
 #include "cli/terminal/exit.h"
 #include "cli/terminal/output.h"
 #include "engine/base/text.h"
@@ -26,10 +28,10 @@ constexpr Duration kStandbyCheck = 100ms;
 // Tells people, the store's health file and systemd how the relay fares.
 class Reporter {
  public:
-  Reporter(const RelaySettings& settings, const relay::RelayLock& post, Output& out,
+  Reporter(const RelaySettings& settings, const relay::RelayLock& lock, Output& out,
            ServiceNotifier& notifier)
       : settings_(settings),
-        lock_(post),
+        lock_(lock),
         out_(out),
         notifier_(notifier),
         health_{.fleet = settings.fleet, .url = join(settings.urls, ",")} {
@@ -37,10 +39,10 @@ class Reporter {
   }
 
   // Joining stops the store's own wakes, so a relay that never reaches a server must not do it.
-  relay::Observer observer(Membership& membership) {
-    return {.on_reached = [this, &membership] { membership.join({settings_.fleet, settings_.machine}); },
+  relay::Observer observer(Connection& owner) {
+    return {.on_reached = [this, &owner] { ask(owner, kJoinRoute, {settings_.fleet, settings_.machine}); },
             .on_connected = [this] { connected(); },
-            .on_level = [this, &membership] { tell_if_none_sends(membership.fleet().role); },
+            .on_level = [this, &owner] { tell_if_none_sends(ask(owner, kFleetRoute, {}).role); },
             .on_trouble = [this](const Error& error) { troubled(error); },
             .on_loss =
                 [this](std::uint64_t sequence) {
@@ -102,11 +104,11 @@ class Reporter {
 };
 
 // Nothing on a stop.
-std::optional<relay::RelayLock> await_post(const RelaySettings& settings, relay::RelayEndpoint& endpoint,
+std::optional<relay::RelayLock> await_lock(const RelaySettings& settings, relay::RelayEndpoint& endpoint,
                                            Output& out, ServiceNotifier& notifier,
                                            const std::stop_token& stop) {
   for (bool is_first = true; !stop.stop_requested(); is_first = false) {
-    if (auto post = relay::RelayLock::try_take(settings.store)) return post;
+    if (auto lock = relay::RelayLock::try_take(settings.store)) return lock;
     if (settings.once)
       throw Error(Code::kConflict, "another relay runs for this store",
                   "See its lag: " + settings.program + " cursors");
@@ -137,20 +139,20 @@ Exit run(const RelaySettings& settings, Output& out) {
   Connection second(settings.store, IfMissing::kRefuse);
   RemoteEndpoint endpoint(connection);
   RemoteEndpoint lookout(second);
-  const std::string store_id = json::View(connection.get("/v1/owner"))["store"].string();
+  const std::string store_id = ask(connection, kOwnerRoute).store;
   notifier.ready();
-  const std::optional<relay::RelayLock> post = await_post(settings, endpoint, out, notifier, stop);
-  if (!post) return Exit::kOk;
-  RemoteMembership membership(connection);
-  membership.join({.fleet = settings.fleet, .machine = settings.machine, .dry_run = true});
+  const std::optional<relay::RelayLock> lock = await_lock(settings, endpoint, out, notifier, stop);
+  if (!lock) return Exit::kOk;
+
+  ask(connection, kJoinRoute, {.fleet = settings.fleet, .machine = settings.machine, .dry_run = true});
   endpoint.trail();  // So that its lag shows while the server is down.
 
-  Reporter reporter(settings, *post, out, notifier);
+  Reporter reporter(settings, *lock, out, notifier);
   const auto stream = nats_stream(settings, store_id);
   const relay::Totals totals =
-      relay::Relay{endpoint, lookout, *stream, reporter.observer(membership), settings.once}.run(stop);
+      relay::Relay{endpoint, lookout, *stream, reporter.observer(connection), settings.once}.run(stop);
   notifier.stopping();
-  out.line(out.json() ? fmt::format(R"({{"published":{},"received":{}}})", totals.published, totals.received)
+  out.line(out.json() ? cli::line_of({{"published", totals.published}, {"received", totals.received}})
                       : fmt::format("Published {}, and received {}.", counted(totals.published, "event"),
                                     totals.received));
   return settings.once && (stop.stop_requested() || reporter.has_parked()) ? Exit::kNegative : Exit::kOk;

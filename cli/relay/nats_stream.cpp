@@ -9,6 +9,7 @@
 
 #include "cli/protocol/log_routes.h"
 #include "cli/relay/nats_options.h"
+#include "cli/terminal/document.h"
 #include "engine/base/text.h"
 
 namespace donelog::cli {
@@ -341,9 +342,10 @@ class NatsStream final : public relay::Stream {
   void pull() {
     acknowledge();  // No more often, since a cluster has to agree on every acknowledgement of every store.
     const std::string subject = fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", name_, consumer_);
-    const std::string request =
-        fmt::format(R"({{"batch":{},"max_bytes":{},"expires":{},"idle_heartbeat":{}}})", batch_,
-                    std::exchange(pull_bytes_, kPullBytes), kPullExpiry.count(), kHeartbeat.count());
+    const std::string request = cli::line_of({{"batch", batch_},
+                                              {"max_bytes", std::exchange(pull_bytes_, kPullBytes)},
+                                              {"expires", kPullExpiry.count()},
+                                              {"idle_heartbeat", kHeartbeat.count()}});
     reply_ = fmt::format("{}.{}", inbox_name_, ++pulls_);
     check(natsConnection_PublishRequestString(connection_.get(), subject.c_str(), reply_.c_str(),
                                               request.c_str()),

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/terminal/document.h"
 #include "cli/terminal/environment.h"
 #include "engine/base/enums.h"
 #include "engine/base/file.h"
@@ -100,8 +101,7 @@ void Output::tell(std::string_view level, const Error& error) const {
     return;
   }
   if (json_) {
-    tell(fmt::format("{{\"{}\":\"{}\",\"message\":{},\"hint\":{}}}\n", level, name_of(error.code()),
-                     json::quote(error.what()), json::quote(error.hint())));
+    tell(line_of({{level, name_of(error.code())}, {"message", error.what()}, {"hint", error.hint()}}) + '\n');
     return;
   }
   std::string text = fmt::format("donelog: {}: {}\n", level, printable(error.what()));

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "cli/protocol/remote_log.h"
+#include "cli/terminal/document.h"
 #include "cli/terminal/exit.h"
 #include "cli/terminal/output.h"
 #include "cli/ui/site.h"
@@ -40,7 +41,7 @@ constexpr http::Limits kLimits{.header_bytes = 64 * 1024, .body_bytes = 64 * 102
   LiveBoard board;
   const http::Router router = site_for(store, auth, board, keys);
   const http::Server server(auth.take_listener(), router, kLimits);
-  out.line(out.json() ? fmt::format(R"({{"url":"{}"}})", auth.address()) : auth.address());
+  out.line(out.json() ? cli::line_of({{"url", auth.address()}}) : auth.address());
   out.flush();
   out.note("Open this address in a browser, and keep it to yourself. Ctrl-C ends the page.");
   try {

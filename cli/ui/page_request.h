@@ -17,10 +17,9 @@ struct PageRequest {
   const std::string& store;
   LiveBoard& board;
   const Secrets& secrets;
-  Connection& connection;
-  RemoteLog log{connection};
-  RemoteTasks tasks{connection};
-  RemoteCursors cursors{connection};
+  Connection& owner;
+  RemoteLog log{owner};
+  RemoteCursors cursors{owner};
   Time now = SystemClock().now();
 };
 

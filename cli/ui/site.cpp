@@ -30,39 +30,42 @@ struct Target {
 BOOST_DESCRIBE_STRUCT(Target, (), (task, through))
 
 template <class Body>
-Body body_of(const PageRequest& visit) {
-  const std::string text = json::compact(visit.call.request().body);
+Body body_of(const PageRequest& request) {
+  const std::string text = json::compact(request.call.request().body);
   return json::decode<Body>(json::View(text), json::Unknown::kRefuse);
 }
 
-std::string acknowledge(PageRequest& visit) {
-  const auto target = body_of<Target>(visit);
+std::string acknowledge(PageRequest& request) {
+  const auto target = body_of<Target>(request);
   if (target.through == Position{})
     throw Error(Code::kInvalid, "an acknowledgement needs the position of the ending that was seen");
-  return json::encode(
-      visit.tasks.acknowledge({.tasks = {{target.task, target.through}}, .executor = cli::executor()}).at(0));
+  return json::encode(ask(request.owner, kAcknowledgeRoute,
+                          {.tasks = {{target.task, target.through}}, .executor = cli::executor()})
+                          .at(0));
 }
 
-std::string wake(PageRequest& visit) {
-  return json::encode(
-      visit.tasks.requeue({.tasks = {body_of<Target>(visit).task}, .executor = cli::executor()}).at(0));
+std::string wake(PageRequest& request) {
+  return json::encode(ask(request.owner, kRequeueRoute,
+                          {.tasks = {body_of<Target>(request).task}, .executor = cli::executor()})
+                          .at(0));
 }
 
-std::string retry(PageRequest& visit) {
-  const auto retry = body_of<Retry>(visit);
-  return json::encode(visit.cursors.retry(retry.name, retry.positions));
+std::string retry(PageRequest& request) {
+  const auto retry = body_of<Retry>(request);
+  return json::encode(request.cursors.retry(retry.name, retry.positions));
 }
 
-struct Route {
+struct Action {
   const char* method;
   const char* name;
   std::string (*answer)(PageRequest&);
 };
 
-constexpr std::array kRoutes{
-    Route{"GET", "news", news_view}, Route{"GET", "store", store_view}, Route{"GET", "parked", parked_view},
-    Route{"GET", "list", list_view}, Route{"GET", "task", task_view},   Route{"POST", "ack", acknowledge},
-    Route{"POST", "wake", wake},     Route{"POST", "retry", retry},
+constexpr std::array kActions{
+    Action{"GET", "news", news_view},     Action{"GET", "store", store_view},
+    Action{"GET", "parked", parked_view}, Action{"GET", "list", list_view},
+    Action{"GET", "task", task_view},     Action{"POST", "ack", acknowledge},
+    Action{"POST", "wake", wake},         Action{"POST", "retry", retry},
 };
 
 void serve_file(http::Call& call) {
@@ -88,22 +91,22 @@ http::Router site_for(const std::string& store, const LoopbackAuth& auth, LiveBo
   http::Router router;
   router.add_screen([&auth](const http::Request& request) { auth.admit(request); });
   router.add("GET", "/{token}/{file}", serve_file);
-  for (const Route& route : kRoutes) {
-    const auto handler = [&, &answer = route.answer, first_mark = stop_mark(store)](http::Call& call) {
+  for (const Action& action : kActions) {
+    const auto handler = [&, &answer = action.answer, first_mark = stop_mark(store)](http::Call& call) {
       const std::shared_ptr<const Secrets> secrets = keys.secrets();
       try {
         // After `donelog stop` this program is about to end, and must not start the owner again.
         if (stop_mark(store) != first_mark) throw Error(Code::kStopped, "the owner was stopped");
         Connection connection(store, IfMissing::kRefuse, kPatience);
         connection.persist(Purpose::kWait, [](const Connection::Exchange& /*exchange*/) {});
-        PageRequest visit{call, store, board, *secrets, connection};
-        set_json(call.response, secrets->mask_json(answer(visit)));
+        PageRequest request{call, store, board, *secrets, connection};
+        set_json(call.response, secrets->mask_json(answer(request)));
       } catch (const Error& error) {
         call.response = http::error_response(secrets->mask(error));
       }
       add_protections(call.response);
     };
-    router.add(route.method, std::string("/{token}/api/") + route.name, handler);
+    router.add(action.method, std::string("/{token}/api/") + action.name, handler);
   }
   return router;
 }

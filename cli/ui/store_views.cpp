@@ -41,7 +41,7 @@ std::string news_view(PageRequest& request) {
 }
 
 std::string store_view(PageRequest& request) {
-  const Summary summary = request.tasks.summary();
+  const Summary summary = ask(request.owner, kSummaryRoute);
   const Circumstances around = circumstances_of(request.store, request.now, summary);
   const RunnerHealth& runner = around.runner;
   relay::Health relay = relay::relay_health(request.store);

@@ -103,7 +103,7 @@ std::vector<Shown> show(PageRequest& request, const std::vector<std::string>& ta
   const auto add = [&](std::vector<std::string> some) {
     const auto as_of = when.is_past ? std::optional(when.position) : std::nullopt;
     for (Status& status :
-         request.tasks.query({.tasks = std::move(some), .as_of = as_of, .endings = room.endings}).tasks)
+         ask_status(request.owner, {.tasks = std::move(some), .as_of = as_of, .endings = room.endings}).tasks)
       shown.push_back(fitted(std::move(status), room));
   };
   try {
@@ -171,8 +171,8 @@ std::string task_view(PageRequest& request) {
   if (view.task) {
     view.holdups = view.when.is_past
                        ? past_holdups(view.task->status, request.store, view.when.time)
-                       : holdups_of(view.task->status,
-                                    circumstances_of(request.store, request.now, request.tasks.summary()));
+                       : holdups_of(view.task->status, circumstances_of(request.store, request.now,
+                                                                        ask(request.owner, kSummaryRoute)));
   }
   view.history = history_of(request.log, task, view.when.position);
   for_each_record(

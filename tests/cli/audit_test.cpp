@@ -14,7 +14,7 @@ using ::testing::IsEmpty;
 struct AuditCommand : ::testing::Test {
   // With a callback context, so that it is no exception in itself.
   void end(const std::string& task, const Words& how = {"done"}) const {
-    tasks().start({.task = task, .schedule_id = "s"});
+    ask(connection, kStartRoute, {.task = task, .schedule_id = "s"});
     Words words{"finish", task};
     words.insert(words.end(), how.begin(), how.end());
     box.ok(words);
@@ -26,15 +26,15 @@ struct AuditCommand : ::testing::Test {
   }
   // As the file bridge would report it.
   void read_file(const std::string& task, const std::string& suffix, FileKind kind) const {
-    tasks().ingest({{{.task = task,
-                      .name = task + suffix,
-                      .sha256 = std::string(64, 'a'),
-                      .time = SystemClock().now() - 1h,
-                      .kind = kind,
-                      .adopt = true,
-                      .callback_context = CallbackContext::kFallback}}});
+    ask(connection, kIngestRoute,
+        {{{.task = task,
+           .name = task + suffix,
+           .sha256 = std::string(64, 'a'),
+           .time = SystemClock().now() - 1h,
+           .kind = kind,
+           .adopt = true,
+           .callback_context = CallbackContext::kFallback}}});
   }
-  RemoteTasks tasks() const { return RemoteTasks(connection); }
 
   // Each as "KIND TASK open" or "… closed". It checks the exit status against them.
   Words exceptions(Words flags = {}) const {
@@ -130,7 +130,7 @@ TEST_F(AuditCommand, CapsEachListForPeopleAndListsAllAsJson) {
     const std::string task = "t" + std::to_string(i);
     ingest.files.push_back({.task = task, .name = task + ".done", .sha256 = std::string(64, 'a')});
   }
-  tasks().ingest(ingest);
+  ask(connection, kIngestRoute, ingest);
   EXPECT_EQ(box.run({"audit", "--json"}).row()["exceptions"].items().size(), 6000U);
   const Result report = box.run({"audit"});
   EXPECT_EQ(report.status, 1);
@@ -158,14 +158,17 @@ TEST_F(AuditCommand, StatusAndInboxAnswerAsOfAPositionOrATime) {
     EXPECT_EQ(box.ok({"status", "--as-of", moment}).out, live);
     EXPECT_EQ(box.ok({"status", "t", "--as-of", moment}).out, live);
     EXPECT_EQ(box.ok({"inbox", "--as-of", moment}).out, live);
-    EXPECT_EQ(connection.get("/v1/tasks/t?as_of=" + moment) + '\n', live);
+    EXPECT_EQ(
+        connection.call(Purpose::kRead, {.method = "GET", .target = "/v1/tasks/t?as_of=" + moment}) + '\n',
+        live);
     EXPECT_EQ(box.run({"status", "later", "--as-of", moment}).status, 1);
   }
   EXPECT_THAT(box.ok({"status", "--as-of", "2"}).column("state"), ElementsAre("running"));
   EXPECT_EQ(box.ok({"status", "--as-of", "2h"}).out, "");
   for (const char* bad : {"999", "99999999999999999999999", "soon", ""}) {
     EXPECT_EQ(box.run({"status", "--as-of", bad}).status, 2) << bad;
-    EXPECT_EQ(code_of([&] { connection.get(std::string("/v1/tasks?as_of=") + bad); }), Code::kInvalid) << bad;
+    const http::Request request{.method = "GET", .target = std::string("/v1/tasks?as_of=") + bad};
+    EXPECT_EQ(code_of([&] { connection.call(Purpose::kRead, request); }), Code::kInvalid) << bad;
   }
 }
 

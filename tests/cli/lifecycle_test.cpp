@@ -117,7 +117,7 @@ TEST_F(Death, FollowsFromARebootOrAReusedPidButNotFromAnotherNamespace) {
   };
   Connection connection(box.store(), IfMissing::kCreate);
   for (const auto& [task, process, wanted] : cases)
-    RemoteTasks(connection).start({.task = task, .process = process});
+    ask(connection, kStartRoute, {.task = task, .process = process});
   ASSERT_TRUE(becomes("died", "rebooted"));
   for (const auto& [task, process, wanted] : cases) EXPECT_EQ(state(task), wanted) << task;
   EXPECT_THAT(status("rebooted")["reason"].string(), HasSubstr("restarted"));

@@ -296,7 +296,7 @@ TEST_F(Owner, ServesTasksToAnyClient) {
 
   StatusQuery many{.tasks = Words(3000, std::string(200, '&'))};
   many.tasks.emplace_back("t1");
-  const StatusPage page = RemoteTasks(connection).query(many);
+  const StatusPage page = ask_status(connection, many);
   EXPECT_EQ(page.tasks.size(), 1);
   EXPECT_FALSE(page.missing.empty());
 }

@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "cli/protocol/proof_routes.h"
 #include "cli/protocol/remote_log.h"
-#include "cli/protocol/remote_proofs.h"
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 #include "tests/support/sandbox.h"
@@ -36,17 +36,18 @@ class GoAudit {
  public:
   void checkpoint_at(std::uint64_t size) {
     grow_to(connection_, size);
-    CheckpointReply reply = request_checkpoint(connection_);
+    CheckpointReply reply = ask(connection_, kCheckpointRoute);
     add(json::encode(reply), true);
     reply.checkpoint.insert(reply.origin.size() + 1, "1");
     add(json::encode(reply), false);
   }
 
-  void prove(ProofKind kind, std::uint64_t subject, std::uint64_t size) {
-    ProofReply reply = request_proof(connection_, kind, subject, size);
+  void prove(const ProofQuery& query) {
+    ProofReply reply = ask(connection_, kProofRoute, query);
     add(json::encode(reply), true);
     if (reply.proof.empty()) return;
-    char& digit = reply.proof[subject % reply.proof.size()][size % 40];
+    const std::uint64_t subject = query.position.value_or(query.since.value_or(0));
+    char& digit = reply.proof[subject % reply.proof.size()][reply.size % 40];
     digit = digit == 'A' ? 'B' : 'A';
     add(json::encode(reply), false);
   }
@@ -83,8 +84,8 @@ TEST(GoVerifier, AcceptsEveryProofUpTo64AndNoAlteredOne) {
   for (std::uint64_t size = 1; size <= 64; ++size) audit.checkpoint_at(size);
   for (std::uint64_t size = 1; size <= 64; ++size) {
     for (std::uint64_t subject = 1; subject <= size; ++subject) {
-      audit.prove(ProofKind::kInclusion, subject, size);
-      audit.prove(ProofKind::kConsistency, subject, size);
+      audit.prove({.position = subject, .size = size});
+      audit.prove({.since = subject, .size = size});
     }
   }
   audit.add(audit.box.ok({"checkpoint"}).out, true);
@@ -102,9 +103,9 @@ TEST(GoVerifier, AcceptsSampledProofsInALargeLog) {
   for (const std::uint64_t size : sizes) audit.checkpoint_at(size);
   for (const std::uint64_t size : sizes) {
     for (auto since = sizes.begin(); since != sizes.upper_bound(size); ++since) {
-      audit.prove(ProofKind::kConsistency, *since, size);
-      audit.prove(ProofKind::kInclusion, *since, size);
-      audit.prove(ProofKind::kInclusion, 1 + random() % size, size);
+      audit.prove({.since = *since, .size = size});
+      audit.prove({.position = *since, .size = size});
+      audit.prove({.position = 1 + random() % size, .size = size});
     }
   }
   audit.judge();

@@ -237,15 +237,15 @@ TEST_F(Hook, TellsTheNextPromptOfEveryEnding) {
 
 TEST_F(Hook, FitsAnyInboxAndClearsOnlyWhatItShowed) {
   Connection connection(box.store(), IfMissing::kCreate);
-  RemoteTasks tasks(connection);
   std::string long_text;
   for (int i = 0; i < 1000; ++i) long_text += "실패\x01😀";
   constexpr int kEndings = 72;
   for (int i = 0; i < kEndings; ++i) {
-    tasks.finish({.task = fmt::format("t{}", std::max(i, 11)),
-                  .state = TaskState::kFailed,
-                  .reason = std::to_string(i) + long_text,
-                  .report = long_text});
+    ask(connection, kFinishRoute,
+        {.task = fmt::format("t{}", std::max(i, 11)),
+         .state = TaskState::kFailed,
+         .reason = std::to_string(i) + long_text,
+         .report = long_text});
   }
   EXPECT_THAT(box.run({"hook"}).out, ContainsRegex("later endings.*And [0-9]+ more tasks: donelog inbox"));
   std::size_t shown = 0;
@@ -269,7 +269,7 @@ TEST_F(Hook, CountsAdoptedTasks) {
                              .sha256 = std::string(64, '0'),
                              .time = SystemClock().now() - 48h,
                              .adopt = true});
-  RemoteTasks(connection).ingest(history);
+  ask(connection, kIngestRoute, history);
   EXPECT_THAT(box.run({"hook"}).out, AllOf(StartsWith("donelog: 2 adopted tasks"), HasSubstr("ack --adopted"),
                                            Not(HasSubstr("a@"))));
 }

@@ -8,7 +8,7 @@
 
 #include <gmock/gmock.h>
 
-#include "cli/protocol/remote_membership.h"
+#include "cli/protocol/fleet_routes.h"
 #include "projections/wakes/runner/heartbeat.h"
 #include "tests/support/sandbox.h"
 
@@ -137,8 +137,7 @@ TEST(FleetRunner, StandsByUntilItsMachineIsChosen) {
   EXPECT_THAT(box.run({"status"}).out + box.run({"inbox"}).out, Not(HasSubstr("MACHINE")));
   EXPECT_EQ(box.run({"sender", "alpha"}).status, 3);
   Connection connection(box.store(), IfMissing::kRefuse);
-  RemoteMembership membership(connection);
-  membership.join({"agents", "alpha"});
+  ask(connection, kJoinRoute, {"agents", "alpha"});
   for (const char* command : {"status", "inbox"})
     EXPECT_THAT(box.run({command}).out, ::testing::ContainsRegex("MACHINE.*alpha"));
   for (const Words& command : {Words{"why", "t"}, Words{"hook"}, Words{"sender"}, Words{"doctor"}})
@@ -156,7 +155,7 @@ TEST(FleetRunner, StandsByUntilItsMachineIsChosen) {
         .ends_with("read its claim back");
   }));
   const Json claim = box.records().back()["event"];
-  membership.caught_up({claim["source"].string(), claim["id"].string()});
+  ask(connection, kCaughtUpRoute, {claim["source"].string(), claim["id"].string()});
   EXPECT_TRUE(eventually(
       [&] { return contents_of(box / "wake").ends_with("\"machine\":\"alpha\"}],\"replaces\":[]}\n"); }));
 }

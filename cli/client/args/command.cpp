@@ -70,4 +70,20 @@ const Flag* find_flag(const Command& command, std::string_view name) {
   return found == flags.end() ? nullptr : *found;
 }
 
+std::string spelling(const Argument& argument) {
+  const bool many = argument.arity == Arity::kAny || argument.arity == Arity::kAtLeastOne;
+  return fmt::format("{}{}", argument.name, many ? "…" : "");
+}
+
+std::string usage_of(const Command& command) {
+  std::string usage = fmt::format("donelog {}", command.name);
+  for (const Argument& argument : command.arguments) {
+    const bool optional = argument.arity == Arity::kOptional || argument.arity == Arity::kAny;
+    usage += optional ? " [" + spelling(argument) + "]" : " " + spelling(argument);
+  }
+  if (!std::empty(command.flags)) usage += " [FLAGS]";
+  if (!command.trailing.empty()) usage += " [-- CMD…]";
+  return usage;
+}
+
 }  // namespace donelog::cli

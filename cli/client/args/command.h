@@ -1,14 +1,15 @@
 #pragma once
 
-// A command is one file in cli/commands, which declares it once and registers it:
+// A command is one file in cli/client/commands, which declares it once and registers it:
 //
 //   Exit run(Invocation& call) { … }
-//   const Command kCommand{.name = "stop", .summary = "…", .examples = {{"…", "donelog stop"}}, .run =
-//   run}; const Registration registration(kCommand);
+//   const Command kCommand{.name = "stop", .summary = "…", .run = run};
+//   const Registration registration(kCommand);
 //
 // Parsing, settings, help, the manual and the completions all follow from the declaration.
 
 #include <initializer_list>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -94,5 +95,11 @@ std::initializer_list<Flag> global_flags();
 std::vector<const Flag*> flags_of(const Command& command);
 // One of those, or null.
 const Flag* find_flag(const Command& command, std::string_view name);
+
+// Such as `TASK…`.
+std::string spelling(const Argument& argument);
+
+// One line, such as `donelog emit TYPE STREAM [FLAGS]`.
+std::string usage_of(const Command& command);
 
 }  // namespace donelog::cli

@@ -32,7 +32,7 @@ void naming_origin(const Given& given, const std::function<void(const Given&)>& 
     visit(given);
   } catch (const Error& error) {
     const std::string origin = given.origin.empty() ? "--" : given.origin + ": ";
-    throw Error(error.code(), fmt::format("{}{}: {}", origin, given.flag, error.what()), error.hint());
+    throw error.with_message(fmt::format("{}{}: {}", origin, given.flag, error.what()));
   }
 }
 
@@ -44,6 +44,12 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint6
   const std::string range = too_large ? fmt::format("up to {}", most) : fmt::format("of {} or more", least);
   throw Error(Code::kInvalid, fmt::format("{} is not a whole number {}", in_quotes(text), range),
               "Use digits only, with no sign or unit.");
+}
+
+Duration parse_positive_duration(std::string_view text) {
+  const Duration duration = parse_duration(text);
+  if (duration <= 0s) throw Error(Code::kInvalid, "it must be longer than 0s");
+  return duration;
 }
 
 std::string_view parse_switch(std::string_view text) {

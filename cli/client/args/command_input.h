@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/time.h"
+
 namespace donelog::cli {
 
 inline constexpr std::string_view kOn = "true";
@@ -36,6 +38,9 @@ void naming_origin(const Given& given, const std::function<void(const Given&)>& 
 
 // A whole number from `least` to `most`. Throws kInvalid.
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);
+
+// A duration other than 0s. Throws kInvalid.
+Duration parse_positive_duration(std::string_view text);
 
 // kOn or kOff, for the words that people use for yes and no. Throws kInvalid.
 std::string_view parse_switch(std::string_view text);

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/suggestion.h"
-#include "cli/client/help/help.h"
 #include "engine/base/error.h"
 #include "engine/base/unicode.h"
 

@@ -4,6 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "cli/protocol/task_routes.h"
+#include "projections/markers/rules.h"
+
 namespace donelog::cli {
 namespace {
 
@@ -41,6 +44,16 @@ std::string folder_argument(const Invocation& call) {
                        "Name the folder that holds the marker files.");
   }
   return path;
+}
+
+Ingester ingester_of(Invocation& call) {
+  if (call.is_on("dry-run") && !store_exists(call.store()))
+    return [](const Ingest& request) { return preview_files(request.files); };
+  return [&owner = call.owner(IfMissing::kCreate)](const Ingest& request) {
+    // Checked here, since encoding would mend an id that is not UTF-8, and so name another task.
+    for (const FileReport& file : request.files) check_task_id(file.task);
+    return ask(owner, kIngestRoute, request);
+  };
 }
 
 }  // namespace donelog::cli

@@ -6,6 +6,7 @@
 
 #include "cli/client/args/invocation.h"
 #include "projections/markers/folder.h"
+#include "projections/markers/ingest.h"
 
 namespace donelog::cli {
 
@@ -37,5 +38,9 @@ Folder folder_of(const Invocation& call, const std::string& path);
 
 // The absolute path of the folder that the first argument names. Throws kNotFound if it is none.
 std::string folder_argument(const Invocation& call);
+
+// Reports files to the owner. A dry run where there is no store creates none, and answers as an empty one
+// would.
+Ingester ingester_of(Invocation& call);
 
 }  // namespace donelog::cli

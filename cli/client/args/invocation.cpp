@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "cli/protocol/remote_log.h"
-#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 
 namespace donelog::cli {
@@ -17,7 +16,6 @@ struct Invocation::Remotes {
 
   Connection connection;
   RemoteLog log{connection};
-  RemoteTasks tasks{connection};
 };
 
 Invocation::Invocation(const Command& command, CommandInput request, std::string store, Output& out)
@@ -68,11 +66,7 @@ std::optional<Duration> Invocation::duration(std::string_view flag) const {
 }
 
 Duration Invocation::positive_duration(std::string_view flag) const {
-  return *parsed(flag, [](const std::string& text) {
-    const Duration given = parse_duration(text);
-    if (given <= 0s) throw Error(Code::kInvalid, "it must be longer than 0s");
-    return given;
-  });
+  return *parsed(flag, parse_positive_duration);
 }
 
 std::optional<Time> Invocation::time(std::string_view flag) const {
@@ -95,16 +89,12 @@ Invocation::Remotes& Invocation::remotes(IfMissing if_missing) {
   return *remotes_;
 }
 
-Connection& Invocation::connection(IfMissing if_missing) {
+Connection& Invocation::owner(IfMissing if_missing) {
   return remotes(if_missing).connection;
 }
 
 Log& Invocation::log(IfMissing if_missing) {
   return remotes(if_missing).log;
-}
-
-Tasks& Invocation::tasks(IfMissing if_missing) {
-  return remotes(if_missing).tasks;
 }
 
 void Invocation::disconnect() {

@@ -18,7 +18,7 @@
 
 namespace donelog {
 class Log;
-class Tasks;
+
 }  // namespace donelog
 
 namespace donelog::cli {
@@ -62,9 +62,9 @@ class Invocation {
   std::string program() const;
 
   // The first of these calls settles what happens if there is no store. None connects until it is used.
-  Connection& connection(IfMissing if_missing);
+  Connection& owner(IfMissing if_missing);
   Log& log(IfMissing if_missing);
-  Tasks& tasks(IfMissing if_missing);
+
   // How long calls wait for the owner. Set it before the first of them is asked for.
   void set_patience(Duration patience) { patience_ = patience; }
   // Drops the connection. The next call makes a new one.

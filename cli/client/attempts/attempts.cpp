@@ -1,14 +1,10 @@
 #include "cli/client/attempts/attempts.h"
 
-#include <type_traits>
-
 #include <fmt/core.h>
 
-#include "cli/client/attempts/run_handover.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/log/event.h"
-#include "projections/tasks/unrecorded.h"
 
 namespace donelog::cli {
 namespace {
@@ -25,61 +21,6 @@ std::string name_from(const Invocation& call, std::string_view flag) {
     return name;
   };
   return call.parsed(flag, check).value_or("");
-}
-
-Duration parse_positive(const std::string& text) {
-  const Duration duration = parse_duration(text);
-  if (duration <= 0s)
-    throw Error(Code::kInvalid, "it must be longer than 0s", "Give a time such as 30s or 2h.");
-  return duration;
-}
-
-template <class Request>
-[[noreturn]] void save_and_throw(const Invocation& call, const Request& request, Time asked,
-                                 const Error& cause) {
-  const std::string ending = fmt::format("the ending of {} ({})", request.task, name_of(request.state));
-  Saved saved;
-  try {
-    saved = save_unrecorded(call.store(), request, asked);
-  } catch (const Error& failure) {
-    std::string causes = cause.what();
-    if (causes != failure.what()) causes.append("; ").append(failure.what());
-    throw Error(Code::kUnavailable,
-                fmt::format("{} is NOT recorded and could NOT be saved: {}", ending, causes),
-                "Mend that, then run `donelog finish` again. Until then no wake is owed for it.");
-  }
-  throw Error(
-      Code::kUnavailable,
-      fmt::format("{} is saved{} in {}, but is not confirmed in the log: {}", ending,
-                  saved.is_whole ? "" : ", without its data and with its text cut short,", saved.path,
-                  cause.what()),
-      std::string(trim("The owner records it as soon as it can, and the wake follows. " + cause.hint())));
-}
-
-// A bad value must not cost the ending.
-Duration patience_of(Invocation& call) {
-  try {
-    return *call.parsed(kPatienceFlag.name, parse_positive);
-  } catch (const Error& error) {
-    call.out().warn(error);
-    return parse_duration(kPatienceFlag.fallback);
-  }
-}
-
-template <class Request>
-Finished record(Invocation& call, const Request& request, Finished (Tasks::*method)(const Request&)) {
-  const Time asked = SystemClock().now();
-  const Duration patience = patience_of(call);
-  if constexpr (std::is_same_v<Request, Finish>) {
-    if (auto finished = finish_through_run(call.store(), request, patience)) return *finished;
-  }
-  call.set_patience(patience);
-  try {
-    return (call.tasks(IfMissing::kCreate).*method)(request);
-  } catch (const Error& error) {
-    if (!is_outage(error)) throw;
-    save_and_throw(call, request, asked, error);
-  }
 }
 
 }  // namespace
@@ -117,7 +58,7 @@ Start start_of(const Invocation& call) {
           .task = call.arguments()[0],
           .team = name_from(call, "team"),
           .schedule_id = name_from(call, "schedule-id"),
-          .deadline = call.parsed("deadline", parse_positive),
+          .deadline = call.parsed("deadline", parse_positive_duration),
           .wake = !call.is_on(kQuietAttemptFlag.name)};
 }
 
@@ -139,14 +80,6 @@ void warn_about(Invocation& call, const Start& start, const Running& running) {
                           counted(start.chain, "wake"), task),
               "To watch a collector without waking it for its own ending, use: donelog run --no-wake"));
   }
-}
-
-Finished record_or_save(Invocation& call, const Finish& finish) {
-  return record(call, finish, &Tasks::finish);
-}
-
-Finished record_or_save(Invocation& call, const Exited& exited) {
-  return record(call, exited, &Tasks::exited);
 }
 
 }  // namespace donelog::cli

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cli/client/args/invocation.h"
-#include "projections/tasks/tasks.h"
+#include "projections/tasks/commands/start.h"
 
 namespace donelog::cli {
 
@@ -22,13 +22,6 @@ inline constexpr Flag kDeadlineFlag{.name = "deadline",
 inline constexpr Flag kQuietAttemptFlag{
     .name = "no-wake",
     .help = "Send no wake for this attempt. Unless it is done, its ending still reaches the inbox"};
-inline constexpr Flag kPatienceFlag{
-    .name = "patience",
-    .value = "DURATION",
-    .help = "How long to wait for the owner, before saving the ending in unrecorded/",
-    .fallback = "10s",
-    .setting = true};
-
 // --attempt, else DONELOG_ATTEMPT if DONELOG_TASK names `task`. None means the latest.
 std::optional<Attempt> attempt_of(const Invocation& call, const std::string& task);
 
@@ -40,11 +33,5 @@ Start start_of(const Invocation& call);
 
 // Warns if an earlier attempt still runs, or if this one ends a chain of wakes.
 void warn_about(Invocation& call, const Start& start, const Running& running);
-
-// Each records an ending, on a connection that is not yet made. If the log is out of reach it saves the
-// request, and throws kUnavailable with what it could and could not do. The command declares kPatienceFlag.
-// A finish in a sandbox goes through the `run` around it.
-Finished record_or_save(Invocation& call, const Finish& finish);
-Finished record_or_save(Invocation& call, const Exited& exited);
 
 }  // namespace donelog::cli

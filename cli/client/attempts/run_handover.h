@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "engine/base/time.h"
+#include "projections/tasks/commands/finish.h"
 #include "projections/tasks/run_identity.h"
-#include "projections/tasks/tasks.h"
 
 namespace donelog::cli {
 

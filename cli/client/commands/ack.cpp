@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/invocation.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/log/event.h"
-#include "projections/tasks/tasks.h"
 
 namespace donelog::cli {
 namespace {
@@ -38,8 +38,8 @@ Exit acknowledge_adopted(Invocation& call) {
   Output& out = call.out();
   std::uint64_t tasks = 0;
   while (true) {
-    const auto results = call.tasks(IfMissing::kRefuse)
-                             .acknowledge({.id = fresh_id(), .adopted = true, .executor = executor()});
+    const auto results = ask(call.owner(IfMissing::kRefuse), kAcknowledgeRoute,
+                             {.id = fresh_id(), .adopted = true, .executor = executor()});
     if (results.empty()) break;
     tasks += results.size();
     for (const Acknowledged& result : results) {
@@ -65,7 +65,7 @@ Exit run(Invocation& call) {
         fmt::format("`{} inbox` shows the command for each ending.", call.program()));
   }
   if (call.is_on("adopted")) return acknowledge_adopted(call);
-  for (const Acknowledged& result : call.tasks(IfMissing::kRefuse).acknowledge(request)) {
+  for (const Acknowledged& result : ask(call.owner(IfMissing::kRefuse), kAcknowledgeRoute, request)) {
     call.out().line(call.out().json() ? json::encode(result) : describe(result, call));
   }
   await_file_clock();  // So that a marker which is written next is newer than this handling.

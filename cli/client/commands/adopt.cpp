@@ -25,10 +25,9 @@ void list(Output& out, const std::string& heading, const std::vector<std::string
 Exit run(Invocation& call) {
   const Folder folder = folder_of(call, folder_argument(call));
   const IntakeSettings settings{.settle = *call.duration("settle"), .dry_run = call.is_on("dry-run")};
-  const bool has_owner = !settings.dry_run || store_exists(call.store());
+
   const SystemClock clock;
-  const Adoption adoption =
-      adopt_folder({folder, has_owner ? &call.tasks(IfMissing::kCreate) : nullptr, clock, settings});
+  const Adoption adoption = adopt_folder({folder, ingester_of(call), clock, settings});
 
   Output& out = call.out();
   if (adoption.warning) out.warn(*adoption.warning);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/attempts/attempts.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 
@@ -17,7 +18,8 @@ Exit run(Invocation& call) {
   if (!process) {
     throw Error(Code::kInvalid, "attach needs --pid PID", "In the executor's own shell, that is --pid $$.");
   }
-  const Running running = call.tasks(IfMissing::kRefuse).attach({fresh_id(), task, attempt, *process});
+  const Running running =
+      ask(call.owner(IfMissing::kRefuse), kAttachRoute, {fresh_id(), task, attempt, *process});
   call.out().line(call.out().json() ? json::encode(running)
                                     : fmt::format("Pid {} belongs to {} (attempt {}).", process->pid,
                                                   printable(task), number(running.attempt)));

@@ -5,6 +5,7 @@
 #include "cli/client/render/audit_printing.h"
 #include "cli/client/render/progress.h"
 #include "cli/protocol/long_work.h"
+#include "cli/protocol/maintenance_routes.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 
@@ -13,13 +14,10 @@ namespace {
 
 constexpr std::uint64_t kListedForPeople = 10;
 
-http::Request request_of(Invocation& call) {
-  std::string target = "/v1/audit";
-  if (const auto time = call.time("since")) http::add_parameter(target, "since", format_time(*time));
-  if (const auto time = until_in(call, "until")) http::add_parameter(target, "until", format_time(*time));
-  const auto limit = call.count("limit");
-  if (limit || !call.out().json()) http::add_parameter(target, "limit", limit.value_or(kListedForPeople));
-  return {.method = "GET", .target = std::move(target)};
+AuditQuery query_of(Invocation& call) {
+  AuditQuery query{call.time("since"), until_in(call, "until"), call.count("limit")};
+  if (!query.limit && !call.out().json()) query.limit = kListedForPeople;
+  return query;
 }
 
 Exit run(Invocation& call) {
@@ -28,8 +26,8 @@ Exit run(Invocation& call) {
   bool is_opened = false;
   std::vector<AuditException> listed;
   ProgressBar bar(out, "Auditing", "records");
-  const std::string result = await_long_work(
-      call.connection(IfMissing::kRefuse), request_of(call),
+  const AuditReport report = await_long_work(
+      call.owner(IfMissing::kRefuse), kAuditRoute, query_of(call),
       [&](std::string_view /*stage*/, std::uint64_t done, std::uint64_t total) { bar.update(done, total); },
       [&](std::string_view row) {
         if (!out.json()) {
@@ -42,10 +40,9 @@ Exit run(Invocation& call) {
       });
   bar.clear();
 
-  const auto report = json::decode<AuditReport>(json::View(result));
   if (out.json()) {
     if (!is_opened) out.write(kOpening);
-    out.line("]," + result.substr(1));
+    out.line("]," + json::encode(report).substr(1));
   } else {
     print_audit(out, report, listed, call.program());
   }

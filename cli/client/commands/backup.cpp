@@ -15,16 +15,14 @@ Exit run(Invocation& call) {
   const BackupRequest request{absolute_path(call.arguments()[0])};
   if (!is_utf8(request.directory))
     throw Error(Code::kInvalid, "the backup's path is not UTF-8", "Choose another name.");
-  const std::string reply = [&] {
+  const BackedUp backup = [&] {
     StageBars bars(call.out(), "records");
-    return await_long_work(call.connection(IfMissing::kRefuse),
-                           {.method = "POST", .target = "/v1/backups", .body = json::encode(request)},
-                           std::ref(bars));
+    return await_long_work(call.owner(IfMissing::kRefuse), kBackupRoute, request, std::ref(bars));
   }();
-  const std::uint64_t size = json::decode<BackedUp>(json::View(reply)).size;
-  call.out().line(call.out().json() ? reply
-                                    : fmt::format("Copied {} to {}, and verified the copy.",
-                                                  counted(size, "record"), printable(request.directory)));
+  call.out().line(call.out().json()
+                      ? json::encode(backup)
+                      : fmt::format("Copied {} to {}, and verified the copy.", counted(backup.size, "record"),
+                                    printable(request.directory)));
   return Exit::kOk;
 }
 

@@ -1,17 +1,18 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/invocation.h"
-#include "cli/protocol/remote_proofs.h"
+#include "cli/protocol/proof_routes.h"
+#include "cli/terminal/document.h"
 #include "engine/json/codec.h"
 
 namespace donelog::cli {
 namespace {
 
 Exit run(Invocation& call) {
-  const CheckpointReply reply = request_checkpoint(call.connection(IfMissing::kRefuse));
+  const CheckpointReply reply = ask(call.owner(IfMissing::kRefuse), kCheckpointRoute);
   Output& out = call.out();
   if (call.is_on("key")) {
-    out.line(out.json() ? fmt::format(R"({{"key":{}}})", json::quote(reply.key)) : reply.key);
+    out.line(out.json() ? line_of({{"key", reply.key}}) : reply.key);
   } else {
     out.write(out.json() ? json::encode(reply) + '\n' : reply.checkpoint);
   }

@@ -7,6 +7,7 @@
 #include "cli/client/args/selection.h"
 #include "cli/client/render/table.h"
 #include "cli/protocol/remote_cursors.h"
+#include "cli/terminal/document.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
@@ -45,12 +46,14 @@ void print(Output& out, std::span<const CursorStatus> cursors) {
 
 // With --json, a change answers with the cursor's row, and any `more` members.
 void confirm(Output& out, Cursors& cursors, const std::string& name, const std::string& words,
-             std::string_view more = {}) {
+             std::optional<std::uint64_t> retried = {}) {
   if (!out.json()) return out.line(printable(words));
   for (const CursorStatus& cursor : cursors.list()) {
     if (cursor.name != name) continue;
-    std::string row = json::encode(cursor);
-    out.line(row.insert(row.size() - 1, more));
+    json::Object row;
+    row.add_all(json::View(json::encode(cursor)));
+    if (retried) row.add("retried", *retried);
+    out.line(row.text());
   }
 }
 
@@ -86,7 +89,7 @@ void retry(Invocation& call, Cursors& cursors, const std::string& name, Words re
   confirm(call.out(), cursors, name,
           count == 0 ? name + " has parked nothing."
                      : fmt::format("{} will get {} again.", name, counted(count, "parked record")),
-          fmt::format(R"(,"retried":{})", count));
+          count);
 }
 
 void seek(Invocation& call, Cursors& cursors, const std::string& name, Words rest) {
@@ -99,7 +102,7 @@ void drop(Invocation& call, Cursors& cursors, const std::string& name, Words /*r
   cursors.drop(name);
   if (name == relay::kOutCursor || name == relay::kInCursor)
     return confirm(call.out(), cursors, name, name + " has forgotten what it parked.");
-  call.out().line(call.out().json() ? fmt::format(R"({{"name":{},"dropped":true}})", json::quote(name))
+  call.out().line(call.out().json() ? line_of({{"name", name}, {"dropped", true}})
                                     : printable(name) + " is dropped.");
 }
 
@@ -116,7 +119,7 @@ constexpr std::array kActions{Action{"parked", "NAME", 0, 0, list_parked},
                               Action{"seek", "NAME POS", 1, 1, seek}, Action{"drop", "NAME", 0, 0, drop}};
 
 Exit run(Invocation& call) {
-  RemoteCursors cursors(call.connection(IfMissing::kRefuse));
+  RemoteCursors cursors(call.owner(IfMissing::kRefuse));
   const Words words = call.arguments();
   if (words.empty()) {
     const std::vector<CursorStatus> all = cursors.list();

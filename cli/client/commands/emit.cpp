@@ -5,6 +5,7 @@
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/log/log.h"
+#include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog::cli {

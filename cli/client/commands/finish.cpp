@@ -2,12 +2,12 @@
 
 #include "cli/client/args/invocation.h"
 #include "cli/client/args/payload.h"
+#include "cli/client/attempts/ask_or_save.h"
 #include "cli/client/attempts/attempts.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/log/event.h"
 #include "projections/tasks/context_file.h"
-#include "projections/tasks/tasks.h"
 
 namespace donelog::cli {
 namespace {
@@ -54,7 +54,7 @@ Exit run(Invocation& call) {
       .outlived_run = !call.text("attempt") && variables_outlived_run() ? std::optional(true) : std::nullopt};
   check_size(finish);
 
-  const Finished finished = record_or_save(call, finish);
+  const Finished finished = ask_or_save(call, kFinishRoute, finish);
   if (finished.newer) {
     call.out().warn(
         Error(Code::kConflict,

@@ -5,6 +5,7 @@
 #include "cli/client/args/invocation.h"
 #include "cli/client/help/completion.h"
 #include "cli/client/help/manual_page.h"
+#include "cli/terminal/document.h"
 #include "engine/json/json.h"
 
 namespace donelog::cli {
@@ -23,8 +24,8 @@ Exit run(Invocation& call) {
     out.write(zsh_completion());
   } else if (out.json()) {
     for (const Command* command : named != nullptr ? std::vector{named} : all_commands()) {
-      out.line(fmt::format(R"({{"name":{},"usage":{},"summary":{}}})", json::quote(command->name),
-                           json::quote(usage_of(*command)), json::quote(command->summary)));
+      out.line(
+          line_of({{"name", command->name}, {"usage", usage_of(*command)}, {"summary", command->summary}}));
     }
   } else {
     out.write(named != nullptr ? help_for(*named) : overview());

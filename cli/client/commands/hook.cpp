@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/invocation.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "projections/tasks/unrecorded.h"
 #include "projections/wakes/holdups/briefing.h"
@@ -15,13 +16,17 @@ constexpr std::size_t kRoom = 10'000 - 2 * Output::kPromptWarningBytes;
 Exit run(Invocation& call) {
   call.set_patience(kPatience);
   try {
-    Tasks* tasks = store_exists(call.store()) ? &call.tasks(IfMissing::kRefuse) : nullptr;
-    call.out().write(render_briefing(tasks, call.store(), SystemClock().now(), kRoom));
+    const Summary summary =
+        store_exists(call.store()) ? ask(call.owner(IfMissing::kRefuse), kSummaryRoute) : Summary{};
+    const auto read_inbox = [&](const StatusQuery& query) {
+      return ask_status(call.owner(IfMissing::kRefuse), query);
+    };
+    call.out().write(render_briefing(summary, read_inbox, call.store(), SystemClock().now(), kRoom));
   } catch (const Error& error) {
     const std::uint64_t waiting = count_unrecorded(call.store()).waiting;
     const std::string saved =
         waiting > 0 ? fmt::format(" (with {} in unrecorded/)", counted(waiting, "ending")) : "";
-    throw Error(error.code(), fmt::format("cannot read the inbox{}: {}", saved, error.what()), error.hint());
+    throw error.with_message(fmt::format("cannot read the inbox{}: {}", saved, error.what()));
   }
   return Exit::kOk;
 }

@@ -13,6 +13,7 @@
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/log/event.h"
+#include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog::cli {
@@ -87,7 +88,7 @@ Exit run(Invocation& call) {
   ProgressBar progress(out, "Importing", "rows");
   std::set<std::string> hints;  // People need each only once.
   const ImportCounts counts = import_rows(
-      input.get(), options, conversion, call.connection(IfMissing::kCreate),
+      input.get(), options, conversion, call.owner(IfMissing::kCreate),
       {.on_bad_row =
            [&](const Error& error) {
              progress.clear();

@@ -5,6 +5,7 @@
 #include "cli/client/args/as_of.h"
 #include "cli/client/args/invocation.h"
 #include "cli/client/render/task_listing.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 
@@ -32,8 +33,9 @@ Exit run(Invocation& call) {
   table.hide_if_blank(kTeamColumn);
   table.hide_if_first_is_blank(kMachineColumn);
   std::uint64_t unsent = 0;
-  for_each_status(call.tasks(IfMissing::kRefuse), query, [&](const Status& status) {
-    unsent += static_cast<std::uint64_t>(std::ranges::count_if(status.open, is_unsent, &OpenEnding::pickup));
+  for_each_status(call.owner(IfMissing::kRefuse), query, [&](const Status& status) {
+    unsent +=
+        static_cast<std::uint64_t>(std::ranges::count_if(status.open, awaits_runner, &OpenEnding::pickup));
     if (out.json()) {
       out.line(status_json(status));
       return;
@@ -56,7 +58,7 @@ Exit run(Invocation& call) {
   table.flush();
   if (table.empty()) out.note(query.as_of ? "The inbox was empty." : "The inbox is empty.");
   if (!query.as_of) {
-    const auto role = call.tasks(IfMissing::kRefuse).summary().role;
+    const auto role = ask(call.owner(IfMissing::kRefuse), kSummaryRoute).role;
     tell_holdups(
         out, holdups_of_store(unsent, circumstances_of(call.store(), SystemClock().now(), {.role = role})));
   }

@@ -44,7 +44,7 @@ Exit run(Invocation& call) {
     return true;
   };
   try {
-    RemoteLog log(call.connection(follows ? IfMissing::kCreate : IfMissing::kRefuse));
+    RemoteLog log(call.owner(follows ? IfMissing::kCreate : IfMissing::kRefuse));
     follows ? log.follow(query, print) : void(log.read(query, print));
   } catch (const Error& error) {
     if (error.code() != Code::kStopped) throw;

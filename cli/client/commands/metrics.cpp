@@ -5,6 +5,7 @@
 
 #include "cli/client/args/invocation.h"
 #include "cli/protocol/exposition.h"
+#include "cli/protocol/owner_routes.h"
 #include "engine/base/on_exit.h"
 #include "engine/base/text.h"
 
@@ -33,7 +34,9 @@ Exit run(Invocation& call) {
   const auto deliver = [&](std::string_view text) { path ? publish(*path, text) : call.out().write(text); };
   std::string text;
   try {
-    text = call.connection(IfMissing::kRefuse).get(is_json ? "/metrics?json" : "/metrics") + '\n';
+    text = call.owner(IfMissing::kRefuse)
+               .call(Purpose::kRead, encode_request(kMetricsRoute, MetricsQuery{is_json})) +
+           '\n';
   } catch (const Error&) {
     // Otherwise a collector would go on serving the last good figures.
     Exposition down(is_json ? Exposition::Format::kJson : Exposition::Format::kText);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/folder_flags.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/process/stop_signals.h"
@@ -22,16 +23,17 @@ Exit run(Invocation& call) {
   const std::stop_token stop = signals.source().get_token();
   Output& out = call.out();
   bool told = false;
-  const Mirror mirror{call.log(IfMissing::kCreate),
-                      call.tasks(IfMissing::kCreate),
-                      call.store(),
-                      folder,
-                      suffixes,
-                      [&](const Mirrored& mirrored) {
-                        told = true;
-                        out.line(out.json() ? json::encode(mirrored) : describe(mirrored));
-                        out.flush();
-                      }};
+  const Mirror mirror{
+      call.log(IfMissing::kCreate),
+      [&](const StatusQuery& query) { return ask_status(call.owner(IfMissing::kCreate), query); },
+      call.store(),
+      folder,
+      suffixes,
+      [&](const Mirrored& mirrored) {
+        told = true;
+        out.line(out.json() ? json::encode(mirrored) : describe(mirrored));
+        out.flush();
+      }};
   if (!call.is_on("once")) {
     mirror.follow(stop, [&](const Error& error) {
       out.warn(Error(error.code(), error.what(), "The mirror keeps trying."));

@@ -7,6 +7,7 @@
 #include "cli/client/args/invocation.h"
 #include "cli/client/pickup/sending.h"
 #include "cli/client/pickup/watching.h"
+#include "cli/protocol/wake_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
@@ -89,9 +90,9 @@ void note_nothing_due(Output& out, std::optional<Time> next) {
 
 // The runner's output. A write that fails must not strand a claimed wake, so it asks the runner to stop, and
 // is thrown afterwards.
-class Voice {
+class PassPrinter {
  public:
-  Voice(Invocation& call, std::string enable_file, std::stop_source stop)
+  PassPrinter(Invocation& call, std::string enable_file, std::stop_source stop)
       : out_(call.out()),
         program_(call.program()),
         enable_file_(std::move(enable_file)),
@@ -148,13 +149,14 @@ class Voice {
 
 Exit dry_run(Invocation& call, const PickupSettings& settings) {
   const SystemClock clock;
-  const auto watcher = watcher_of(
+  const auto feed = marker_feed_of(
       call, clock, [&](std::span<const Verdict> verdicts) { print(call.out(), verdicts); },
       [&](const Error& error) { call.out().warn(error); });
-  if (watcher) watcher->read({});
-  DueWakes plan =
-      store_exists(call.store()) ? call.tasks(IfMissing::kRefuse).due(settings.policy) : DueWakes{};
-  if (watcher) plan = watcher->forecast().amend(std::move(plan), settings.policy);
+  if (feed) feed->read({});
+  DueWakes plan = store_exists(call.store())
+                      ? ask(call.owner(IfMissing::kRefuse), kDueWakesRoute, settings.policy)
+                      : DueWakes{};
+  if (feed) plan = feed->forecast().amend(std::move(plan), settings.policy);
   const std::vector<Verdict> verdicts = preview(plan, settings.policy);
   print(call.out(), verdicts);
   if (verdicts.empty()) note_nothing_due(call.out(), plan.next);
@@ -163,7 +165,7 @@ Exit dry_run(Invocation& call, const PickupSettings& settings) {
     call.out().note(fmt::format("The key cannot be used: {}. See what to mend: {} doctor", fault->reason,
                                 call.program()));
   }
-  return watcher && watcher->is_troubled() ? Exit::kNegative : Exit::kOk;
+  return feed && feed->is_troubled() ? Exit::kNegative : Exit::kOk;
 }
 
 Exit run(Invocation& call) {
@@ -174,32 +176,33 @@ Exit run(Invocation& call) {
   ServiceNotifier notifier;
   const StopSignals signals;
   const std::stop_token stop = signals.source().get_token();
-  Voice voice(call, settings.enable_file, signals.source());
+  PassPrinter printer(call, settings.enable_file, signals.source());
   const SystemClock clock;
   const std::unique_ptr<Sender> sender =
-      sender_of(call, settings, clock, [&](std::string_view text) { voice.complaint(text); });
-  const auto feed = watcher_of(
-      call, clock, [&](std::span<const Verdict> verdicts) { voice.verdicts(verdicts); },
-      [&](const Error& error) { voice.warning(error); });
-  RunnerMonitor presence(settings, *sender, once, clock, notifier, stop);
+      sender_of(call, settings, clock, [&](std::string_view text) { printer.complaint(text); });
+  const auto feed = marker_feed_of(
+      call, clock, [&](std::span<const Verdict> verdicts) { printer.verdicts(verdicts); },
+      [&](const Error& error) { printer.warning(error); });
+  RunnerMonitor monitor(settings, *sender, once, clock, notifier, stop);
+  RemoteWakes wakes(call.owner(IfMissing::kCreate));
   Runner runner(
-      call.tasks(IfMissing::kCreate), *sender, settings,
-      [&](std::span<const Verdict> verdicts) { voice.verdicts(verdicts); }, &presence);
+      wakes, *sender, settings, [&](std::span<const Verdict> verdicts) { printer.verdicts(verdicts); },
+      &monitor);
 
   if (!once) {
-    voice.explain_if_off();
+    printer.explain_if_off();
     run_continuously(
-        runner, call.log(IfMissing::kCreate), clock, stop, [&](const Error& error) { voice.trouble(error); },
-        feed.get());
-    voice.throw_if_failed();
+        runner, call.log(IfMissing::kCreate), clock, stop,
+        [&](const Error& error) { printer.trouble(error); }, feed.get());
+    printer.throw_if_failed();
     return Exit::kOk;
   }
   if (feed) feed->read(stop);
   const Pass pass = runner.pass(stop);
-  if (!voice.gave_verdicts() && !pass.interrupted) note_nothing_due(call.out(), pass.next);
-  voice.explain_if_off();
-  voice.throw_if_failed();
-  const bool lacks_key = pass.held && pass.held != VerdictKind::kNoopDisabled;
+  if (!printer.gave_verdicts() && !pass.interrupted) note_nothing_due(call.out(), pass.next);
+  printer.explain_if_off();
+  printer.throw_if_failed();
+  const bool lacks_key = pass.blocked && pass.blocked != VerdictKind::kNoopDisabled;
   const bool lacks_folder = feed && feed->is_troubled();
   return pass.unsent > 0 || lacks_key || lacks_folder || pass.interrupted ? Exit::kNegative : Exit::kOk;
 }

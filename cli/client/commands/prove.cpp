@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/invocation.h"
-#include "cli/protocol/remote_proofs.h"
+#include "cli/protocol/proof_routes.h"
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 
@@ -24,10 +24,9 @@ Exit run(Invocation& call) {
         Code::kInvalid, "prove needs either a position or --since",
         "`prove 7` shows that record 7 is in the log, and `prove --since 7` that the first 7 are unchanged.");
   }
-  const std::uint64_t subject = since ? *since : parse_count(call.arguments()[0], 1, number(kLastPosition));
-  const ProofReply reply =
-      request_proof(call.connection(IfMissing::kRefuse),
-                    since ? ProofKind::kConsistency : ProofKind::kInclusion, subject, call.count("size"));
+  ProofQuery query{.since = since, .size = call.count("size")};
+  if (!since) query.position = parse_count(call.arguments()[0], 1, number(kLastPosition));
+  const ProofReply reply = ask(call.owner(IfMissing::kRefuse), kProofRoute, query);
   if (call.out().json()) {
     call.out().line(json::encode(reply));
   } else {

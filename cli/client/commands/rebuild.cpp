@@ -11,15 +11,13 @@ namespace donelog::cli {
 namespace {
 
 Exit run(Invocation& call) {
-  const std::string reply = [&] {
+  const Rebuilt rebuilt = [&] {
     StageBars bars(call.out(), "records");
-    return await_long_work(call.connection(IfMissing::kRefuse), {.method = "POST", .target = "/v1/rebuild"},
-                           std::ref(bars));
+    return await_long_work(call.owner(IfMissing::kRefuse), kRebuildRoute, {}, std::ref(bars));
   }();
-  const std::uint64_t size = json::decode<Rebuilt>(json::View(reply)).size;
-  call.out().line(call.out().json()
-                      ? reply
-                      : fmt::format("Rebuilt the indexes and projections from {}.", counted(size, "record")));
+  call.out().line(call.out().json() ? json::encode(rebuilt)
+                                    : fmt::format("Rebuilt the indexes and projections from {}.",
+                                                  counted(rebuilt.size, "record")));
   return Exit::kOk;
 }
 

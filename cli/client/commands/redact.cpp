@@ -17,14 +17,12 @@ Exit run(Invocation& call) {
     throw Error(Code::kInvalid, "redact needs --reason TEXT",
                 "It goes on the record, so do not quote the secret in it.");
   }
-  const std::string reply = await_long_work(
-      call.connection(IfMissing::kRefuse),
-      {.method = "POST", .target = "/v1/redactions", .body = json::encode(request)}, no_progress);
+  const Redacted redacted =
+      await_long_work(call.owner(IfMissing::kRefuse), kRedactRoute, request, no_progress);
   if (call.out().json()) {
-    call.out().line(reply);
+    call.out().line(json::encode(redacted));
     return Exit::kOk;
   }
-  const auto redacted = json::decode<Redacted>(json::View(reply));
   std::vector<std::string> stubs;
   stubs.reserve(redacted.stubs.size());
   for (const Position stub : redacted.stubs) stubs.push_back(std::to_string(number(stub)));

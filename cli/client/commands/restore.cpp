@@ -8,6 +8,7 @@
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/process/detach.h"
+#include "projections/wakes/runner/enable_file.h"
 
 namespace donelog::cli {
 namespace {
@@ -32,7 +33,7 @@ void describe(Invocation& call, const Restored& restored) {
   }
   if (!restored.signing_key)
     out.note("No signing key was carried over. The next checkpoint makes a new one.");
-  out.note("Sending is off. Turn it on with: echo enabled > " + shell_word(call.store() + "/pickup.enabled"));
+  out.note("Sending is off. Turn it on with: echo enabled > " + shell_word(call.store() + '/' + kEnableFile));
 }
 
 Exit run(Invocation& call) {

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/client/attempts/ask_or_save.h"
 #include "cli/client/attempts/attempts.h"
 #include "cli/client/attempts/launchers.h"
 #include "cli/client/attempts/run_handover.h"
@@ -36,7 +37,7 @@ void report(Invocation& call, const Running& running, const ChildResult& result,
                                 started && !stands_in ? ", without finish" : "");
   }
   try {
-    const Finished finished = record_or_save(call, exited);
+    const Finished finished = ask_or_save(call, kExitRoute, exited);
     if (!finished.duplicate && finished.state == TaskState::kDied && started) {
       call.out().note(fmt::format("donelog: {} died: {}.", running.task, exited.reason));
     }
@@ -55,8 +56,8 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
   if (launched.empty()) return false;
   launched.resize(std::min(launched.size(), kMostAttached));
   try {
-    Tasks& tasks = call.tasks(IfMissing::kCreate);
-    const StatusPage page = tasks.query({.tasks = {running.task}, .endings = 0});
+    Connection& owner = call.owner(IfMissing::kCreate);
+    const StatusPage page = ask_status(owner, {.tasks = {running.task}, .endings = 0});
     const auto has_ended = [&](const Status& status) {
       return status.attempt == running.attempt
                  ? status.state != TaskState::kRunning
@@ -64,9 +65,9 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
     };
     if (std::ranges::all_of(page.tasks, has_ended)) return false;
     // The companion stands for those that they start in turn.
-    tasks.attach({fresh_id(), running.task, running.attempt, identify(companion.pid())});
+    ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(companion.pid())});
     for (const ProcessEntry& process : launched) {
-      tasks.attach({fresh_id(), running.task, running.attempt, identify(process.pid)});
+      ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(process.pid)});
     }
   } catch (const Error& error) {
     call.out().warn(error);
@@ -98,7 +99,7 @@ Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const
   const auto record = [&call](const Finish& finish) {
     const OnExit disconnect([&] { call.disconnect(); });
     unsetenv(kRunVariable);  // That of an outer run, which has no say in this ending.
-    return record_or_save(call, finish);
+    return ask_or_save(call, kFinishRoute, finish);
   };
   return {.kept_descriptor = alive.get(),
           .each_tick = [&identity, record] { serve_finish(identity, record); },
@@ -136,8 +137,8 @@ Exit run(Invocation& call) {
   const auto other = process_of(call);
   start.process = identify(getpid());
   start.chain = own_chain();
-  Tasks& tasks = call.tasks(IfMissing::kCreate);
-  const Running running = tasks.start(start);
+  Connection& owner = call.owner(IfMissing::kCreate);
+  const Running running = ask(owner, kStartRoute, start);
   warn_about(call, start, running);
 
   const RunIdentity identity = new_run_identity(call.store(), running.task, running.attempt);
@@ -149,8 +150,8 @@ Exit run(Invocation& call) {
                                                 {kRunVariable, format_run_identity(identity)},
                                                 {kChainVariable, std::nullopt}}));
   // The attempt lives while either process does, so the command is on record before it can outlive us.
-  tasks.attach({fresh_id(), running.task, running.attempt, identify(child.pid())});
-  if (other) tasks.attach({fresh_id(), running.task, running.attempt, *other});
+  ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(child.pid())});
+  if (other) ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, *other});
   call.disconnect();
 
   Companion companion(child.pid(), duties_of(call, identity, alive));

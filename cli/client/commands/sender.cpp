@@ -2,7 +2,8 @@
 
 #include "cli/client/args/invocation.h"
 #include "cli/client/render/table.h"
-#include "cli/protocol/remote_membership.h"
+#include "cli/protocol/fleet_routes.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
@@ -42,13 +43,13 @@ void print(Invocation& call, const FleetView& view) {
 }
 
 void tell_of_uncertain(Invocation& call) {
-  for (const PickupCount& count : call.tasks(IfMissing::kRefuse).summary().open) {
-    if (count.pickup != Pickup::kUncertain || count.endings == 0) continue;
-    call.out().note(
-        fmt::format("Wakes for {0} may have gone out, and are not repeated unasked. See `{1} inbox`, then "
-                    "`{1} wake TASK`.",
-                    counted(count.endings, "ending"), call.program()));
-  }
+  const std::uint64_t endings =
+      count_in(ask(call.owner(IfMissing::kRefuse), kSummaryRoute), Pickup::kUncertain);
+  if (endings == 0) return;
+  call.out().note(
+      fmt::format("Wakes for {0} may have gone out, and are not repeated unasked. See `{1} inbox`, then "
+                  "`{1} wake TASK`.",
+                  counted(endings, "ending"), call.program()));
 }
 
 Exit run(Invocation& call) {
@@ -59,11 +60,11 @@ Exit run(Invocation& call) {
                 "Run it on the machine that is to leave.");
   if (!chooses && call.is_on("force"))
     throw Error(Code::kInvalid, "--force needs a machine", "Name this machine, which is to take over.");
-  RemoteMembership membership(call.connection(IfMissing::kRefuse));
-  const FleetView view =
-      leaves    ? membership.leave()
-      : chooses ? membership.choose_sender({.machine = call.arguments()[0], .force = call.is_on("force")})
-                : membership.fleet();
+  Connection& owner = call.owner(IfMissing::kRefuse);
+  const FleetView view = leaves    ? ask(owner, kLeaveRoute)
+                         : chooses ? ask(owner, kChooseSenderRoute,
+                                         {.machine = call.arguments()[0], .force = call.is_on("force")})
+                                   : ask(owner, kFleetRoute);
   call.out().json() ? call.out().line(json::encode(view)) : print(call, view);
   if (leaves) tell_of_uncertain(call);
   return Exit::kOk;

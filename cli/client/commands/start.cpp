@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/attempts/attempts.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "projections/wakes/senders/wake_chain.h"
@@ -15,7 +16,7 @@ Exit run(Invocation& call) {
   start.process = process_of(call);
   // A sender that names its own shell is watching the collector, as with `run`.
   if (start.process && start.process->pid == getppid()) start.chain = own_chain();
-  const Running running = call.tasks(IfMissing::kCreate).start(start);
+  const Running running = ask(call.owner(IfMissing::kCreate), kStartRoute, start);
   warn_about(call, start, running);
   call.out().line(call.out().json()
                       ? json::encode(running)

@@ -17,7 +17,7 @@ Exit run(Invocation& call) {
   if (!out.json()) query.endings = 0;
 
   StatusPrinter printer(out, /*reasons_in_full=*/!query.tasks.empty(), moment.time);
-  const auto missing = for_each_status(call.tasks(IfMissing::kRefuse), query,
+  const auto missing = for_each_status(call.owner(IfMissing::kRefuse), query,
                                        [&](const Status& status) { printer.add(status); });
   printer.flush();
 

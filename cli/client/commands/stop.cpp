@@ -1,4 +1,5 @@
 #include "cli/client/args/invocation.h"
+#include "cli/terminal/document.h"
 
 namespace donelog::cli {
 namespace {
@@ -6,7 +7,7 @@ namespace {
 Exit run(Invocation& call) {
   const bool stopped = stop_owner(call.store());
   if (call.out().json()) {
-    call.out().line(stopped ? R"({"stopped":true})" : R"({"stopped":false})");
+    call.out().line(line_of({{"stopped", stopped}}));
   } else {
     call.out().line(stopped ? "Stopped the store's owner." : "No owner was running.");
   }

@@ -116,7 +116,7 @@ void follow(Invocation& call, const std::stop_token& stop) {
   };
 
   Log& log = call.log(IfMissing::kCreate);
-  RemoteCursors cursors(call.connection(IfMissing::kCreate));
+  RemoteCursors cursors(call.owner(IfMissing::kCreate));
   const Position from = *call.parsed("from", [&](const std::string& text) { return parse_next(text, log); });
   cursors.open(subscriber.name, {subscriber.fetch.filter, from});
   const std::optional<FileLock> lock = await_lock(call, subscriber.name, stop);

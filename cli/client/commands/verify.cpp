@@ -6,13 +6,34 @@
 
 #include "cli/client/args/invocation.h"
 #include "cli/client/render/progress.h"
-#include "cli/protocol/remote_proofs.h"
+#include "cli/protocol/long_work.h"
+#include "cli/protocol/proof_routes.h"
+#include "cli/terminal/document.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
+#include "engine/process/child.h"
+#include "engine/process/detach.h"
 
 namespace donelog::cli {
 namespace {
+
+// `open_checkpoint`, by a short run of donelogd that touches no store. It leaves the origin empty.
+Checkpoint open_checkpoint_beside(const VerifyRequest& request) {
+  const ChildResult result =
+      run_child({.argv = {sibling_program("donelogd"), "--open-checkpoint"}, .input = json::encode(request)});
+  const auto opened =
+      result.succeeded() ? json::decode<OpenedCheckpoint>(json::View(result.out)) : OpenedCheckpoint{};
+  const std::string root = from_hex(opened.root_hex).value_or("");
+  Checkpoint checkpoint{.size = opened.size};
+  if (root.size() == checkpoint.root.size()) {
+    root.copy(checkpoint.root.data(), root.size());
+    return checkpoint;
+  }
+  if (const auto error = http::parse_error_json(trim(result.err))) throw Error(*error);
+  throw Error(Code::kUnavailable, "donelogd, which checks the signature, " + describe_end(result),
+              "See whether it runs: donelogd --version");
+}
 
 // A file, or stdin for `-`.
 Fd open_input(const std::string& name) {
@@ -69,7 +90,7 @@ VerifyReply verify(Invocation& call) {
   const VerifyRequest request = request_of(call);
   if (call.text("export")) return verify_export(call, request);
   StageBars bars(call.out(), "records");
-  return request_verify(call.connection(IfMissing::kRefuse), request, std::ref(bars));
+  return await_long_work(call.owner(IfMissing::kRefuse), kVerifyRoute, request, std::ref(bars));
 }
 
 void describe(Invocation& call, const VerifyReply& reply) {
@@ -100,8 +121,7 @@ Exit run(Invocation& call) {
     reply = verify(call);
   } catch (const Error& error) {
     if (call.out().json()) {
-      call.out().line(fmt::format(R"({{"ok":false,"error":"{}","message":{}}})", name_of(error.code()),
-                                  json::quote(error.what())));
+      call.out().line(line_of({{"ok", false}, {"error", name_of(error.code())}, {"message", error.what()}}));
     }
     throw;
   }

@@ -5,6 +5,7 @@
 
 #include "cli/client/args/invocation.h"
 #include "cli/client/render/task_listing.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/log/log.h"
@@ -25,7 +26,7 @@ std::vector<std::string> unended_in(const StatusPage& page) {
 // Returns false at the timeout. It waits on one task's stream, so that no other's ending wakes it.
 bool await_ending(Invocation& call, const std::string& task, const std::function<Duration()>& time_left) {
   while (true) {
-    const StatusPage page = call.tasks(IfMissing::kCreate).query({.tasks = {task}, .endings = 0});
+    const StatusPage page = ask_status(call.owner(IfMissing::kCreate), {.tasks = {task}, .endings = 0});
     if (unended_in(page).empty()) return true;
     const Filter news{task, task_events().types};
     if (time_left() <= 0s || !call.log(IfMissing::kCreate).wait(news, page.head, time_left(), {}))
@@ -45,9 +46,9 @@ Exit run(Invocation& call) {
   StatusPage page;
   std::vector<std::string> unended;
   for (bool in_time = true;;) {
-    page = call.tasks(IfMissing::kCreate)
-               .query({.tasks = call.arguments(),
-                       .endings = call.out().json() ? std::nullopt : std::optional(0U)});
+    page = ask_status(
+        call.owner(IfMissing::kCreate),
+        {.tasks = call.arguments(), .endings = call.out().json() ? std::nullopt : std::optional(0U)});
     unended = unended_in(page);
     if (unended.empty() || !in_time) break;
     in_time = std::ranges::all_of(

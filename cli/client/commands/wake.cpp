@@ -1,18 +1,19 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/invocation.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
-#include "projections/tasks/tasks.h"
 
 namespace donelog::cli {
 namespace {
 
 Exit run(Invocation& call) {
   for (const std::string& task : call.arguments()) check_task_id(task);
-  const Requeue request{.id = fresh_id(), .tasks = call.arguments(), .executor = executor()};
+  const Requeue request{
+      .id = fresh_id(), .tasks = {call.arguments().begin(), call.arguments().end()}, .executor = executor()};
   Output& out = call.out();
-  for (const Requeued& result : call.tasks(IfMissing::kRefuse).requeue(request)) {
+  for (const Requeued& result : ask(call.owner(IfMissing::kRefuse), kRequeueRoute, request)) {
     out.line(out.json() ? json::encode(result)
                         : fmt::format("{} is owed a wake {}.", printable(result.task),
                                       result.duplicate ? "already" : "again"));

@@ -4,6 +4,7 @@
 
 #include "cli/client/args/invocation.h"
 #include "cli/client/render/task_listing.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
@@ -54,10 +55,10 @@ void print(Output& out, const Explanation& why) {
 
 Exit run(Invocation& call) {
   const std::string& task = call.arguments()[0];
-  Tasks& tasks = call.tasks(IfMissing::kRefuse);
-  const StatusPage page = tasks.query({.tasks = {task}, .endings = kEndingsExplained});
-  const Circumstances around = circumstances_of(call.store(), SystemClock().now(), tasks.summary());
-  const std::vector<HistoryLine> history = tasks.history(task);
+  Connection& owner = call.owner(IfMissing::kRefuse);
+  const StatusPage page = ask_status(owner, {.tasks = {task}, .endings = kEndingsExplained});
+  const Circumstances around = circumstances_of(call.store(), SystemClock().now(), ask(owner, kSummaryRoute));
+  const std::vector<HistoryLine> history = ask_history(owner, task);
   if (page.tasks.empty()) {
     // A file may have been read for it and changed nothing, and its ending may not be recorded yet.
     for (const HistoryLine& line : history) call.out().note(line.text);

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "cli/client/args/invocation.h"
+#include "engine/subscription/cursors.h"
+#include "projections/tasks/views/summary.h"
 
 namespace donelog::cli {
 
@@ -18,6 +20,10 @@ class Checkup {
 
   Invocation& call() const { return call_; }
   const std::string& store() const { return call_.store(); }
+  // Each asks the owner the first time.
+  const Summary& summary();
+  const std::vector<CursorStatus>& cursors();
+
   // `donelog WORDS --store STORE`.
   std::string command(const std::vector<std::string>& words) const;
   // The same, to run on in the background. Its output goes to a log in the store that is named for it.
@@ -33,6 +39,8 @@ class Checkup {
  private:
   Invocation& call_;
   std::size_t failures_ = 0;
+  std::optional<Summary> summary_;
+  std::optional<std::vector<CursorStatus>> cursors_;
 };
 
 // A clause, such as an error's message, as a sentence.
@@ -53,6 +61,13 @@ enum class StoreState {
 StoreState check_store(Checkup& checkup);
 // Settings and the key. If the store `sends`, also the sender, the enable file, the runner and systemd.
 void check_setup(Checkup& checkup, bool sends);
+
+// Saved endings, parked records and uncertain wakes.
+void check_unrecorded(Checkup& checkup);
+void check_parked(Checkup& checkup);
+void check_uncertain(Checkup& checkup);
+// Returns whether wakes are this store's to send, now or once the finding is mended.
+bool check_fleet(Checkup& checkup);
 
 // Whether the log is dated after now.
 void check_clock(Checkup& checkup);

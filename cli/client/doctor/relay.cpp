@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "cli/client/doctor/checks.h"
-#include "cli/protocol/remote_cursors.h"
 #include "engine/base/text.h"
 #include "projections/fleet/relay/endpoint.h"
 #include "projections/fleet/relay/health.h"
@@ -10,12 +9,12 @@
 namespace donelog::cli {
 
 void check_relay(Checkup& checkup) {
-  const std::optional<Role> role = checkup.call().tasks(IfMissing::kRefuse).summary().role;
+  const std::optional<Role> role = checkup.summary().role;
   const relay::Health health = relay::relay_health(checkup.store());
   if (!role && health.link == relay::Link::kStopped) return;
   std::uint64_t out = 0;
   std::uint64_t in = 0;
-  for (const CursorStatus& cursor : RemoteCursors(checkup.call().connection(IfMissing::kRefuse)).list()) {
+  for (const CursorStatus& cursor : checkup.cursors()) {
     if (cursor.name == relay::kOutCursor) out = cursor.lag;
     if (cursor.name == relay::kInCursor) in = cursor.lag;
   }

@@ -11,8 +11,9 @@
 
 #include "cli/client/doctor/checks.h"
 #include "cli/client/render/progress.h"
+#include "cli/protocol/long_work.h"
 #include "cli/protocol/owner_discovery.h"
-#include "cli/protocol/remote_proofs.h"
+#include "cli/protocol/proof_routes.h"
 #include "engine/base/text.h"
 #include "engine/log/log.h"
 #include "engine/process/detach.h"
@@ -20,6 +21,7 @@
 #include "engine/store/options.h"
 #include "projections/secrets/keys.h"
 #include "projections/wakes/holdups/holdups.h"
+#include "projections/wakes/runner/enable_file.h"
 
 namespace donelog::cli {
 namespace {
@@ -33,7 +35,7 @@ constexpr std::uint64_t kLeastFreeFiles = 100;
 // What holds the log or a secret, and what says whether and how to send.
 constexpr auto kPrivate = std::to_array<std::string_view>(
     {"db", "head", "unrecorded", kSigningKeyFile, kKeyHashesFile, "owner.lock", "start.lock"});
-constexpr auto kTrusted = std::to_array<std::string_view>({kSettingsFile, "pickup.enabled"});
+constexpr auto kTrusted = std::to_array<std::string_view>({kSettingsFile, kEnableFile});
 
 std::optional<struct stat> status_of(const std::string& path) {
   struct stat file{};
@@ -178,7 +180,11 @@ std::string salvage_command(const Checkup& checkup) {
 }
 
 void report_damage(Checkup& checkup, const Error& error) {
-  if (error.hint().ends_with("donelog rebuild")) {
+  if (error.remedy() == Remedy::kUpgrade) {
+    checkup.fail("store", sentence(error.what()),
+                 "A newer donelog wrote it. Install that version, and see that it is in use",
+                 "donelog --version");
+  } else if (error.remedy() == Remedy::kRebuild) {
     checkup.fail("store", sentence(error.what()), "The records are whole, so derive the rest from them again",
                  checkup.command({"rebuild"}));
   } else {
@@ -230,11 +236,10 @@ StoreState check_health(Checkup& checkup, bool is_backup) {
     Log& log = call.log(IfMissing::kRefuse);
     const std::uint64_t records = number(log.head());
     has_answered = true;
-    // An empty append records nothing, but fails as a real one would.
-    if (!is_backup) log.append({}, {});
+    if (!is_backup) log.await_writable();
     if (!call.is_on("quick")) {
       StageBars bars(call.out(), "records");
-      request_verify(call.connection(IfMissing::kRefuse), {}, std::ref(bars));
+      await_long_work(call.owner(IfMissing::kRefuse), kVerifyRoute, {}, std::ref(bars));
     }
     checkup.pass("store",
                  fmt::format("{} {} {}{}.", checkup.store(), is_backup ? "is a backup of" : "holds",

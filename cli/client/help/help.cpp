@@ -36,11 +36,6 @@ std::string wrapped(std::string_view text, std::size_t columns, std::size_t inde
   return lines;
 }
 
-std::string spelling(const Argument& argument) {
-  const bool many = argument.arity == Arity::kAny || argument.arity == Arity::kAtLeastOne;
-  return fmt::format("{}{}", argument.name, many ? "…" : "");
-}
-
 Term term_for(const Flag& flag) {
   Term term{fmt::format("--{}{}{}", flag.name, flag.value.empty() ? "" : " ", flag.value),
             std::string(flag.help)};
@@ -121,17 +116,6 @@ std::vector<std::string> remarks_on(const Command& command) {
 
 std::string_view title_of(Group group) {
   return kGroupTitles.at(static_cast<std::size_t>(group));
-}
-
-std::string usage_of(const Command& command) {
-  std::string usage = fmt::format("donelog {}", command.name);
-  for (const Argument& argument : command.arguments) {
-    const bool optional = argument.arity == Arity::kOptional || argument.arity == Arity::kAny;
-    usage += optional ? " [" + spelling(argument) + "]" : " " + spelling(argument);
-  }
-  if (!std::empty(command.flags)) usage += " [FLAGS]";
-  if (!command.trailing.empty()) usage += " [-- CMD…]";
-  return usage;
 }
 
 std::string overview() {

@@ -23,9 +23,6 @@ std::vector<Term> terms_of(const Command& command);
 std::vector<std::string> remarks_on(const Command& command);
 std::string_view title_of(Group group);
 
-// One line, such as `donelog emit TYPE STREAM [FLAGS]`.
-std::string usage_of(const Command& command);
-
 // For a terminal: the list of commands, and all about one.
 std::string overview();
 std::string help_for(const Command& command);

@@ -9,6 +9,7 @@
 #include "cli/client/args/payload.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/json/codec.h"
 #include "engine/json/cut_characters.h"
 #include "engine/log/event.h"
 
@@ -105,15 +106,14 @@ std::string Conversion::wrapped(json::View row) {
     id = fmt::format("{:016x}{:016x}-{}", digest.high, digest.low, tally_.add(digest));
   }
 
-  std::string event;
+  json::Object event;
   event.reserve(row.text().size() + 256);
-  json::append_string(event += R"({"specversion":"1.0","id":)", *id);
-  json::append_string(event += R"(,"source":)", mapping_.source ? *mapping_.source : kDefaultSource);
-  json::append_string(event += R"(,"type":)", type);
-  if (stream) json::append_string(event += R"(,"subject":)", *stream);
-  if (time) json::append_string(event += R"(,"time":)", *time);
-  event.append(R"(,"data":)").append(row.text()).append(1, '}');
-  return event;
+  event.add("specversion", "1.0").add("id", *id);
+  event.add("source", mapping_.source ? std::string_view(*mapping_.source) : kDefaultSource)
+      .add("type", type);
+  if (stream) event.add("subject", *stream);
+  if (time) event.add("time", *time);
+  return event.add("data", row).text();
 }
 
 // All but the replaced values keeps its spelling.

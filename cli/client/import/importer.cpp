@@ -103,7 +103,8 @@ class Importer {
     }
     send();
     settle();
-    if (sent_.rows.empty()) connection_.get("/v1/head");  // An empty file makes a store too.
+    if (sent_.rows.empty())
+      connection_.call(Purpose::kRead, request_to(kHeadRoute));  // An empty file makes a store too.
     if (cut) {
       ++counts_.rejected;
       listener_.on_bad_row(*cut);
@@ -188,7 +189,10 @@ class Importer {
     sent_ = std::exchange(filling_, {});
     filling_.events.reserve(sent_.events.size() + sent_.events.size() / 8);
     reply_ = std::async(std::launch::async, [this] {
-      return connection_.post("/v1/imports", std::move(sent_.events), kLinesType);
+      http::Request request = request_to(kImportRoute);
+      request.body = std::move(sent_.events);
+      request.fields.add("content-type", kLinesType);
+      return connection_.call(Purpose::kWrite, request);
     });
   }
 
@@ -213,10 +217,7 @@ class Importer {
     relay::Spans set;
     relay::unite(set, spans_);
     request.spans.insert(request.spans.end(), set.begin(), set.end());
-    const std::string reply = await_long_work(
-        connection_, {.method = "POST", .target = "/v1/imports/shared", .body = json::encode(request)},
-        no_progress);
-    const auto rows = json::decode<SharedRows>(json::View(reply));
+    const SharedRows rows = await_long_work(connection_, kSharedRowsRoute, request, no_progress);
     counts_.shared = rows.shared;
     counts_.added += rows.added;
     counts_.duplicates -= std::min(rows.added, counts_.duplicates);

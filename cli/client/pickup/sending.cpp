@@ -42,7 +42,7 @@ class NoSender : public Sender {
 
 PickupSettings pickup_settings_of(const Invocation& call) {
   return {.store = call.store(),
-          .enable_file = call.path("enable-file").value_or(call.store() + "/pickup.enabled"),
+          .enable_file = call.path("enable-file").value_or(call.store() + '/' + kEnableFile),
           .policy = {.batch = count_of(call, "batch", 1),
                      .max = count_of(call, "max", 1),
                      .wakes_per_hour = count_of(call, "wakes-per-hour", 0),
@@ -62,7 +62,7 @@ bool uses_cokacdir(const Invocation& call) {
   const std::optional<std::string> chat = call.text("cokacdir");
   if (!chat || call.trailing().empty()) return chat.has_value();
   // A sender on the command line goes before one in the settings.
-  const Request set = read_settings(command_named("pickup"), call.store()).request;
+  const CommandInput set = read_settings(command_named("pickup"), call.store()).request;
   const Given* set_chat = set.find("cokacdir");
   const bool chat_is_set = set_chat != nullptr && set_chat->text == *chat;
   const bool command_is_set = set.trailing == call.trailing();

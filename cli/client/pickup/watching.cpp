@@ -1,11 +1,12 @@
 #include "cli/client/pickup/watching.h"
 
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 
 namespace donelog::cli {
 
-std::unique_ptr<MarkerFeed> watcher_of(Invocation& call, const Clock& clock, VerdictSink sink,
-                                       std::function<void(const Error&)> on_trouble) {
+std::unique_ptr<MarkerFeed> marker_feed_of(Invocation& call, const Clock& clock, VerdictSink sink,
+                                           std::function<void(const Error&)> on_trouble) {
   const auto path = call.path("watch");
   if (!path) return nullptr;
   WatchSettings settings{.store = call.store(),
@@ -19,9 +20,10 @@ std::unique_ptr<MarkerFeed> watcher_of(Invocation& call, const Clock& clock, Ver
   if (call.text("proof") && trim(settings.proof).empty()) {
     throw Error(Code::kInvalid, "the proof command is empty", "Give --proof a command, or leave it out.");
   }
-  Tasks* const tasks =
-      !settings.dry_run || store_exists(call.store()) ? &call.tasks(IfMissing::kCreate) : nullptr;
-  return std::make_unique<MarkerFeed>(std::move(settings), tasks, clock, std::move(sink),
+  if (!settings.dry_run || store_exists(call.store())) {
+    settings.head = [&owner = call.owner(IfMissing::kCreate)] { return ask(owner, kSummaryRoute, {}).head; };
+  }
+  return std::make_unique<MarkerFeed>(std::move(settings), ingester_of(call), clock, std::move(sink),
                                       std::move(on_trouble));
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
@@ -36,10 +37,10 @@ std::string progress_of(const Status& status) {
 
 }  // namespace
 
-std::vector<std::string> for_each_status(Tasks& tasks, StatusQuery query,
+std::vector<std::string> for_each_status(Connection& owner, StatusQuery query,
                                          const std::function<void(const Status&)>& visit) {
   while (true) {
-    StatusPage page = tasks.query(query);
+    StatusPage page = ask_status(owner, query);
     for (const Status& status : page.tasks) visit(status);
     if (!page.next) return std::move(page.missing);
     query.after = *page.next;
@@ -113,10 +114,8 @@ Cell cell_for(TaskState state) {
 }
 
 Cell cell_for(Pickup pickup) {
-  const bool stuck =
-      pickup == Pickup::kUncertain || pickup == Pickup::kParked || pickup == Pickup::kQuarantined;
   const Colour otherwise = is_open(pickup) ? Colour::kPlain : Colour::kFaint;
-  return {std::string(name_of(pickup)), stuck ? Colour::kRed : otherwise};
+  return {std::string(name_of(pickup)), is_stuck(pickup) ? Colour::kRed : otherwise};
 }
 
 Cell cell_for(Attempt attempt) {

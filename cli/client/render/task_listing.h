@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "cli/client/render/table.h"
-#include "projections/tasks/tasks.h"
+#include "cli/protocol/connection.h"
+#include "projections/tasks/views/status.h"
 #include "projections/wakes/holdups/holdups.h"
 
 namespace donelog::cli {
@@ -16,7 +17,7 @@ namespace donelog::cli {
 inline constexpr std::size_t kRowTextCharacters = 100;
 
 // Visits every task that `query` matches, a page at a time. Returns the named tasks that the log lacks.
-std::vector<std::string> for_each_status(Tasks& tasks, StatusQuery query,
+std::vector<std::string> for_each_status(Connection& owner, StatusQuery query,
                                          const std::function<void(const Status&)>& visit);
 
 // A status as --json prints it.

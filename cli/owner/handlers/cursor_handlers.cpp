@@ -11,19 +11,17 @@
 namespace donelog {
 namespace {
 
-constexpr std::uint64_t kParkedPage = 1000;
-
-void answer_delivery(http::Call& call, Delivery delivery) {
-  std::string head = json::encode(DeliveryHead{delivery.receipt, delivery.standby, delivery.done});
+void answer_delivery(http::Call& call, const Delivery& delivery) {
+  const std::string head = json::encode(DeliveryHead{delivery.receipt, delivery.standby, delivery.done});
   if (call.request().fields.find("accept") == kDeliveryLinesType) {
     call.response.fields.add("content-type", kDeliveryLinesType);
-    call.response.body = std::move(head.append(1, '\n').append(delivery.lines));
+    call.response.body = head + '\n' + delivery.lines;
     return;
   }
-  if (!delivery.lines.empty()) delivery.lines.pop_back();
-  std::ranges::replace(delivery.lines, '\n', ',');
-  head.pop_back();
-  set_json(call.response, head.append(R"(,"records":[)").append(delivery.lines).append("]}"));
+  std::vector<json::Raw> records;
+  for (std::string_view lines = delivery.lines; !lines.empty();)
+    records.push_back({std::string(take_line(lines))});
+  set_json(call.response, json::Object().add_all(json::View(head)).add("records", records).text());
 }
 
 // Otherwise a handler would act on records that the cursor could never move past.
@@ -33,66 +31,47 @@ void refuse_backup(const Backend& backend) {
               "Nothing was delivered. Read it with: donelog log --store " + shell_word(backend.directory));
 }
 
-void add_holders_routes(http::Router& router, const Backend& backend) {
+}  // namespace
+
+void serve_cursors(http::Router& router, const Backend& backend) {
   Cursors& cursors = backend.cursors;
-  router.add("PUT", "/v1/cursors/{name}", [&](http::Call& call) {
+  serve(router, kListCursorsRoute, [&](Nothing, http::Call&) { return cursors.list(); });
+  serve_call(router, kOpenCursorRoute, [&](http::Call& call) {
     refuse_backup(backend);
     backend.keys.secrets()->refuse_in(call.arguments[0] + ' ' + call.request().body,
                                       "the cursor's name or filter");
-    cursors.open(call.arguments[0], body_of<Subscription>(call));
-    set_json(call.response, "{}");
+    cursors.open(call.arguments[0], request_of(call, kOpenCursorRoute));
+    set_json(call.response, json::encode(Nothing{}));
   });
-  router.add("POST", "/v1/cursors/{name}/fetch", [&](http::Call& call) {
+  serve(router, kDropCursorRoute, [&](Nothing, http::Call& call) { cursors.drop(call.arguments[0]); });
+  serve_call(router, kFetchRoute, [&](http::Call& call) {
     refuse_backup(backend);
-    Delivery delivery = cursors.fetch(call.arguments[0], body_of<Fetch>(call), call.stop());
+    const Delivery delivery = cursors.fetch(call.arguments[0], request_of(call, kFetchRoute), call.stop());
     if (call.stop().stop_requested()) backend.departure.end_wait();
-    answer_delivery(call, std::move(delivery));
+    answer_delivery(call, delivery);
   });
-  router.add("POST", "/v1/cursors/{name}/ack",
-             [&](http::Call& call) { answer(call, cursors.ack(call.arguments[0], body_of<Ack>(call))); });
-  router.add("POST", "/v1/cursors/{name}/nack",
-             [&](http::Call& call) { answer(call, cursors.nack(call.arguments[0], body_of<Nack>(call))); });
-  router.add("POST", "/v1/cursors/{name}/release", [&](http::Call& call) {
-    const std::string holder = body_of<ReleaseBody>(call).holder;
-    check_name("holder", holder);
-    cursors.release(call.arguments[0], holder);
-    set_json(call.response, "{}");
+  serve(router, kAckRoute,
+        [&](const Ack& ack, http::Call& call) { return cursors.ack(call.arguments[0], ack); });
+  serve(router, kNackRoute,
+        [&](const Nack& nack, http::Call& call) { return cursors.nack(call.arguments[0], nack); });
+  serve(router, kReleaseRoute, [&](const ReleaseBody& body, http::Call& call) {
+    check_name("holder", body.holder);
+    cursors.release(call.arguments[0], body.holder);
   });
-}
-
-void add_routes(http::Router& router, const Backend& backend) {
-  Cursors& cursors = backend.cursors;
-  add_holders_routes(router, backend);
-  router.add("GET", "/v1/cursors", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
-    answer(call, cursors.list());
-  });
-  router.add("GET", "/v1/cursors/{name}/parked", [&](http::Call& call) {
-    const http::Parameters parameters(call.request().target, {"after", "limit"});
-    std::vector<Parked> page =
-        cursors.parked(call.arguments[0], Position{parameters.number("after").value_or(0)},
-                       parameters.number("limit", kParkedPage).value_or(kParkedPage));
+  serve(router, kParkedRoute, [&](const ParkedQuery& query, http::Call& call) {
+    parameters_of<ParkedQuery>(call).number("limit", ParkedQuery{}.limit);  // Refuses a larger one.
+    std::vector<Parked> page = cursors.parked(call.arguments[0], query.after, query.limit);
     const auto secrets = backend.keys.secrets();  // An error may date from before a key was named.
     for (Parked& parked : page) parked.error = secrets->mask(parked.error);
-    answer(call, page);
+    return page;
   });
-  router.add("POST", "/v1/cursors/{name}/retry", [&](http::Call& call) {
-    answer(call, RetryReply{cursors.retry(call.arguments[0], body_of<RetryBody>(call).positions)});
+  serve(router, kRetryRoute, [&](const RetryBody& body, http::Call& call) {
+    return RetryReply{cursors.retry(call.arguments[0], body.positions)};
   });
-  router.add("POST", "/v1/cursors/{name}/seek", [&](http::Call& call) {
-    const auto position = body_of<SeekBody>(call).position;
-    if (!position) throw Error(Code::kInvalid, "a seek needs the `position` of the next record");
-    cursors.seek(call.arguments[0], *position);
-    set_json(call.response, "{}");
-  });
-  router.add("DELETE", "/v1/cursors/{name}", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
-    cursors.drop(call.arguments[0]);
-    set_json(call.response, "{}");
+  serve(router, kSeekRoute, [&](const SeekBody& body, http::Call& call) {
+    if (!body.position) throw Error(Code::kInvalid, "a seek needs the `position` of the next record");
+    cursors.seek(call.arguments[0], *body.position);
   });
 }
 
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

@@ -23,7 +23,12 @@ class EventStream {
   // Sends what is there. Returns whether more can come.
   bool catch_up() {
     const bool has_expired = rest_.until && SystemClock().now() > *rest_.until;
-    if (has_expired) await_commit();
+    if (has_expired) {
+      // A record that was dated in time may not be visible yet. An empty batch returns only after it is, and
+      // unlike `await_writable` does not throw on a store that can only be read.
+      Batch nothing;
+      log_.append_each({&nothing, 1});
+    }
     rest_.to = std::min(log_.head(), end_);
     const Position through = log_.read(rest_, [&](std::string_view lines) {
       while (!lines.empty()) add(Record(take_line(lines)));
@@ -62,12 +67,6 @@ class EventStream {
     const Position before = std::min(rest_.from - 1, log_.head());
     pending_ += fmt::format("event: start\nid: {}\ndata:\n\n",
                             before == Position{} ? "0" : bookmark_of(Record(line_at(log_, before))));
-  }
-
-  // A record that was dated in time may not be visible yet. An empty append returns only after it is.
-  void await_commit() {
-    Batch nothing;
-    log_.append_each({&nothing, 1});
   }
 
   void add(const Record& record) {

@@ -1,43 +1,34 @@
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
+#include "cli/protocol/fleet_routes.h"
 #include "projections/fleet/relay/health.h"
 #include "projections/secrets/key_watch.h"
-#include "projections/tasks/task_service.h"
 
 namespace donelog {
-namespace {
 
-void add_routes(http::Router& router, const Backend& backend) {
-  Membership& membership = backend.tasks;
-  router.add("GET", "/v1/fleet", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
-    answer(call, membership.fleet());
-  });
-  router.add("POST", "/v1/fleet/join", [&](http::Call& call) {
+void serve_fleet(http::Router& router, const Backend& backend) {
+  TaskService& tasks = backend.tasks;
+  serve(router, kFleetRoute, [&](Nothing, http::Call&) { return Membership(tasks).fleet(); });
+  serve_call(router, kJoinRoute, [&](http::Call& call) {
     backend.keys.secrets()->refuse_in(call.request().body, "a fleet's or a machine's name");
-    answer(call, membership.join(body_of<Join>(call)));
+    set_json(call.response, json::encode(Membership(tasks).join(request_of(call, kJoinRoute))));
   });
-  router.add("POST", "/v1/fleet/leave", [&](http::Call& call) {
-    refuse_any_input(call);
-    // The store would send for the endings that a relay went on bringing.
-    const std::optional<relay::RelayLock> post = relay::RelayLock::try_take(backend.directory);
-    if (!post) {
+  serve(router, kLeaveRoute, [&](Nothing, http::Call&) {
+    // Otherwise the store would send wakes for the endings that its relay went on bringing.
+    const std::optional<relay::RelayLock> lock = relay::RelayLock::try_take(backend.directory);
+    if (!lock) {
       throw Error(Code::kConflict, "a relay runs for this store",
                   "End it first, and for good: systemctl --user disable --now donelog-relay.service");
     }
-    answer(call, membership.leave());
+    return Membership(tasks).leave();
   });
-  router.add("POST", "/v1/fleet/caught-up", [&](http::Call& call) {
-    membership.caught_up(body_of<CaughtUp>(call));
-    set_json(call.response, "{}");
-  });
-  router.add("POST", "/v1/fleet/sender", [&](http::Call& call) {
+  serve(router, kCaughtUpRoute,
+        [&](const CaughtUp& event, http::Call&) { Membership(tasks).caught_up(event); });
+  serve_call(router, kChooseSenderRoute, [&](http::Call& call) {
     backend.keys.secrets()->refuse_in(call.request().body, "a machine's name");
-    answer(call, membership.choose_sender(body_of<ChooseSender>(call)));
+    set_json(call.response,
+             json::encode(Membership(tasks).choose_sender(request_of(call, kChooseSenderRoute))));
   });
 }
 
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

@@ -1,8 +1,6 @@
 #pragma once
 
-// The owner's side of the interface. A group of routes is a file X_routes.cpp that defines a RouteGroup.
-
-#include <vector>
+#include <string>
 
 #include "cli/owner/handlers/departure.h"
 #include "engine/http/router.h"
@@ -17,31 +15,30 @@ namespace relay {
 class RelayEndpoint;
 }
 
-// What routes work on. It outlives them.
+// What the handlers work on. It outlives them.
 struct Backend {
   const std::string& directory;
   Store& store;
   TaskService& tasks;
   LocalCursors& cursors;
   Departure& departure;
-  KeyWatch& keys;  // A route that records a caller's text masks these in it, or refuses it.
+  KeyWatch& keys;  // A handler that records a caller's text masks these in it, or refuses it.
   relay::RelayEndpoint& endpoint;
 };
 
-// Defining one at namespace scope puts its routes in the owner.
-class RouteGroup {
- public:
-  using Add = void (*)(http::Router&, const Backend&);
-  explicit RouteGroup(Add add) { all().push_back(add); }
+// Answers every route.
+http::Router router_for(const Backend& backend);
 
-  // Every group's routes, and one that lists them.
-  static http::Router router_for(const Backend& backend);
-
- private:
-  static std::vector<Add>& all() {
-    static std::vector<Add> groups;
-    return groups;
-  }
-};
+// Each adds the handlers of one file of this folder.
+void serve_cursors(http::Router& router, const Backend& backend);
+void serve_fleet(http::Router& router, const Backend& backend);
+void serve_imports(http::Router& router, const Backend& backend);
+void serve_log(http::Router& router, const Backend& backend);
+void serve_maintenance(http::Router& router, const Backend& backend);
+void serve_metrics(http::Router& router, const Backend& backend);
+void serve_proofs(http::Router& router, const Backend& backend);
+void serve_relay(http::Router& router, const Backend& backend);
+void serve_tasks(http::Router& router, const Backend& backend);
+void refuse_lost_plus(http::Router& router, const Backend& backend);
 
 }  // namespace donelog

@@ -5,14 +5,17 @@
 #include <fmt/core.h>
 
 #include "cli/owner/handlers/handlers.h"
+#include "cli/owner/handlers/serve.h"
 #include "cli/owner/handlers/shared_rows.h"
 #include "cli/protocol/import_routes.h"
 #include "cli/protocol/long_work.h"
+#include "cli/protocol/remedies.h"
 #include "engine/base/text.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 #include "engine/store/store.h"
 #include "projections/secrets/key_watch.h"
+#include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
@@ -43,7 +46,7 @@ ImportReply import_lines(const Backend& backend, std::span<const std::string_vie
   ImportReply reply;
   const auto reject = [&](std::size_t index, const Error& error) {
     if (error.code() != Code::kInvalid && error.code() != Code::kConflict) throw Error(error);
-    reply.rejected.push_back({index + 1, error.code(), error.what(), error.hint()});
+    reply.rejected.push_back({index + 1, error.code(), error.what(), with_command_for_remedy(error).hint()});
   };
   std::vector<Event> events;
   std::vector<std::size_t> origins;
@@ -80,13 +83,15 @@ ImportReply import_lines(const Backend& backend, std::span<const std::string_vie
   return reply;
 }
 
-void add_routes(http::Router& router, const Backend& backend) {
-  router.add("POST", "/v1/imports", [&, turn = std::make_shared<std::mutex>()](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
+}  // namespace
+
+void serve_imports(http::Router& router, const Backend& backend) {
+  serve_call(router, kImportRoute, [&, turn = std::make_shared<std::mutex>()](http::Call& call) {
+    parameters_of<Nothing>(call);
     set_json(call.response, json::encode(import_lines(backend, lines_of(call.request().body), *turn)));
   });
-  router.add("POST", "/v1/imports/shared", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
+  serve_call(router, kSharedRowsRoute, [&](http::Call& call) {
+    parameters_of<Nothing>(call);
     // A file may have more spans than other requests may have items.
     const std::string text = json::compact(call.request().body);
     const auto request = json::decode<SharedRowsRequest>(json::View(text), json::Unknown::kRefuse);
@@ -96,7 +101,4 @@ void add_routes(http::Router& router, const Backend& backend) {
   });
 }
 
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

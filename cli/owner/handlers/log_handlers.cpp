@@ -3,8 +3,10 @@
 #include "cli/owner/handlers/event_stream.h"
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/posted_events.h"
+#include "cli/owner/handlers/serve.h"
 #include "cli/protocol/log_routes.h"
 #include "cli/protocol/owner_discovery.h"
+#include "cli/protocol/remedies.h"
 #include "engine/base/text.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
@@ -21,7 +23,7 @@ constexpr Duration kKeepAlive = 15s;
 
 void answer(http::Response& response, const PostedEvents& posted, const Batch& batch) {
   if (batch.error) {
-    response = http::error_response(*batch.error);
+    response = http::error_response(with_command_for_remedy(*batch.error));
     return;
   }
   const bool added = !std::ranges::all_of(batch.receipts, &Receipt::duplicate);
@@ -135,18 +137,17 @@ void wait_for_event(Log& log, const Departure& departure, http::Call& call) {
   set_json(call.response, json::encode(WaitReply{matched, matched ? after : std::max(after, head)}));
 }
 
-void add_routes(http::Router& router, const Backend& backend) {
+}  // namespace
+
+void serve_log(http::Router& router, const Backend& backend) {
   LocalLog& log = backend.store.log();
-  router.add_grouped("POST", "/v1/events", [&](std::span<http::Exchange* const> group) {
-    append_events(log, *backend.keys.secrets(), group);
-  });
-  router.add("GET", "/v1/events", [&](http::Call& call) { read_events(log, backend.departure, call); });
-  router.add("GET", "/v1/wait", [&](http::Call& call) { wait_for_event(log, backend.departure, call); });
-  router.add("GET", "/v1/head",
+  router.add_grouped(
+      std::string(name_of(kPost)), std::string(kAppendRoute.path),
+      [&](std::span<http::Exchange* const> group) { append_events(log, *backend.keys.secrets(), group); });
+  serve_call(router, kReadRoute, [&](http::Call& call) { read_events(log, backend.departure, call); });
+  serve_call(router, kWaitRoute, [&](http::Call& call) { wait_for_event(log, backend.departure, call); });
+  serve_call(router, kHeadRoute,
              [&](http::Call& call) { set_json(call.response, json::encode(HeadReply{log.head()})); });
 }
 
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

@@ -22,7 +22,7 @@ bool has_match(Log& log, std::string_view parameter, std::string_view encoded) {
   return found;
 }
 
-void refuse_lost_plus(Log& log, std::string_view target) {
+void check_target(Log& log, std::string_view target) {
   const std::size_t query = target.find('?');
   if (target.find('+', query) == std::string_view::npos) return;
   for (const std::string_view parameter : split(target.substr(query + 1), '&')) {
@@ -40,12 +40,10 @@ void refuse_lost_plus(Log& log, std::string_view target) {
   }
 }
 
-void add_routes(http::Router& router, const Backend& backend) {
-  router.add_screen(
-      [&](const http::Request& request) { refuse_lost_plus(backend.store.log(), request.target); });
+}  // namespace
+
+void refuse_lost_plus(http::Router& router, const Backend& backend) {
+  router.add_screen([&](const http::Request& request) { check_target(backend.store.log(), request.target); });
 }
 
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

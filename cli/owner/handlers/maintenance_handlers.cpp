@@ -1,21 +1,23 @@
+#include <malloc.h>
+
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
 #include "cli/owner/store/copies.h"
 #include "cli/protocol/long_work.h"
 #include "cli/protocol/maintenance_routes.h"
+#include "engine/base/on_exit.h"
 #include "engine/base/text.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
+#include "engine/log/moment.h"
 #include "engine/subscription/local_cursors.h"
 #include "projections/secrets/key_watch.h"
+#include "projections/tasks/task_service.h"
+#include "projections/tasks/views/audit/audit.h"
 #include "projections/tasks/views/erasure.h"
 
 namespace donelog {
 namespace {
-
-void serve(http::Call& call, const std::function<std::string(const Progress&)>& work) {
-  serve_long_work(call, [&](const Progress& progress, const RowSink& /*add_row*/) { return work(progress); });
-}
 
 Rebuilt rebuild(const Backend& backend, const Progress& progress) {
   backend.store.rebuild_indexes(progress);
@@ -36,24 +38,33 @@ Redacted redact(const Backend& backend, const RedactRequest& request) {
   return redacted;
 }
 
-void add_routes(http::Router& router, const Backend& backend) {
-  router.add("POST", "/v1/rebuild", [&](http::Call& call) {
-    refuse_any_input(call);
-    serve(call, [&](const Progress& progress) { return json::encode(rebuild(backend, progress)); });
-  });
-  router.add("POST", "/v1/redactions", [&](http::Call& call) {
-    const auto request = body_of<RedactRequest>(call);
-    serve(call, [&](const Progress& /*progress*/) { return json::encode(redact(backend, request)); });
-  });
-  router.add("POST", "/v1/backups", [&](http::Call& call) {
-    const auto request = body_of<BackupRequest>(call);
-    serve(call, [&](const Progress& progress) {
-      return json::encode(back_up(backend.store, backend.directory, request.directory, progress));
-    });
+void answer_audit(Log& log, const Secrets& secrets, http::Call& call) {
+  AuditQuery query = request_of(call, kAuditRoute);
+  if (query.until)
+    query.until = last_instant_of(*parameters_of<AuditQuery>(call).text("until"), *query.until);
+  // Otherwise each worker thread that ever ran an audit would keep its memory.
+  const OnExit trim([] { malloc_trim(0); });
+  serve_long_work(call, [&](const Progress& progress, const RowSink& add_row) {
+    const auto list = [&](AuditException exception) {
+      if (exception.file) exception.file = secrets.mask(*exception.file);
+      add_row(json::encode(exception));
+    };
+    return json::encode(audit(log, query, list, progress));
   });
 }
 
-const RouteGroup kGroup(add_routes);
-
 }  // namespace
+
+void serve_maintenance(http::Router& router, const Backend& backend) {
+  serve_long_work(router, kRebuildRoute,
+                  [&](Nothing, const Progress& progress) { return rebuild(backend, progress); });
+  serve_long_work(router, kRedactRoute,
+                  [&](const RedactRequest& request, const Progress&) { return redact(backend, request); });
+  serve_long_work(router, kBackupRoute, [&](const BackupRequest& request, const Progress& progress) {
+    return back_up(backend.store, backend.directory, request.directory, progress);
+  });
+  serve_call(router, kAuditRoute,
+             [&](http::Call& call) { answer_audit(backend.store.log(), *backend.keys.secrets(), call); });
+}
+
 }  // namespace donelog

@@ -4,7 +4,9 @@
 #include <memory>
 
 #include "cli/owner/handlers/handlers.h"
+#include "cli/owner/handlers/serve.h"
 #include "cli/protocol/exposition.h"
+#include "cli/protocol/owner_routes.h"
 #include "cli/protocol/version.h"
 #include "engine/http/target.h"
 #include "engine/store/activity.h"
@@ -96,25 +98,24 @@ void add_relay(Exposition& out, const Summary& summary, const std::string& store
     out.sample(counts && state == name_of(link) ? 1U : 0U, {{"state", state}});
 }
 
-void add_routes(http::Router& router, const Backend& backend) {
-  const auto wakes = std::make_shared<WakeCounter>(backend.store.log());
-  router.add("GET", "/metrics", [&backend, wakes](http::Call& call) {
-    const bool is_json = http::Parameters(call.request().target, {"json"}).flag("json");
-    const Summary summary = backend.tasks.summary();
-    const Time now = SystemClock().now();
-    Exposition out(is_json ? Exposition::Format::kJson : Exposition::Format::kText);
-    out.add_up(true);
-    add_store(out, backend);
-    add_cursors(out, backend.cursors);
-    add_relay(out, summary, backend.directory);
-    add_debts(out, summary, wakes->read(), now);
-    add_circumstances(out, circumstances_of(backend.directory, now, summary));
-    call.response.fields.add("content-type", is_json ? "application/x-ndjson" : kTextType);
-    call.response.body = out.text();
-  });
+}  // namespace
+
+void serve_metrics(http::Router& router, const Backend& backend) {
+  serve_call(router, kMetricsRoute,
+             [&backend, wakes = std::make_shared<WakeCounter>(backend.store.log())](http::Call& call) {
+               const bool is_json = request_of(call, kMetricsRoute).json;
+               const Summary summary = backend.tasks.summary();
+               const Time now = SystemClock().now();
+               Exposition out(is_json ? Exposition::Format::kJson : Exposition::Format::kText);
+               out.add_up(true);
+               add_store(out, backend);
+               add_cursors(out, backend.cursors);
+               add_relay(out, summary, backend.directory);
+               add_debts(out, summary, wakes->read(), now);
+               add_circumstances(out, circumstances_of(backend.directory, now, summary));
+               call.response.fields.add("content-type", is_json ? "application/x-ndjson" : kTextType);
+               call.response.body = out.text();
+             });
 }
 
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

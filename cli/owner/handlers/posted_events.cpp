@@ -9,8 +9,10 @@
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/http/target.h"
+#include "engine/json/codec.h"
 #include "engine/json/cut_characters.h"
 #include "engine/proof/base64.h"
+#include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
@@ -62,36 +64,39 @@ std::optional<std::string> as_json(std::string_view body) {
   }
 }
 
-// The members that hold a binary-mode body and its type, each after a comma.
-std::string data_members(const http::Request& request, const std::string& type) {
+// Adds the members that hold a binary-mode body and its type.
+void add_data(json::Object& event, const http::Request& request, const std::string& type) {
   const std::string& body = request.body;
   const bool is_untyped = type.empty() || type == kFormType;
-  if (is_untyped && body.empty()) return "";
-  if (const auto data = is_untyped ? as_json(body) : std::nullopt) return ",\"data\":" + *data;
-
-  std::string members;
-  if (!type.empty()) members = ",\"datacontenttype\":" + json::quote(*request.fields.find("content-type"));
-  if (body.empty()) return members;
-  if (type.ends_with("/json") || type.ends_with("+json")) return members + ",\"data\":" + json::compact(body);
+  if (is_untyped && body.empty()) return;
+  std::optional<std::string> data = is_untyped ? as_json(body) : std::nullopt;
+  if (!data && !type.empty()) event.add("datacontenttype", *request.fields.find("content-type"));
+  if (body.empty()) return;
+  if (type.ends_with("/json") || type.ends_with("+json")) data = json::compact(body);
   const bool is_text =
       is_untyped || type.starts_with("text/") || type.ends_with("/xml") || type.ends_with("+xml");
-  if (is_text && is_utf8(body)) return members + ",\"data\":" + json::quote(body);
-  return members + ",\"data_base64\":\"" + to_base64(body) + '"';
+  if (data) {
+    event.add("data", json::View(*data));
+  } else if (is_text && is_utf8(body)) {
+    event.add("data", body);
+  } else {
+    event.add("data_base64", to_base64(body));
+  }
 }
 
 std::optional<Event> binary_event(const http::Request& request, const std::string& type) {
-  std::string text;
+  std::optional<json::Object> event;
   request.fields.for_each([&](std::string_view name, std::string_view value) {
     if (!name.starts_with("ce-")) return;
     if (name == "ce-data" || name == "ce-data_base64") {
       throw Error(Code::kInvalid, fmt::format("the header {} names no attribute", name),
                   "In binary mode, the data is the body.");
     }
-    text += text.empty() ? '{' : ',';
-    text.append(json::quote(name.substr(3))).append(":").append(json::quote(attribute_of(name, value)));
+    (event ? *event : event.emplace()).add(name.substr(3), attribute_of(name, value));
   });
-  if (text.empty()) return std::nullopt;
-  return Event::parse(text + data_members(request, type) + '}');
+  if (!event) return std::nullopt;
+  add_data(*event, request, type);
+  return Event::parse(event->text());
 }
 
 std::vector<Event> batch_events(std::string_view body) {
@@ -106,8 +111,7 @@ std::vector<Event> batch_events(std::string_view body) {
       refuse_reserved(event);
       events.push_back(std::move(event));
     } catch (const Error& error) {
-      throw Error(error.code(), fmt::format("event {} of the batch: {}", events.size() + 1, error.what()),
-                  error.hint());
+      throw error.with_message(fmt::format("event {} of the batch: {}", events.size() + 1, error.what()));
     }
   }
   return events;

@@ -6,6 +6,7 @@
 
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/request_limits.h"
+#include "cli/owner/handlers/serve.h"
 #include "cli/owner/store/verify.h"
 #include "cli/protocol/long_work.h"
 #include "cli/protocol/proof_routes.h"
@@ -41,11 +42,9 @@ CheckpointReply checkpoint_of(const Backend& backend) {
           key.verifier().text()};
 }
 
-ProofReply proof_of(Store& store, const http::Parameters& parameters) {
+ProofReply proof_of(Store& store, const ProofQuery& query) {
   const std::uint64_t head = number(store.log().head());
-  ProofReply reply{.size = parameters.number("size").value_or(head),
-                   .position = parameters.number("position"),
-                   .since = parameters.number("since")};
+  ProofReply reply{.size = query.size.value_or(head), .position = query.position, .since = query.since};
   if (reply.position.has_value() == reply.since.has_value())
     throw Error(Code::kInvalid, "a proof needs either position or since");
   if (reply.position == 0U) throw Error(Code::kInvalid, "there is no record 0", "Positions count from 1.");
@@ -120,33 +119,19 @@ Coverage coverage_of(const Checkpoint& checkpoint, Store& store, std::uint64_t s
           redacted_since(store.log(), Position{checkpoint.size}, Position{size})};
 }
 
-void verify(const Backend& backend, http::Call& call) {
-  const http::Parameters none(call.request().target, {});
-  const std::string& body = call.request().body;
-  const std::string text = trim(body).empty() ? "{}" : checked_body(body);
-  const auto request = json::decode<VerifyRequest>(json::View(text), json::Unknown::kRefuse);
-  const auto checkpoint = opened_checkpoint(backend, request);
-  serve_long_work(call, [&](const Progress& progress, const RowSink& /*add_row*/) {
+}  // namespace
+
+void serve_proofs(http::Router& router, const Backend& backend) {
+  serve(router, kCheckpointRoute, [&](Nothing, http::Call&) { return checkpoint_of(backend); });
+  serve(router, kProofRoute,
+        [&](const ProofQuery& query, http::Call&) { return proof_of(backend.store, query); });
+  serve_long_work(router, kVerifyRoute, [&](const VerifyRequest& request, const Progress& progress) {
+    const auto checkpoint = opened_checkpoint(backend, request);
     const Verified verified = verify_store(backend.store, backend.tasks, progress);
     VerifyReply reply{.size = verified.size, .stubs = verified.stubs};
     if (checkpoint) reply.checkpoint = coverage_of(*checkpoint, backend.store, verified.size);
-    return json::encode(reply);
+    return reply;
   });
 }
 
-void add_routes(http::Router& router, const Backend& backend) {
-  router.add("GET", "/v1/checkpoint", [&](http::Call& call) {
-    const http::Parameters none(call.request().target, {});
-    set_json(call.response, json::encode(checkpoint_of(backend)));
-  });
-  router.add("GET", "/v1/proof", [&](http::Call& call) {
-    const http::Parameters parameters(call.request().target, {"position", "since", "size"});
-    set_json(call.response, json::encode(proof_of(backend.store, parameters)));
-  });
-  router.add("POST", "/v1/verify", [&](http::Call& call) { verify(backend, call); });
-}
-
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

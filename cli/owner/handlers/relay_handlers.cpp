@@ -19,34 +19,27 @@ relay::InboundBatch arrivals_of(const http::Request& request) {
   return std::move(arrivals);
 }
 
-void add_routes(http::Router& router, const Backend& backend) {
+}  // namespace
+
+void serve_relay(http::Router& router, const Backend& backend) {
   relay::RelayEndpoint& endpoint = backend.endpoint;
-  router.add("POST", "/v1/relay/trail", [&](http::Call& call) {
-    refuse_any_input(call);
-    answer(call, endpoint.trail());
+  serve(router, kTrailRoute, [&](Nothing, http::Call&) { return endpoint.trail(); });
+  serve(router, kRewindRoute, [&](const RewindBody& body, http::Call&) {
+    if (!body.sequence) throw Error(Code::kInvalid, "a rewind needs the `sequence` to go back to");
+    endpoint.rewind(*body.sequence);
   });
-  router.add("POST", "/v1/relay/rewind", [&](http::Call& call) {
-    const auto sequence = body_of<RewindBody>(call).sequence;
-    if (!sequence) throw Error(Code::kInvalid, "a rewind needs the `sequence` to go back to");
-    endpoint.rewind(*sequence);
-    set_json(call.response, "{}");
+  serve(router, kTakeRoute, [&](const TakeBody& body, http::Call&) {
+    if (body.room == 0) throw Error(Code::kInvalid, "a message needs `room`, in bytes");
+    return endpoint.take(body.room);
   });
-  router.add("POST", "/v1/relay/take", [&](http::Call& call) {
-    const std::uint64_t room = body_of<TakeBody>(call).room;
-    if (room == 0) throw Error(Code::kInvalid, "a message needs `room`, in bytes");
-    answer(call, endpoint.take(room));
+  serve_call(router, kReceiveRoute, [&](http::Call& call) {
+    set_json(call.response, json::encode(endpoint.receive(arrivals_of(call.request()))));
   });
-  router.add("POST", "/v1/relay/receive",
-             [&](http::Call& call) { answer(call, endpoint.receive(arrivals_of(call.request()))); });
-  router.add("POST", "/v1/relay/wait", [&](http::Call& call) {
-    const auto body = body_of<RelayWaitBody>(call);
+  serve(router, kRelayWaitRoute, [&](const RelayWaitBody& body, http::Call& call) {
     const bool news = endpoint.wait(body.head, body.timeout, call.stop());
     if (!news && call.stop().stop_requested()) backend.departure.end_wait();
-    answer(call, RelayWaitReply{news});
+    return RelayWaitReply{news};
   });
 }
 
-const RouteGroup kGroup(add_routes);
-
-}  // namespace
 }  // namespace donelog

@@ -1,37 +1,99 @@
 #pragma once
 
-// For routes that take a struct and answer with one.
+// The owner's side of a `Route`.
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "cli/owner/handlers/request_limits.h"
-#include "engine/base/text.h"
-#include "engine/http/call.h"
-#include "engine/http/target.h"
-#include "engine/json/codec.h"
+#include "cli/protocol/long_work.h"
+#include "cli/protocol/route.h"
+#include "engine/http/router.h"
 
 namespace donelog {
 
-// No body is an empty object. Throws kInvalid for an unknown field, and for any parameter.
+// Throws kInvalid for a parameter that is not a member of `Request`.
 template <class Request>
-Request body_of(const http::Call& call, std::size_t envelope = 1) {
-  const http::Parameters none(call.request().target, {});
-  const std::string_view body = call.request().body;
-  const std::string text = checked_body(body.empty() ? "{}" : body, envelope);
-  return json::decode<Request>(json::View(text), json::Unknown::kRefuse);
+http::Parameters parameters_of(const http::Call& call) {
+  std::vector<std::string_view> names;
+  boost::mp11::mp_for_each<json::detail::MembersOf<Request>>(
+      [&](auto each) { names.emplace_back(each.name); });
+  return {call.request().target, names};
 }
 
-// For a route that takes nothing, so that a field such as "dry_run" is not ignored.
-inline void refuse_any_input(const http::Call& call) {
-  const http::Parameters none(call.request().target, {});
-  if (trim(call.request().body).empty()) return;
-  const std::string text = checked_body(call.request().body);
-  if (json::Items member{json::View(text)}; member.next()) json::detail::refuse_member(member.name());
+// Leaves `value` as it is if the parameter is not given.
+template <class T>
+void read_parameter(const http::Parameters& parameters, std::string_view name, T& value) {
+  if (!parameters.text(name)) return;
+  if constexpr (json::detail::Optional<T>) {
+    read_parameter(parameters, name, value.emplace());
+  } else if constexpr (std::is_base_of_v<std::string, T>) {
+    value = *parameters.text(name);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    value = parameters.flag(name);
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    value = *parameters.duration(name);
+  } else if constexpr (std::is_same_v<T, Time>) {
+    value = *parameters.time(name);
+  } else {
+    value =
+        static_cast<T>(*parameters.number(name, sizeof(T) == sizeof(std::uint32_t) ? UINT32_MAX : INT64_MAX));
+  }
 }
 
-template <class Reply>
-void answer(http::Call& call, const Reply& reply) {
-  set_json(call.response, json::encode(reply));
+// Fills `named` from the path. Throws kInvalid if the body has named another.
+void take_from_path(const http::Call& call, std::string& named);
+
+// Throws kInvalid for a field or a parameter that the request lacks, so that none is ignored. No body is an
+// empty object. `envelope` is how deep the caller's own `data` lies in a body.
+template <Method kMethod, class Request, class Reply>
+Request request_of(const http::Call& call, const Route<kMethod, Request, Reply>& route,
+                   std::size_t envelope = 1) {
+  Request request{};
+  if constexpr (has_body(kMethod)) {
+    parameters_of<Nothing>(call);
+    const std::string_view body = call.request().body;
+    const std::string text = checked_body(trim(body).empty() ? "{}" : body, envelope);
+    request = json::decode<Request>(json::View(text), json::Unknown::kRefuse);
+  } else {
+    const http::Parameters parameters = parameters_of<Request>(call);
+    boost::mp11::mp_for_each<json::detail::MembersOf<Request>>(
+        [&](auto each) { read_parameter(parameters, each.name, request.*each.pointer); });
+  }
+  if (route.in_path != nullptr) take_from_path(call, route.in_path(request));
+  return request;
+}
+
+// For a handler that reads the request and writes the response itself.
+template <Method kMethod, class Request, class Reply>
+void serve_call(http::Router& router, const Route<kMethod, Request, Reply>& route, http::Handler handler) {
+  router.add(std::string(name_of(kMethod)), route.path, std::move(handler));
+}
+
+// `handler` takes the request and the call, and returns the reply, or nothing if that is `Nothing`.
+template <Method kMethod, class Request, class Reply, class Handler>
+void serve(http::Router& router, const Route<kMethod, Request, Reply>& route, Handler handler) {
+  serve_call(router, route, [route, handler](http::Call& call) {
+    Reply reply{};
+    if constexpr (std::is_same_v<Reply, Nothing>) {
+      handler(request_of(call, route), call);
+    } else {
+      reply = handler(request_of(call, route), call);
+    }
+    set_json(call.response, json::encode(reply));
+  });
+}
+
+// `work` takes the request and a `Progress`, and returns the reply.
+template <Method kMethod, class Request, class Reply, class Work>
+void serve_long_work(http::Router& router, const Route<kMethod, Request, Reply>& route, Work work) {
+  serve_call(router, route, [route, work](http::Call& call) {
+    const Request request = request_of(call, route);
+    serve_long_work(call, [&](const Progress& progress, const RowSink& /*add_row*/) {
+      return json::encode<Reply>(work(request, progress));
+    });
+  });
 }
 
 }  // namespace donelog

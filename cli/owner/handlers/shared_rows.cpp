@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
+#include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {

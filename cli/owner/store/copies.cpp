@@ -17,6 +17,7 @@
 #include "projections/restore/epoch.h"
 #include "projections/restore/restored_file.h"
 #include "projections/secrets/keys.h"
+#include "projections/wakes/runner/enable_file.h"
 
 namespace donelog {
 namespace {
@@ -175,8 +176,7 @@ Restored restore(const std::string& from, const std::string& to, bool salvage, c
   for (const std::string_view name : {kSettingsFile, kKeyHashesFile}) {
     if (!fs::exists(in(to, name))) copy_if_there(from, to, name);
   }
-  for (const std::string_view name : {kBackupMark, std::string_view("pickup.enabled")})
-    fs::remove(in(to, name));
+  for (const std::string_view name : {kBackupMark, std::string_view(kEnableFile)}) fs::remove(in(to, name));
   replace_file(in(to, kRestoredFile), format_time(SystemClock().now()) + '\n', Durability::kSynced);
   publish_staged(to);
   return restored;

@@ -1,0 +1,68 @@
+#include "cli/client/attempts/ask_or_save.h"
+
+#include <type_traits>
+
+#include <fmt/core.h>
+
+#include "cli/client/attempts/run_handover.h"
+#include "projections/tasks/unrecorded.h"
+
+namespace donelog::cli {
+
+namespace {
+
+template <class Request>
+[[noreturn]] void save_and_throw(const Invocation& call, const Request& request, Time asked,
+                                 const Error& cause) {
+  const std::string ending = fmt::format("the ending of {} ({})", request.task, name_of(request.state));
+  Saved saved;
+  try {
+    saved = save_unrecorded(call.store(), request, asked);
+  } catch (const Error& failure) {
+    std::string causes = cause.what();
+    if (causes != failure.what()) causes.append("; ").append(failure.what());
+    throw Error(Code::kUnavailable,
+                fmt::format("{} is NOT recorded and could NOT be saved: {}", ending, causes),
+                "Mend that, then run `donelog finish` again. Until then no wake is owed for it.");
+  }
+  throw Error(Code::kUnavailable,
+              fmt::format("{} is saved{} in {}, but is not confirmed in the log: {}", ending,
+                          saved.is_whole ? "" : ", without its data and with its text cut short,", saved.path,
+                          cause.what()),
+              cause.remedy())
+      .with_hint(
+          std::string(trim("The owner records it as soon as it can, and the wake follows. " + cause.hint())));
+}
+
+// A bad value must not cost the ending.
+Duration patience_of(Invocation& call) {
+  try {
+    return call.positive_duration(kPatienceFlag.name);
+  } catch (const Error& error) {
+    call.out().warn(error);
+    return parse_duration(kPatienceFlag.fallback);
+  }
+}
+
+}  // namespace
+
+template <class Request>
+Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& route, const Request& request) {
+  const Time asked = SystemClock().now();
+  const Duration patience = patience_of(call);
+  if constexpr (std::is_same_v<Request, Finish>) {
+    if (auto finished = finish_through_run(call.store(), request, patience)) return *finished;
+  }
+  call.set_patience(patience);
+  try {
+    return ask(call.owner(IfMissing::kCreate), route, request);
+  } catch (const Error& error) {
+    if (!is_outage(error)) throw;
+    save_and_throw(call, request, asked, error);
+  }
+}
+
+template Finished ask_or_save(Invocation&, const Route<kPost, Finish, Finished>&, const Finish&);
+template Finished ask_or_save(Invocation&, const Route<kPost, Exited, Finished>&, const Exited&);
+
+}  // namespace donelog::cli

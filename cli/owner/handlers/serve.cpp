@@ -1,0 +1,18 @@
+#include "cli/owner/handlers/serve.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/unicode.h"
+
+namespace donelog {
+
+void take_from_path(const http::Call& call, std::string& named) {
+  const std::string& in_path = call.arguments[0];
+  if (!named.empty() && named != in_path) {
+    throw Error(Code::kInvalid,
+                fmt::format("the path names {}, but the body {}", in_quotes(in_path), in_quotes(named)));
+  }
+  named = in_path;
+}
+
+}  // namespace donelog
