@@ -1078,7 +1078,7 @@ paths:
         - {name: json, in: query, schema: {type: boolean}, description: A line of JSON for each sample instead}
       responses:
         '200':
-          description: The metrics that monitoring.md lists
+          description: The metrics that guides/monitoring.md lists
           content:
             text/plain; version=0.0.4; charset=utf-8:
               schema: {type: string, pattern: '^# HELP donelog_up '}
@@ -1357,7 +1357,7 @@ components:
         | --- | --- | --- |
         | 404 | `not_found` | No such route |
         | 405, 415 | `invalid` | No such method, or no such format of events |
-        | 408 | `invalid` | A request paused for too long. settings.md has the limits |
+        | 408 | `invalid` | A request paused for too long. reference/settings.md has the limits |
         | 413, 431 | `invalid` | A body, a list in it or a header is over its limit |
         | 500 | `damaged` | The store is not what was acknowledged |
         | 503 | `unavailable` | It could not be recorded. Repeating the request is safe |

@@ -28,7 +28,7 @@ TEST(Guarantees, NameOnlyTestsThatExist) {
   }
   std::erase_if(sources, [](char c) { return c == ' ' || c == '\n'; });
 
-  const std::string page = contents_of(source_path("docs/guarantees.md"));
+  const std::string page = contents_of(source_path("docs/design/guarantees.md"));
   int names = 0;
   for (const std::string_view code : split(page, '`')) {
     if (!is_a_tests_name(code)) continue;

@@ -149,7 +149,7 @@ TEST_F(Install, TabCompletesInBashAndZsh) {
 
 TEST_F(Install, TheDebianPackagesNameWhatTheyNeedAndRunTheMainJob) {
   if (box.shell("command -v dpkg").status != 0) GTEST_SKIP() << "this system has no dpkg";
-  must(R"sh(umask 077; eval "$(grep '^cpack ' docs/install.md)"; mv build/packages .
+  must(R"sh(umask 077; eval "$(grep '^cpack ' docs/guides/install.md)"; mv build/packages .
             dpkg-deb -x packages/donelog_*.deb root)sh");
   EXPECT_EQ(must("cd packages; ls *.deb | cut -d _ -f 1 | sort"), "donelog\ndonelog-relay\nlibdonelog-dev\n");
   expect_main_job_from(box / "root/usr/bin");

@@ -27,31 +27,32 @@ struct Note {
 // The blocks that are not run here, and what does run them.
 constexpr Note kRunElsewhere[] = {
     {"CONTRIBUTING.md", "micromamba ", "nothing, since it downloads RocksDB and builds again"},
-    {"docs/commands.md", "", "tests/cli/usage_test.cpp"},
-    {"docs/http.md", "", "tests/clients/following.test.js"},
-    {"docs/install.md", "cpack ", "tests/cli/install_test.cpp"},
-    {"docs/install.md", "sudo apt install", "tools/check-install"},
-    {"docs/tasks.md", "donelog start ", "tests/cli/safety_net_test.cpp"},
-    {"docs/tasks.md", "source donelog-finish-task", "tests/cli/safety_net_test.cpp"},
-    {"docs/fleet.md", "", "nothing, since it needs three machines"},
-    {"docs/migration.md", "", "tests/cli/migration_test.cpp"},
-    {"docs/monitoring.md", "", "tests/cli/metrics_test.cpp"},
-    {"docs/performance.md", "", "tools/bench"},
-    {"docs/ui.md", "", "tests/clients/page.js"},
+    {"docs/reference/commands.md", "", "tests/cli/usage_test.cpp"},
+    {"docs/reference/http.md", "", "tests/clients/following.test.js"},
+    {"docs/guides/install.md", "cpack ", "tests/cli/install_test.cpp"},
+    {"docs/guides/install.md", "sudo apt install", "tools/check-install"},
+    {"docs/guides/tasks.md", "donelog start ", "tests/cli/safety_net_test.cpp"},
+    {"docs/guides/tasks.md", "source donelog-finish-task", "tests/cli/safety_net_test.cpp"},
+    {"docs/guides/fleet.md", "", "nothing, since it needs three machines"},
+    {"docs/guides/migration.md", "", "tests/cli/migration_test.cpp"},
+    {"docs/guides/monitoring.md", "", "tests/cli/metrics_test.cpp"},
+    {"docs/design/performance.md", "", "tools/bench"},
+    {"docs/guides/ui.md", "", "tests/clients/page.js"},
 };
 
 // What a reader would have done, or would have, before a block. It runs in the block's shell.
 constexpr Note kBefore[] = {
     {"README.md", "tools/demo", "export DONELOG_BIN=$PWD/build/bin"},
-    {"docs/audit.md", "", "donelog finish task-1 done; donelog ack task-1"},
-    {"docs/import.md", "", R"(
+    {"docs/guides/audit.md", "", "donelog finish task-1 done; donelog ack task-1"},
+    {"docs/guides/import.md", "", R"(
       echo '{"specversion":"1.0","id":"1","source":"ci","type":"build.passed"}' >events.jsonl
       echo '{"id":"a","status":"closed","updated_at":"2026-07-03T01:02:03Z"}' >issues.jsonl
       printf '%s\n' '{"event":"PICKUP_WAKE_BUILT","task_id":"a"}' '{"other":1}' >callback_4tuple_index.jsonl)"},
-    {"docs/install.md", "fpath=", "trap 'autoload +X _donelog || exit 1' EXIT"},
-    {"docs/library.md", "cmake -S", "cmake --install build --prefix ~/.local; export CMAKE_GENERATOR=Ninja"},
+    {"docs/guides/install.md", "fpath=", "trap 'autoload +X _donelog || exit 1' EXIT"},
+    {"docs/guides/library.md", "cmake -S",
+     "cmake --install build --prefix ~/.local; export CMAKE_GENERATOR=Ninja"},
     // A stand-in collector, which ends the runner once it has the prompt.
-    {"docs/pickup.md", "", R"sh(
+    {"docs/guides/pickup.md", "", R"sh(
       donelog finish task-1 done
       cp docs/examples/wake-collector.sh .
       mkdir bin; PATH+=:$PWD/bin
@@ -59,20 +60,20 @@ constexpr Note kBefore[] = {
       donelog() { (echo $BASHPID >runner; exec donelog "$@"); }
       trap 'grep -q task-1 collector.log || exit 1' EXIT)sh"},
     // A stand-in agent, and a tmux server of the test's own.
-    {"docs/sandboxes.md", "", R"sh(
+    {"docs/guides/sandboxes.md", "", R"sh(
       printf '%s\n' '#!/bin/sh' 'donelog finish "$DONELOG_TASK" done' >agent; chmod +x agent
       export TMUX_TMPDIR=$PWD)sh"},
-    {"docs/proofs.md", "", R"(ssh() { "${@:2}"; })"},
-    {"docs/proofs.md", "checkpoint --key", "for task in a b c; do donelog finish $task done; done"},
-    {"docs/proofs.md", "verify --export",
+    {"docs/guides/proofs.md", "", R"(ssh() { "${@:2}"; })"},
+    {"docs/guides/proofs.md", "checkpoint --key", "for task in a b c; do donelog finish $task done; done"},
+    {"docs/guides/proofs.md", "verify --export",
      "donelog emit t s; cp ./*.checkpoint kept; mv kept 2026-07-03.checkpoint"},
     // Stand-ins, since tests have no systemd of their own. They find the unit where systemd would.
-    {"docs/systemd.md", "", R"(
+    {"docs/guides/systemd.md", "", R"(
       cmake --install build --prefix ~/.local
       systemctl() { test -f ~/.local/share/systemd/user/"${!#}"; }
       journalctl() { systemctl "${!#}.service"; }
       loginctl() { :; })"},
-    {"docs/watchers.md", "donelog subscribe", R"(
+    {"docs/guides/watchers.md", "donelog subscribe", R"(
       donelog emit build.passed main --data '{"tests":12}'
       donelog emit build.failed main
       donelog emit build.passed main --data '{"tests":14}'
@@ -121,7 +122,7 @@ Words lines_of(const Result& result) {
 std::vector<Page> all_pages() {
   std::vector<Page> pages;
   for (const std::string& name :
-       lines_of(Sandbox().shell("ls *.md docs/*.md", {.directory = source_path("")}))) {
+       lines_of(Sandbox().shell("ls *.md docs/*/*.md", {.directory = source_path("")}))) {
     pages.push_back(read_page(name));
   }
   EXPECT_GT(pages.size(), 20);

@@ -104,7 +104,7 @@ TEST_F(Metrics, FeedAlertsThatFireInPromtoolsUnitTests) {
     done)sh",
                                   {.env = {{"RULES", source_path("tools/prometheus/donelog.rules.yml")},
                                            {"CASES", source_path("tests/cli/alerts.yml")},
-                                           {"PAGE", source_path("docs/monitoring.md")}}});
+                                           {"PAGE", source_path("docs/guides/monitoring.md")}}});
   EXPECT_EQ(result.status, 0) << result;
 }
 

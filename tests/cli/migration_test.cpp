@@ -36,7 +36,7 @@ constexpr std::string_view kPrompt =
     "jq -r '.hooks.UserPromptSubmit[].hooks[].command' fleet/.claude/settings.json | bash";
 
 std::string commands_of_step(const Sandbox& box, int step) {
-  const std::string guide = contents_of(source_path("docs/migration.md"));
+  const std::string guide = contents_of(source_path("docs/guides/migration.md"));
   constexpr std::string_view kFence = "```sh\n";
   const std::size_t start = guide.find(kFence, guide.find("\n## " + std::to_string(step))) + kFence.size();
   return box

@@ -28,9 +28,9 @@ using Hook = LifecycleTest;
 // A client with no donelogd beside it.
 constexpr const char* kLoneClient = "cp -n $(which donelog) . && ./donelog ";
 
-// The block of docs/tasks.md that starts with these words.
+// The block of docs/guides/tasks.md that starts with these words.
 std::string documented(const std::string& start) {
-  const std::string page = contents_of(source_path("docs/tasks.md"));
+  const std::string page = contents_of(source_path("docs/guides/tasks.md"));
   const std::size_t at = page.find("\n" + start) + 1;
   EXPECT_NE(at, 0) << start;
   return page.substr(at, page.find("```", at) - at);

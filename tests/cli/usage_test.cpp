@@ -247,8 +247,9 @@ TEST(Help, ExplainsEveryCommandWithExamplesThatRun) {
 }
 
 TEST(Help, MatchesTheReferencePage) {
-  EXPECT_TRUE(Sandbox().run({"help", "--markdown"}).out == contents_of(source_path("docs/commands.md")))
-      << "Regenerate it: build/bin/donelog help --markdown > docs/commands.md";
+  EXPECT_TRUE(Sandbox().run({"help", "--markdown"}).out ==
+              contents_of(source_path("docs/reference/commands.md")))
+      << "Regenerate it: build/bin/donelog help --markdown > docs/reference/commands.md";
 }
 
 TEST(Tables, LineUpKoreanAndKeepTextInert) {

@@ -1,4 +1,4 @@
-# Example alerts on `donelog metrics`. See docs/monitoring.md.
+# Example alerts on `donelog metrics`. See docs/guides/monitoring.md.
 groups:
   - name: donelog
     rules:

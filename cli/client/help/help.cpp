@@ -147,7 +147,7 @@ std::string help_for(const Command& command) {
 
 std::string reference() {
   std::string text =
-      "# Commands\n\n<!-- Generated: build/bin/donelog help --markdown > docs/commands.md -->\n\n"
+      "# Commands\n\n<!-- Generated: build/bin/donelog help --markdown > docs/reference/commands.md -->\n\n"
       "| Command | Does |\n| --- | --- |\n";
   for (const Command* command : all_commands()) {
     text += fmt::format("| [`{0}`](#{0}) | {1} |\n", command->name, command->summary);
