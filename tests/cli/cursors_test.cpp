@@ -273,7 +273,7 @@ struct DocumentedWatcher : Subscribe {
 };
 
 TEST_F(DocumentedWatcher, InShell) {
-  const std::string page = contents_of(source_path("docs/guides/watchers.md"));
+  const std::string page = contents_of(source_path("docs/guides/events.md"));
   const std::size_t line = page.find("donelog subscribe builds");
   expect_job_done(
       box.shell(page.substr(line, page.find('\n', line) - line), {.directory = source_path("docs/examples")})

@@ -20,7 +20,7 @@ class DeepStore : public LifecycleTest {
 };
 
 TEST_F(DeepStore, IsReachedByTheGuidesCurlLine) {
-  const std::string guide = contents_of(source_path("docs/reference/http.md"));
+  const std::string guide = contents_of(source_path("docs/reference/owner.md"));
   const std::size_t start = guide.find("api() {");
   const std::string api = guide.substr(start, guide.find('\n', start) - start);
   write_file(box / "body", R"({"state":"failed"})");

@@ -28,56 +28,63 @@ struct Note {
 constexpr Note kRunElsewhere[] = {
     {"CONTRIBUTING.md", "micromamba ", "nothing, since it downloads RocksDB and builds again"},
     {"docs/reference/commands.md", "", "tests/cli/usage_test.cpp"},
-    {"docs/reference/http.md", "", "tests/clients/following.test.js"},
+    {"docs/reference/owner.md", "", "tests/clients/following.test.js"},
     {"docs/guides/install.md", "cpack ", "tests/cli/install_test.cpp"},
     {"docs/guides/install.md", "sudo apt install", "tools/check-install"},
     {"docs/guides/tasks.md", "donelog start ", "tests/cli/safety_net_test.cpp"},
     {"docs/guides/tasks.md", "source donelog-finish-task", "tests/cli/safety_net_test.cpp"},
     {"docs/guides/fleet.md", "", "nothing, since it needs three machines"},
-    {"docs/guides/migration.md", "", "tests/cli/migration_test.cpp"},
-    {"docs/guides/monitoring.md", "", "tests/cli/metrics_test.cpp"},
+    {"docs/guides/migration.md", "donelog ack --adopted", "tests/cli/migration_test.cpp"},
+    {"docs/guides/migration.md", "notify-completion", "tests/cli/migration_test.cpp"},
+    {"docs/guides/migration.md", "donelog pickup --dry-run", "tests/cli/migration_test.cpp"},
+    {"docs/guides/migration.md", "pickup.enabled", "tests/cli/migration_test.cpp"},
+    {"docs/guides/monitoring.md", "donelog metrics", "tests/cli/metrics_test.cpp"},
+    {"docs/guides/monitoring.md", "donelog ui", "tests/clients/page.js"},
     {"docs/design/performance.md", "", "tools/bench"},
-    {"docs/guides/ui.md", "", "tests/clients/page.js"},
 };
 
 // What a reader would have done, or would have, before a block. It runs in the block's shell.
 constexpr Note kBefore[] = {
     {"README.md", "tools/demo", "export DONELOG_BIN=$PWD/build/bin"},
-    {"docs/guides/audit.md", "", "donelog finish task-1 done; donelog ack task-1"},
-    {"docs/guides/import.md", "", R"(
+    {"docs/guides/audit.md", "audit --since", "donelog finish task-1 done; donelog ack task-1"},
+    {"docs/guides/audit.md", "ssh ", R"(ssh() { "${@:2}"; })"},
+    {"docs/guides/audit.md", "checkpoint --key", "donelog finish task-2 done; donelog ack task-2"},
+    {"docs/guides/audit.md", "verify --export",
+     "donelog emit t s; cp ./*.checkpoint kept; mv kept 2026-07-03.checkpoint"},
+    {"docs/guides/backup.md", "donelog backup", "donelog finish task-1 done"},
+    {"docs/guides/events.md", "donelog subscribe", "cp docs/examples/watcher.sh ."},
+    {"docs/guides/events.md", "donelog import", R"(
       echo '{"specversion":"1.0","id":"1","source":"ci","type":"build.passed"}' >events.jsonl
       echo '{"id":"a","status":"closed","updated_at":"2026-07-03T01:02:03Z"}' >issues.jsonl
       printf '%s\n' '{"event":"PICKUP_WAKE_BUILT","task_id":"a"}' '{"other":1}' >callback_4tuple_index.jsonl)"},
-    {"docs/guides/install.md", "fpath=", "trap 'autoload +X _donelog || exit 1' EXIT"},
-    {"docs/guides/library.md", "cmake -S",
+    {"docs/guides/events.md", "cmake -S",
      "cmake --install build --prefix ~/.local; export CMAKE_GENERATOR=Ninja"},
+    {"docs/guides/install.md", "fpath=", "trap 'autoload +X _donelog || exit 1' EXIT"},
+    {"docs/guides/migration.md", "events --dry-run", "mkdir -p fleet/events; touch fleet/events/task-1.done"},
+    // A set-up in which doctor finds nothing to mend.
+    {"docs/guides/monitoring.md", "donelog doctor", R"(
+      donelog finish task-42 done
+      printf '%s\n' '[pickup]' 'command = true' >"$DONELOG_STORE/donelog.conf"
+      echo enabled >"$DONELOG_STORE/pickup.enabled"
+      donelog pickup --once)"},
+    // A stand-in agent, and a tmux server of the test's own.
+    {"docs/guides/tasks.md", "./agent", R"sh(
+      printf '%s\n' '#!/bin/sh' 'donelog finish "$DONELOG_TASK" done' >agent; chmod +x agent
+      export TMUX_TMPDIR=$PWD)sh"},
     // A stand-in collector, which ends the runner once it has the prompt.
-    {"docs/guides/pickup.md", "", R"sh(
+    {"docs/guides/wakes.md", "-- ./wake-collector.sh", R"sh(
       donelog finish task-1 done
       cp docs/examples/wake-collector.sh .
       mkdir bin; PATH+=:$PWD/bin
       printf '%s\n' '#!/bin/sh' 'echo "$1"; kill "$(cat runner)"' >bin/collector; chmod +x bin/collector
       donelog() { (echo $BASHPID >runner; exec donelog "$@"); }
       trap 'grep -q task-1 collector.log || exit 1' EXIT)sh"},
-    // A stand-in agent, and a tmux server of the test's own.
-    {"docs/guides/sandboxes.md", "", R"sh(
-      printf '%s\n' '#!/bin/sh' 'donelog finish "$DONELOG_TASK" done' >agent; chmod +x agent
-      export TMUX_TMPDIR=$PWD)sh"},
-    {"docs/guides/proofs.md", "", R"(ssh() { "${@:2}"; })"},
-    {"docs/guides/proofs.md", "checkpoint --key", "for task in a b c; do donelog finish $task done; done"},
-    {"docs/guides/proofs.md", "verify --export",
-     "donelog emit t s; cp ./*.checkpoint kept; mv kept 2026-07-03.checkpoint"},
     // Stand-ins, since tests have no systemd of their own. They find the unit where systemd would.
-    {"docs/guides/systemd.md", "", R"(
+    {"docs/guides/wakes.md", "systemctl ", R"(
       cmake --install build --prefix ~/.local
       systemctl() { test -f ~/.local/share/systemd/user/"${!#}"; }
       journalctl() { systemctl "${!#}.service"; }
       loginctl() { :; })"},
-    {"docs/guides/watchers.md", "donelog subscribe", R"(
-      donelog emit build.passed main --data '{"tests":12}'
-      donelog emit build.failed main
-      donelog emit build.passed main --data '{"tests":14}'
-      cp docs/examples/watcher.sh .)"},
 };
 
 // Hides what differs from run to run: ids, hashes, signatures, times and ages, and so the columns' widths.
@@ -125,7 +132,7 @@ std::vector<Page> all_pages() {
        lines_of(Sandbox().shell("ls *.md docs/*/*.md", {.directory = source_path("")}))) {
     pages.push_back(read_page(name));
   }
-  EXPECT_GT(pages.size(), 20);
+  EXPECT_GT(pages.size(), 18);
   return pages;
 }
 

@@ -83,7 +83,7 @@ test("a stream that has nothing to say sends comments", async (t) => {
 
 test("curl appends, follows and resumes with the lines of the guide", async (t) => {
   const owner = await Owner.start(t);
-  const guide = readFileSync(join(root, "docs/reference/http.md"), "utf8");
+  const guide = readFileSync(join(root, "docs/reference/owner.md"), "utf8");
   const [basics, following] = [...guide.matchAll(/```sh\n(.*?)```/gs)].map((match) => match[1]);
   const replies = linesOf(execFileSync("bash", ["-ec", basics], { env: owner.env, encoding: "utf8" }));
   assert.deepEqual(replies.filter((reply) => "error" in JSON.parse(reply)), []);
