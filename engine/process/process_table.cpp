@@ -11,6 +11,7 @@
 #include <climits>
 #include <ctime>
 #include <memory>
+#include <set>
 #include <thread>
 
 #include <fmt/core.h>
@@ -74,12 +75,19 @@ std::optional<ProcessEntry> find_process(std::int32_t pid) {
 std::vector<ProcessEntry> processes_with(std::string_view name, std::string_view value) {
   const std::string wanted = fmt::format("{}={}", name, value);
   std::vector<ProcessEntry> found;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir("/proc"), closedir);
-  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-    const auto pid = static_cast<std::int32_t>(parse_number(entry->d_name).value_or(0));
-    if (pid == 0 || pid == getpid()) continue;
-    if (std::ranges::count(split(environment_of(pid), '\0'), wanted) == 0) continue;
-    if (auto process = find_process(pid)) found.push_back(std::move(*process));
+  // A process may fork and end between the listing and the look at it. Its child is then in the next listing.
+  constexpr int kMostListings = 100;
+  std::set<std::int32_t> seen{0, getpid()};
+  std::size_t seen_before = 0;
+  for (int i = 0; i < kMostListings && seen.size() > seen_before; ++i) {
+    seen_before = seen.size();
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir("/proc"), closedir);
+    while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+      const auto pid = static_cast<std::int32_t>(parse_number(entry->d_name).value_or(0));
+      if (!seen.insert(pid).second) continue;
+      if (std::ranges::count(split(environment_of(pid), '\0'), wanted) == 0) continue;
+      if (auto process = find_process(pid)) found.push_back(std::move(*process));
+    }
   }
   return found;
 }
