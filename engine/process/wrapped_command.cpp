@@ -153,11 +153,12 @@ void WrappedCommand::pass_on(const siginfo_t& signal, bool to_group) {
 
 bool WrappedCommand::interrupts(const siginfo_t& signal, bool has_arrived) const {
   if (std::ranges::count(kEndingSignals, signal.si_signo) == 0) return false;
+  // A script may clean up with `kill 0`.
+  if (signal.si_pid == pid_) return false;
   if (!ignores(pid_, signal.si_signo)) return true;
   // A handler often ignores its signal while it cleans up. So one that has arrived counts, unless the child
-  // sent it, inherited the ignoring, or is under nohup.
-  return has_arrived && signal.si_pid != pid_ && signal.si_signo != SIGHUP &&
-         !ignores(getpid(), signal.si_signo);
+  // inherited the ignoring, or is under nohup.
+  return has_arrived && signal.si_signo != SIGHUP && !ignores(getpid(), signal.si_signo);
 }
 
 // The group that the child has made for itself, as `timeout` does, if we lead ours. In our place it would

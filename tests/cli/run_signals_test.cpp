@@ -138,6 +138,12 @@ TEST_F(RunSignals, ThatInterruptACommandAreNotASuccess) {
   }
 }
 
+TEST_F(RunSignals, ThatAScriptSendsToItsOwnGroupAreNoInterruption) {
+  write_file(box / "script", "sleep 1000 & trap 'trap : TERM; kill 0; sleep 0.1' EXIT");
+  EXPECT_EQ(box.shell("setsid -w donelog run t --finish-on-exit -- sh script").status, 0);
+  EXPECT_EQ(state(), "done");
+}
+
 TEST_F(RunSignals, FromATerminalArriveOnceAndCountAsAnInterruption) {
   open_terminal();
   type("donelog run t --finish-on-exit -- ./counter");
