@@ -35,10 +35,15 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool variables_outlived_run() {
+bool attempt_outlived_run() {
   const auto run = parse_run_identity(environment(kRunVariable));
-  return run && run->task == environment("DONELOG_TASK") && run->attempt == environment("DONELOG_ATTEMPT") &&
-         state_of(*run) == RunState::kGone;
+  return run && run->attempt == environment("DONELOG_ATTEMPT") && state_of(*run) == RunState::kGone;
+}
+
+bool variables_outlived_run() {
+  return attempt_outlived_run() &&
+         parse_run_identity(environment(kRunVariable)).value_or(RunIdentity{}).task ==
+             environment("DONELOG_TASK");
 }
 
 std::string executor() {

@@ -11,6 +11,8 @@ std::string environment(const char* name);
 // Whether DONELOG_TASK and DONELOG_ATTEMPT were set by a `run` that is gone, as in a tmux server that it
 // started. Variables that were set by hand never are.
 bool variables_outlived_run();
+// The same of DONELOG_ATTEMPT alone, which stays behind when a new pane is given only its task.
+bool attempt_outlived_run();
 
 // The task that the caller is working on, from DONELOG_TASK. Empty if there is none, or its `run` is gone.
 std::string executor();

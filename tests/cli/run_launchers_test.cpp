@@ -46,6 +46,8 @@ TEST_F(RunLauncher, ThatUsesAServerIsRefusedWithALineThatWorks) {
       {"done-5", "-- tmux -S s send-keys -t shell: ./agent Enter"},
       {"failed-6", "--finish-on-exit -- setsid -f ./agent"},
       {"failed-7", "--finish-on-exit -- sh -c 'nohup ./agent >/dev/null 2>&1 &'"},
+      {"done-8", "-- sh -c 'tmux -S s new -d ./agent && echo started; exit 0'"},
+      {"failed-9", "--finish-on-exit -- sh -c 'nohup ./agent >/dev/null 2>&1 & echo started'"},
   };
   Words tasks;
   for (const auto& [task, rest] : cases) {
@@ -61,11 +63,31 @@ TEST_F(RunLauncher, ThatUsesAServerIsRefusedWithALineThatWorks) {
 }
 
 TEST_F(RunLauncher, AtTheEndOfAScriptIsRefusedToo) {
-  write_file(box / "launch",
-             "#!/bin/bash\r\n# It's a launcher.\r\ncd\ntmux -S s new-session -d \\\n  ./agent\n\n");
+  write_file(
+      box / "launch",
+      "#!/bin/bash\r\n# It's a launcher.\r\ncd\ntmux -S s new-session -d \\\n  ./agent\necho started\n\n");
   for (const std::string command : {"./launch", "bash launch"}) {
     EXPECT_THAT(advice_for("t -- " + command), HasSubstr("-- sh -c ./agent"));
   }
+}
+
+TEST_F(RunLauncher, OfTheNextTaskIsLetThrough) {
+  const std::string tmux = "tmux -S s -f /dev/null new -d";
+  box.shell(
+      fmt::format(R"(donelog run done-1 -- sh -c 'donelog finish done-1 done; {} "sleep 1000"')", tmux));
+  EXPECT_EQ(state("done-1"), "done");
+  box.shell(fmt::format("donelog run done-2 --finish-on-exit -- {} 'donelog run failed-3 -- ./agent'", tmux));
+  EXPECT_EQ(state("done-2"), "done");
+  expect_own_endings({"failed-3"});
+}
+
+TEST_F(RunLauncher, LeavesNoAttemptToAnotherTask) {
+  box.ok({"finish", "a", "failed"});
+  box.shell("donelog run a -- sh -c 'tmux -S s -f /dev/null new -d; donelog finish a done'");
+  box.ok({"start", "b", "--deadline", "1h"});
+  box.shell("tmux -S s new-window -e DONELOG_TASK=b 'donelog finish b done'");
+  EXPECT_TRUE(becomes("done", "b"));
+  EXPECT_EQ(status("b")["attempt"].text, "1");
 }
 
 // Only the lines are checked, since tests have no systemd and no Docker of their own.
@@ -85,7 +107,7 @@ TEST_F(RunLauncher, ThatLeavesAProcessIsFollowed) {
       {"done-1", "setsid -f ./agent"},
       {"failed-2", "sh -c 'nohup ./agent >/dev/null 2>&1 &'"},
       {"blocked-3", "setsid -f sh -c 'sleep 0.2; setsid -f sh -c \"./agent &\"'"},
-      {"failed-4", "sh -c 'tmux -S s -f /dev/null new -d ./agent; true'"},
+      {"failed-4", "sh -c 'tmux -S s -f /dev/null new -d ./agent; sleep 0'"},
   };
   Words tasks;
   for (const auto& [task, command] : cases) {

@@ -67,6 +67,29 @@ Options options_of(Words words, std::string_view valued, std::string_view bare =
   return options;
 }
 
+bool calls_donelog(const ScriptCommand& command, std::string_view verb) {
+  std::string text;
+  for (const ScriptWord& word : command.words) text.append(word.text).append(" ");
+  return text.find(fmt::format("donelog {} ", verb)) != std::string::npos;
+}
+
+// The command with which a script's work ends, since messages after it change nothing. It has no words if
+// that cannot be the launch of this task: the script has ended the task before, or starts another `run`.
+ScriptCommand last_work_of(std::string_view script) {
+  std::vector<ScriptCommand> commands = commands_of(script);
+  const auto is_one_of = [](const ScriptCommand& command, std::string_view programs) {
+    return command.words.empty() || is_in(file_name(command.words[0].text), programs);
+  };
+  while (!commands.empty() && is_one_of(commands.back(), "echo printf logger date true : exit disown"))
+    commands.pop_back();
+  const auto finishes = [&](const ScriptCommand& command) {
+    return is_one_of(command, "donelog") && calls_donelog(command, "finish");
+  };
+  if (commands.empty() || std::ranges::any_of(commands, finishes) || calls_donelog(commands.back(), "run"))
+    return {};
+  return commands.back();
+}
+
 // Rewrites a script that ends in a launcher, so that the launcher starts `run`.
 class Rewriter {
  public:
@@ -75,7 +98,7 @@ class Rewriter {
 
   // Nothing if the script ends in no launcher that must be refused.
   std::optional<std::string> rewrite() const {
-    const LastCommand command = last_command(script_);
+    const ScriptCommand command = last_work_of(script_);
     for (Words words = command.words; !words.empty(); words = words.subspan(1)) {
       if (auto line = rewrite(words)) return line;
       const std::string& first = command.words[0].text;
@@ -236,12 +259,12 @@ void refuse_launcher(std::span<const std::string> command, const std::string& ta
     refuse(advice + quoted(words));
   }
 
-  // Only a script's last line is judged, and only where a server takes the work.
+  // A script in a file is refused only where a server takes the work.
   const std::string& path = command[in_shell ? 1 : 0];
   const std::string script = in_shell || path.find('/') != std::string::npos ? script_in(path, in_shell) : "";
   if (const auto rewritten = Rewriter(script, run, /*finish_on_exit=*/false).rewrite()) {
-    const std::size_t start = script.rfind('\n', last_command(script).words[0].start) + 1;
-    refuse(fmt::format("Run {} without `donelog run`, and make this its last command: {}", shell_word(path),
+    const std::size_t start = script.rfind('\n', last_work_of(script).words[0].start) + 1;
+    refuse(fmt::format("Run {} without `donelog run`, and end it with: {}", shell_word(path),
                        trim(std::string_view(*rewritten).substr(start))));
   }
 }

@@ -36,9 +36,9 @@ ScriptWord read_word(std::string_view script, std::size_t start) {
 
 }  // namespace
 
-LastCommand last_command(std::string_view script) {
-  LastCommand command;
-  bool has_ended = false;
+std::vector<ScriptCommand> commands_of(std::string_view script) {
+  std::vector<ScriptCommand> commands;
+  bool has_ended = true;
   bool is_redirected = false;
   for (std::size_t at = 0; at < script.size();) {
     const std::string_view rest = script.substr(at);
@@ -49,17 +49,19 @@ LastCommand last_command(std::string_view script) {
       at = std::min(script.find_first_not_of("<>&", at), script.size());
     } else if (is_one_of(rest[0], " \t\r\n;&|") || rest.starts_with("\\\n")) {
       has_ended = has_ended || is_one_of(rest[0], "\n;&|");
-      if (rest[0] == '&') command.ampersand = at;
-      at += rest[0] == '\\' ? 2U : 1U;
+      const bool is_and = rest.starts_with("&&");
+      if (rest[0] == '&' && !is_and && !commands.empty()) commands.back().ampersand = at;
+      at += rest[0] == '\\' || is_and ? 2U : 1U;
     } else {
       ScriptWord word = read_word(script, at);
       at = word.end;
-      if (std::exchange(has_ended, false)) command = {};
+      if (std::exchange(has_ended, false)) commands.emplace_back();
       const bool is_descriptor = word.text.size() == 1 && at < script.size() && is_one_of(script[at], "<>");
-      if (!std::exchange(is_redirected, false) && !is_descriptor) command.words.push_back(std::move(word));
+      if (!std::exchange(is_redirected, false) && !is_descriptor)
+        commands.back().words.push_back(std::move(word));
     }
   }
-  return command;
+  return commands;
 }
 
 }  // namespace donelog::cli

@@ -13,13 +13,13 @@ struct ScriptWord {
   std::size_t end = 0;
 };
 
-struct LastCommand {
+struct ScriptCommand {
   std::vector<ScriptWord> words;                   // Without redirections.
   std::size_t ampersand = std::string_view::npos;  // Where the `&` is that puts it in the background.
 };
 
-// The last simple command of a shell script. It is a reading of the common cases, not a shell's parser, and
-// takes any text.
-LastCommand last_command(std::string_view script);
+// The simple commands of a shell script. It is a reading of the common cases, not a shell's parser, and takes
+// any text.
+std::vector<ScriptCommand> commands_of(std::string_view script);
 
 }  // namespace donelog::cli

@@ -51,7 +51,7 @@ Exit run(Invocation& call) {
       .attempt = attempt_of(call, task),
       .wake = !call.is_on("no-wake"),
       .schedule_id = schedule_id_of(call),
-      .outlived_run = !call.text("attempt") && variables_outlived_run() ? std::optional(true) : std::nullopt};
+      .outlived_run = !call.text("attempt") && attempt_outlived_run() ? std::optional(true) : std::nullopt};
   check_size(finish);
 
   const Finished finished = ask_or_save(call, kFinishRoute, finish);

@@ -12,14 +12,19 @@ namespace donelog {
 namespace {
 
 // The attempt that it names, else this store's current one as of its time.
-Attempt attempt_of(const Task& task, const Finish& finish, std::string_view writer) {
+Attempt attempt_of(const Task& task, const Finish& finish, std::string_view writer, Time now) {
+  // An attempt that is left over from another task's `run` may be one that this task never had.
+  const bool is_stray = finish.outlived_run == true && task.exists() && finish.attempt > task.attempt();
+  if (finish.attempt && !is_stray) return *finish.attempt;
   std::uint32_t latest = number(current_attempt(task, writer));
   for (const Run& run : task.runs) {
     const Run* own = own_run(task, run.attempt, writer);
-    if (finish.time && (own != nullptr ? own->time : run.time) > *finish.time)
+    const Time started = own != nullptr ? own->time : run.time;
+    // A start that is dated after `now` was recorded while the clock was ahead.
+    if (finish.time && started > *finish.time && started <= now)
       latest = std::min(latest, number(run.attempt) - 1);
   }
-  return finish.attempt.value_or(Attempt{std::max(latest, 1U)});
+  return Attempt{std::max(latest, 1U)};
 }
 
 // The attempt that runs after the one that `finish` names, if its `run` is gone.
@@ -40,7 +45,7 @@ std::string content_digest(const Finish& finish) {
 }
 
 std::vector<Change> decide(const Task& task, const Finish& finish, std::string_view writer, Time now) {
-  const Attempt attempt = attempt_of(task, finish, writer);
+  const Attempt attempt = attempt_of(task, finish, writer, now);
   ReportedEnding reported{finish.state,
                           {.report_path = finish.report.empty() ? std::nullopt : std::optional(finish.report),
                            .pickup_required = finish.wake,
@@ -77,7 +82,7 @@ Finished carry_out(Transaction& transaction, const Finish& finish) {
                     decide(transaction.task(finish.task), finish, transaction.writer(), transaction.now()));
   });
   const Task& task = transaction.task(finish.task);
-  Attempt attempt = attempt_of(task, finish, transaction.writer());
+  Attempt attempt = attempt_of(task, finish, transaction.writer(), transaction.now());
   for (const Fact& fact : facts) {
     const auto* result = std::get_if<ResultWritten>(&fact.change);
     const auto* moved = std::get_if<Moved>(&fact.change);
