@@ -163,6 +163,13 @@ bool follows_handling(const FileReport& file, const Ending& ending, const FileRe
   return file.time > std::max(sign->time, sign->renamed.value_or(Time{}));
 }
 
+// The old system builds a wake for each content, so the one that it built for `ending` was not for `file`.
+bool follows_old_wake(const FileReport& file, const Ending& ending, const Task& task) {
+  return ending.debt.pickup == Pickup::kAdopted && ending.from_file && !file.adopt && !file.path.empty() &&
+         !has_content(ending, file.sha256) &&
+         file.time > std::max(ending.time, task.old_wake.value_or(Time{})) + kResultLag;
+}
+
 Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger, const FileReport* sign) {
   std::optional<FileOutcome> built;
   if (in_ledger) built = FileOutcome::kInLedger;
@@ -178,7 +185,11 @@ Decision decide_ending(const Task& task, const FileReport& file, bool in_ledger,
   if (latest == nullptr || latest->unproven || !matches(*latest, reported) || file.proof == Proof::kFailed) {
     return is_stale(task, file) ? Decision{FileOutcome::kStale} : decide_new_ending(task, file, built);
   }
-  if (!built && follows_handling(file, *latest, sign)) return decide_new_ending(task, file, built);
+  // A row of the ledger speaks for one file, not for each later one with the same bytes.
+  const bool is_row_spent = built == FileOutcome::kInLedger && has_content(*latest, file.sha256);
+  if ((!built || is_row_spent) &&
+      (follows_handling(file, *latest, sign) || follows_old_wake(file, *latest, task)))
+    return decide_new_ending(task, file, std::nullopt);
   // An old file may be about an earlier ending in the same state, so it says nothing of this one's wake.
   if (latest->time > file.time + kMarkerLead) return {FileOutcome::kStale};
   Decision repeat{file.wake ? built.value_or(FileOutcome::kRepeat) : FileOutcome::kNoWake,
@@ -237,6 +248,21 @@ bool may_move(const FileReport& file, const EndingGroup& group) {
   return file.kind == FileKind::kHandled;
 }
 
+// What is dated after `now` was recorded while the clock was ahead, so it came before a file that is new. A
+// sign of handling gets no such benefit of the doubt, since it could clear an ending that nobody has seen.
+Task before_new_file(Task task, const FileReport& file, Time now) {
+  if (file.kind == FileKind::kHandled || file.kind == FileKind::kWakeBuilt) return task;
+  const auto correct = [&](Time& time) {
+    if (time > now) time = file.time - kTick;
+  };
+  for (Run& run : task.runs) correct(run.time);
+  for (Ending& ending : task.endings) {
+    correct(ending.time);
+    correct(ending.debt.since);
+  }
+  return task;
+}
+
 void check(const FileReport& file) {
   check_task_id(file.task);
   if (file.name.empty() || file.sha256.size() != 64 || !from_hex(file.sha256) ||
@@ -270,9 +296,9 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
     const Attempt attempt = current_attempt(whole, access.writer);
     const Task task = local_part(whole, attempt, own_run(whole, attempt, access.writer), access.writer);
     const FileRead row{.sha256 = file.sha256, .kind = FileKind::kLedgerRow};
-    Decision decision =
-        is_new ? decide_unread(task, file, has_read(key_of_file(file.task, row)), signs[file.task])
-               : decide_read(task, file);
+    Decision decision = is_new ? decide_unread(before_new_file(task, file, now), file,
+                                               has_read(key_of_file(file.task, row)), signs[file.task])
+                               : decide_read(task, file);
     read.outcome = decision.outcome;
     if (is_new) decision.changes.emplace_back(std::move(read));
     read_now.insert(std::move(key));

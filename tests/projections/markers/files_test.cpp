@@ -57,6 +57,11 @@ TEST(Files, EachSequenceHasOneOutcomeLiveOrPreviewed) {
       {{file("marker", 0), file("result", 0, kProcessed)}, "owed wake_built -> done adopted"},
       {{file("result", 0, kLedgerRow), file("result", 0)}, "repeat in_ledger -> done adopted"},
       {{file("result", 0), file("result", 9, kLedgerRow)}, "owed in_ledger -> done adopted"},
+      {{file("result", 0, kLedgerRow), file("result", 0), file("clear", 5, kHandled), file("result", 3600)},
+       "repeat in_ledger handled owed -> done owed"},
+      {{file("result", 0, kProcessed), edited(file("rerun", 60), [](FileReport& f) { f.path = "/rerun"; })},
+       "wake_built owed -> done owed"},
+      {{file("result", 0, kProcessed), file("marker", 60)}, "wake_built repeat -> done adopted"},
       {{file("other", 0, kLedgerRow), file("result", 0)}, "repeat owed -> done owed"},
       {{file("marker", 1), edited(file("result", 0), [](FileReport& f) { f.wake = false; })},
        "owed no_wake -> done none"},
@@ -117,6 +122,26 @@ TEST(Files, AMarkerRenamedAfterFinishCountsAsHandledThoughItKeepsItsTime) {
   FileReport clear = file("clear", 3599, kHandled);
   clear.renamed = fleet.disk.clock.now() + 5s;
   EXPECT_EQ(words_for(fleet->ingest({{clear}})), "handled -> done acked");
+}
+
+TEST(Files, ComeAfterWhatWasRecordedWhileTheClockWasAhead) {
+  Fleet fleet;
+  fleet.disk.clock.advance(365 * 24h);
+  fleet->start({.task = "running"});
+  fleet.finish("ended");
+  fleet.finish("handled");
+  fleet.ack("handled");
+  fleet.finish("retried", kFailed);
+  fleet->start({.task = "retried"});
+  fleet.disk.clock.advance(-365 * 24h);
+  for (const std::string task : {"running", "ended", "handled"}) {
+    FileReport marker = file("marker", 3599, kEnding, task == "handled" ? kDone : kFailed);
+    marker.task = task;
+    EXPECT_EQ(fleet->ingest({{marker}}).at(0).outcome, FileOutcome::kOwed) << task;
+  }
+  // So does a request that was saved while the owner was out of reach.
+  EXPECT_EQ(fleet->finish({.task = "retried", .state = kDone, .time = fleet.disk.clock.now() - 1s}).attempt,
+            Attempt{2});
 }
 
 }  // namespace
