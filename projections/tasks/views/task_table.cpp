@@ -11,7 +11,7 @@
 
 namespace donelog {
 
-BOOST_DESCRIBE_STRUCT(WakePart, (), (task, intents, reminder, took_token, step, stamp))
+BOOST_DESCRIBE_STRUCT(WakePart, (), (task, intents, reminder, took_token, step, stamp, is_replaced))
 BOOST_DESCRIBE_STRUCT(Backoff, (), (failures, retry_at, parked))
 
 namespace {
@@ -187,7 +187,17 @@ void apply_to_backoffs(const Fact& fact, const Moved& outcome, State& state) {
   if (suspect && !backoff_of(state, others)) set_backoff(state, others, {1, fact.time});
 }
 
+void mark_replaced(const std::string& wake, const std::string& task, State& state) {
+  const std::string name = key(kWakes, wake + '/' + task);
+  const auto text = state.get(name);
+  if (!text) return;
+  auto part = json::decode<WakePart>(json::View(*text));
+  part.is_replaced = true;
+  state.put(name, json::encode(part, json::Empty::kOmit));
+}
+
 void apply_to_wake(const Fact& fact, const Moved& moved, State& state) {
+  for (const std::string& wake : moved.replaces) mark_replaced(wake, fact.task, state);
   const std::string name = moved.wake + '/' + fact.task;
   WakePart part = json::decode<WakePart>(json::View(state.get(key(kWakes, name)).value_or("{}")));
   // A sender retries the wakes of the one before it, whose facts may arrive later.

@@ -29,8 +29,9 @@ struct WakePart {
   std::vector<Position> intents;  // Of the latest try. They cite its endings.
   bool reminder = false;
   bool took_token = false;
-  Step step{};  // The latest.
-  Stamp stamp;  // Of that step.
+  Step step{};               // The latest.
+  Stamp stamp;               // Of that step.
+  bool is_replaced = false;  // A later wake has taken some of its endings.
 };
 
 // Reads a part's intents from the log.

@@ -209,7 +209,8 @@ std::string id_to_keep(const TaskTable& table, std::span<const Task> tasks,
       return has_failed(ending) && ending->debt.wake == id &&
              (in_wake == tasks.end() || !is_carried(*ending));
     };
-    if (part.step != Step::kFailed || std::ranges::any_of(task.open_endings(), is_left_out) ||
+    if (part.step != Step::kFailed || part.is_replaced ||
+        std::ranges::any_of(task.open_endings(), is_left_out) ||
         std::ranges::any_of(task.backlog, is_retry, &EndingGroup::queue)) {
       return {};
     }

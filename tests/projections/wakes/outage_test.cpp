@@ -84,6 +84,21 @@ TEST_F(Outage, AMergedWakeListsThoseThatItReplacesAndThenKeepsItsId) {
   EXPECT_THAT(sent[0].tasks, ElementsAre("t0", "t1", "t2"));
 }
 
+TEST_F(Outage, AnIdThatWasReplacedIsNeverSentAgain) {
+  for (int i = 0; i < 30; ++i) end("t" + std::to_string(i));
+  run_for(2h);
+  is_down = false;
+  end("new");
+  run_for(11min);
+  expect_each_sent_once(31);
+  std::set<std::string> replaced;
+  for (const Wake& wake : sender.wakes) {
+    EXPECT_FALSE(replaced.contains(wake.id));
+    replaced.insert(wake.replaces.begin(), wake.replaces.end());
+  }
+  EXPECT_FALSE(replaced.empty());
+}
+
 TEST_F(Outage, AWakeThatMayHaveGoneOutIsNotMerged) {
   end_one_by_one(1);
   end("unsure");
