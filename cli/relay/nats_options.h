@@ -5,7 +5,7 @@
 
 #include <nats/nats.h>
 
-#include "cli/relay/settings.h"
+#include "cli/protocol/relay_settings.h"
 
 namespace donelog::cli {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "cli/relay/settings.h"
+#include "cli/protocol/relay_settings.h"
 #include "projections/fleet/relay/stream.h"
 
 namespace donelog::cli {

@@ -19,7 +19,7 @@ class WriteBatch;
 
 namespace donelog::store {
 
-// RocksDB's column families. docs/format.md lists their keys.
+// RocksDB's column families. docs/reference/format.md lists their keys.
 enum class Family { kRecords, kIndex, kState };
 
 Error damaged(std::string_view what);

@@ -242,9 +242,9 @@ pageTest(
   "it shows a relay that cannot connect, with its lag",
   (ui) => ui.run("finish", "task-1", "failed"),
   async (page, ui) => {
-    const door = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
-    await once(door, "listening");
-    const relay = spawn("donelog", ["relay", `nats://127.0.0.1:${door.address().port}`], { env: ui.owner.env });
+    const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    const relay = spawn("donelog", ["relay", `nats://127.0.0.1:${server.address().port}`], { env: ui.owner.env });
     try {
       const link = page.locator("#subscribers .gauge b");
       await link.filter({ hasText: "disconnected" }).waitFor();
@@ -254,7 +254,7 @@ pageTest(
       await link.waitFor({ state: "detached" }); // It never joined, so the store needs none.
     } finally {
       relay.kill("SIGKILL");
-      door.close();
+      server.close();
     }
   },
 );

@@ -48,7 +48,7 @@ Exit run(Invocation& call) {
 
 const Command kCommand{
     .name = "mirror",
-    .summary = "Write markers and results for watchers that still read files",
+    .summary = "Write markers and results for programs that still read files",
     .description =
         "Writes a result and a marker for each ending that did not come from a file, and is open or asked "
         "for "

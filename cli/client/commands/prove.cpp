@@ -42,7 +42,7 @@ const Command kCommand{
     .summary = "Prove that a record is in the log, or that the log has only grown",
     .description =
         "It prints an RFC 6962 inclusion or consistency proof, one base64 hash to a line, which lets someone "
-        "who holds a checkpoint check the claim without the log. A proof holds for one size of the log, so "
+        "who holds a checkpoint check this without the log. A proof holds for one size of the log, so "
         "give "
         "`--size` the second line of that checkpoint.",
     .arguments = {{"POS", "The record to prove", Arity::kOptional}},

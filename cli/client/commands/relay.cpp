@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/invocation.h"
-#include "cli/relay/settings.h"
+#include "cli/protocol/relay_settings.h"
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 #include "engine/process/detach.h"
@@ -122,7 +122,7 @@ const Command kCommand{
         "and appends those of the other "
         "stores. It creates the stream if there is none, waits for a server that is down, and publishes "
         "again "
-        "what the stream has lost. A store in a fleet sends wakes only while it is the fleet's sender.\n\n"
+        "what the stream has lost. A store in a fleet sends wakes only while it is the sending machine.\n\n"
         "`donelog cursors` shows its lag and connection. An event that cannot be published is parked under "
         "`relay`, and one that cannot be appended under `relay-in`.\n\n"
         "Without --once it runs until SIGTERM, SIGINT or `donelog stop`. A second relay for the store waits, "

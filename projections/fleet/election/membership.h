@@ -1,7 +1,7 @@
 #pragma once
 
 // The contract between a relay and the `sender` command on one side, and a store's place in a fleet on the
-// other. docs/sender.md gives the rules.
+// other. docs/guides/fleet.md gives the rules.
 //
 // What a relay owes in return:
 // - It carries each `task.*` and `fleet.*` event of the store's own source to every other store, in order.

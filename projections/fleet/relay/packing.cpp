@@ -11,7 +11,7 @@ namespace donelog::relay {
 namespace {
 
 // Larger batches are no faster, and hold up the ending that comes next.
-constexpr std::uint64_t kParcelBytes = 512 * 1024;
+constexpr std::uint64_t kMessageBytes = 512 * 1024;
 
 struct Item {
   Position position{};
@@ -73,7 +73,7 @@ class Packer {
  private:
   bool put(Items items) {
     std::string& events = packed_.events;
-    if (!events.empty() && events.size() + bytes_of(items) > std::min(room_, kParcelBytes)) return false;
+    if (!events.empty() && events.size() + bytes_of(items) > std::min(room_, kMessageBytes)) return false;
     for (const Item& item : items) {
       events.append(1, events.empty() ? '[' : ',').append(item.event);
       extend(packed_.spans, item.position);

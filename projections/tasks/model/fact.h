@@ -1,12 +1,12 @@
 #pragma once
 
-// What the log can say about a task. Each fact is one event; docs/format.md shows them as JSON.
+// What the log can say about a task. Each fact is one event; docs/reference/format.md shows them as JSON.
 //
 // To add a kind, declare its struct here and list it in `Change`. The compiler then names each place that
 // must handle it. Each struct has:
 //   kTypes       the types of its events, after "task."
-//   kIsReserved  whether others are refused those types. Only for those of 0.1.0, since applications may use
-//   any other.
+//   kIsReserved  whether `emit` refuses those types. It is false for every kind that 0.1.0 lacked, since an
+//                application may be emitting events of that name already.
 
 #include <array>
 #include <compare>

@@ -147,7 +147,7 @@ TEST(Relay, KeepsEachSourcesOrderWhateverTheStreamLoses) {
   for (Node& node : nodes) EXPECT_TRUE(node.by_source() == latecomer.by_source());
 }
 
-TEST(RelayEndpoint, KeepsARequestInOneParcelAndAppendsItAtOnce) {
+TEST(RelayEndpoint, KeepsARequestInOneMessageAndAppendsItAtOnce) {
   Node from;
   Node to;
   for (int i = 0; i < 20; ++i) from.finish(fmt::format("task-{}", i));

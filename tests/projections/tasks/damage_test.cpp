@@ -15,7 +15,6 @@ namespace donelog::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 using Files = std::map<std::string, std::string>;  // By their path within the store.

@@ -94,7 +94,7 @@ TEST_F(WatchTest, ADeadlineAlertsOnceAndNotEarly) {
   EXPECT_EQ(watch.sweep().deadline, std::nullopt);
 }
 
-TEST_F(WatchTest, OnlyWhatChangesAVigilIsNews) {
+TEST_F(WatchTest, OnlyWhatChangesAWatchIsNews) {
   watch.sweep();
   start(1);
   EXPECT_TRUE(watch.has_news());

@@ -103,7 +103,7 @@ TEST_F(PickupPass, ReadsTheEnableFileBeforeEachSendAndSaysOnceThatItIsOff) {
   EXPECT_THAT(said, ElementsAre("WAKE_BUILT a", "WAKE_SENT a", "NOOP_DISABLED b", "NOOP_DISABLED c"));
 }
 
-TEST_F(PickupPass, SkipsWhatWasAcknowledgedSinceTheAgenda) {
+TEST_F(PickupPass, SkipsWhatWasAcknowledgedSinceItWasDue) {
   settings.policy.batch = 1;
   end("a");
   end("b");

@@ -1,6 +1,6 @@
 #pragma once
 
-// What an audit finds. docs/audit.md defines each figure and each exception.
+// What an audit finds. docs/guides/audit.md defines each figure and each exception.
 
 #include <array>
 #include <cstdint>
