@@ -91,7 +91,7 @@ Exit dispatch(std::vector<std::string> words) {
     status = run(std::move(words), out);
     out.flush();
   } catch (const OutputClosed&) {
-    // The reader has all that it wanted.
+    // The reader of stdout has gone, as `head` does, which is no error.
   } catch (const Error& error) {
     out.error(error);
     status = exit_for(error.code());

@@ -37,7 +37,7 @@ constexpr Duration kUpkeepRetry = 5s;
 // No watch reports that a folder above the store was moved.
 constexpr Duration kStoreLockCheck = 5s;
 constexpr Duration kUnwatchedCheck = 500ms;
-// The shortest time between two looks at whether the watcher still keeps an idle owner up.
+// The shortest time between two looks at whether watched attempts still keep an idle owner up.
 constexpr Duration kPendingCheck = 500ms;
 
 void warn(std::string_view message) {

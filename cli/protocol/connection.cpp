@@ -29,7 +29,7 @@ namespace {
 using http::Instant;
 using http::steady_now;
 
-// All that an owner gets of its starter's environment, which may hold keys.
+// The only variables that an owner inherits from its starter, since others may hold keys.
 constexpr std::array kKeptVariables = {kIdleVariable,     "HOME",         "TMPDIR",       "TZ",
                                        "LD_LIBRARY_PATH", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"};
 constexpr Duration kLongestPause = 50ms;

@@ -78,7 +78,7 @@ class Answer {
     }
   }
 
-  // Only once the ticking has ended.
+  // Call it only after the thread that reports progress has ended.
   bool is_blank() const { return !has_begun_ && unsent_.empty(); }
 
  private:

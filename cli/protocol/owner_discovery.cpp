@@ -21,7 +21,7 @@ std::string fallback_root() {
   return fmt::format("/dev/shm/donelog-{}", geteuid());
 }
 
-// Anyone may have made it.
+// Any user may have made a folder of this name, so its owner and mode are checked.
 bool is_ours_alone(const std::string& folder) {
   struct stat found{};
   return lstat(folder.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid() &&

@@ -15,7 +15,7 @@ constexpr Duration kAfterFault = 1s;
 void LiveBoard::follow(Log& log, KeyWatch& keys) {
   for (Duration pause{};; pause_for(pause, {})) {
     try {
-      // Even one that takes no time makes this a follower, which a stop ends.
+      // Any wait, even of no time, makes this connection a follower, so that `donelog stop` ends it.
       log.wait({}, added_, pause == kBetweenReads ? 24h : 0h, {});
       catch_up(log, keys);
       pause = kBetweenReads;

@@ -36,7 +36,7 @@ class LiveBoard {
  private:
   void catch_up(Log& log, KeyWatch& keys);
 
-  // Apart, so that a question about progress never waits behind a long replay.
+  // The board has a mutex of its own, so that a question about progress never waits behind a long replay.
   std::mutex board_mutex_;
   Board board_;
   Position added_{};  // The follower's alone.

@@ -34,7 +34,7 @@ Fd::~Fd() {
 }
 
 Error system_error(std::string_view what, Code code, std::string hint) {
-  // A shortage says nothing about the input, and passes.
+  // A shortage of memory or descriptors is temporary, and is no fault of the input.
   if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) code = Code::kUnavailable;
   return {code, fmt::format("{}: {}", what, std::generic_category().message(errno)), std::move(hint)};
 }

@@ -40,7 +40,7 @@ class Router {
   // Each as "PUT /v1/cursors/{name}".
   std::vector<std::string> routes() const;
 
-  // For the server.
+  // The server calls these.
   bool is_grouped(const Request& request) const;
   void serve(std::span<Exchange> group) const;
   // Returns whether the connection can serve another request.

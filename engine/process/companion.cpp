@@ -17,7 +17,8 @@
 namespace donelog {
 namespace {
 
-// It lacks the program's name, or `pkill` would signal both, which looks like a signal to the group.
+// The companion's name lacks the program's, or `pkill donelog` would signal both processes, which looks like
+// a signal to the whole group.
 constexpr const char* kName = "run-companion";
 constexpr Duration kTick = 50ms;
 constexpr int kLookMilliseconds = 200;
@@ -122,7 +123,8 @@ Companion::~Companion() {
 
 // The kernel signals a group's newest member first, so the companion has a signal before the wrapper does.
 bool Companion::also_got(const siginfo_t& signal) {
-  // SIGCONT to the group would have continued it.
+  // The companion may be stopped. If so, this SIGCONT was not sent to the group, since that would have
+  // continued it.
   if (is_stopped(pid_)) {
     kill(pid_, SIGCONT);
     ask(SIGCONT);

@@ -49,7 +49,7 @@ std::optional<std::string> hand_over(std::string_view secret, std::string_view r
   }
   std::vector<Fd> locked;
   for (const char* path : kSharedFiles) {
-    // The length says which descriptor has the request.
+    // The length of the asker's lock encodes the number of the descriptor that holds the request.
     struct flock lock{.l_type = F_RDLCK, .l_start = lock_offset(secret), .l_len = file.get()};
     fcntl(locked.emplace_back(open(path, O_RDONLY | O_CLOEXEC)).get(), F_SETLK, &lock);
   }

@@ -83,7 +83,7 @@ std::optional<std::int64_t> read_tick_offset() {
   return seconds * ticks_per_second() + nanoseconds / tick;
 }
 
-// What a process cannot leave.
+// The boot and the namespaces of this process, which never change while it runs.
 struct Place {
   std::string boot;
   std::uint64_t pid_namespace = kNoNamespace;

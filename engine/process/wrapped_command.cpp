@@ -101,7 +101,8 @@ ChildResult WrappedCommand::run(Companion& companion) {
   const bool has_terminal = static_cast<bool>(open_terminal());
   send(link_.get(), "!", 1, MSG_NOSIGNAL);
   for (;;) {
-    // It is reaped last, since a signal that ended it may still be pending here, and is judged by its entry.
+    // The child is reaped last. A signal that ended it may still be pending here, and judging that needs the
+    // child's entry in /proc.
     siginfo_t change{};
     waitid(P_PID, static_cast<id_t>(pid_), &change, WEXITED | WNOHANG | WNOWAIT);
     pass_on_pending(companion);

@@ -268,7 +268,7 @@ Delivery Cursor::take(std::uint64_t limit, std::optional<Position> to) {
     expire_receipts();
     set_backlog(hold, header_.frontier);
   }
-  // The frontier must never be on disk past a record whose hold is not.
+  // If the cursor's place reached the disk before a failed record's hold did, a crash would skip that record.
   if (!changes_.empty()) save(Durability::kSynced);
 
   Delivery delivery;

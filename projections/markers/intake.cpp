@@ -21,7 +21,8 @@ struct Group {
   std::size_t end;
 };
 
-// At one instant a failure follows a success, so that the success is not the last word by chance.
+// Of files with the same time, failures are read last, so that chance cannot leave a failed task looking
+// done.
 auto order_of(const Entry& entry) {
   return std::tuple(entry.meaning.role != FileRole::kLedgerRow, entry.time, entry.meaning.role,
                     entry.meaning.state, std::string_view(entry.name));

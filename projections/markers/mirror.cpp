@@ -120,7 +120,7 @@ bool is_quiet(const OpenEnding& ending, const Status& status) {
   if (ending.state != TaskState::kDone) return false;
   if (status.position == ending.position)
     return ending.pickup == Pickup::kNone || status.pickup == Pickup::kNone;
-  // Its files must not be the last word on a task that has since failed.
+  // A success gets no files if the task has failed since, or the old system would take it for done.
   const bool is_contradicted = status.state != TaskState::kDone && status.state != TaskState::kRunning &&
                                (status.open.empty() || status.open.back().position < ending.position);
   return ending.pickup == Pickup::kNone && !is_contradicted;

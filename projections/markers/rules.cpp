@@ -19,7 +19,7 @@ namespace {
 constexpr Duration kTick = 10ms;
 // How long before `finish` a script may write the marker for the same ending.
 constexpr Duration kMarkerLead = 1min;
-// How long after the note of its wake a result may still be the one that the note is about.
+// A result that is written up to this long after the old system's wake file still belongs to that wake.
 constexpr Duration kResultLag = 2s;
 
 struct Decision {
@@ -101,7 +101,7 @@ Decision with(Decision decision, std::optional<Moved> moved) {
   return decision;
 }
 
-// The ending that stands in for a result of which only the note of its wake was found.
+// The `unknown` ending that was recorded because the old system's wake file was found without its result.
 const Ending* stand_in(const Task& task) {
   const Ending* latest = task.latest_ending(task.attempt());
   const bool is_one = latest != nullptr && latest->state == TaskState::kUnknown &&
@@ -109,7 +109,8 @@ const Ending* stand_in(const Task& task) {
   return is_one ? latest : nullptr;
 }
 
-// A file that says how the old system dealt with an ending is also the only sign of one that we lack.
+// Decides on a file that says that the old system handled an ending or built its wake. If the log lacks that
+// ending, the file records it.
 Decision decide_sign(const Task& task, const FileReport& file) {
   const bool handled = file.kind == FileKind::kHandled;
   Decision decision{handled ? FileOutcome::kHandled : FileOutcome::kWakeBuilt};

@@ -47,7 +47,8 @@ NextSweep DeathWatch::sweep() {
     if (watched.deadline) timed.push_back(std::move(watched));
   }
 
-  // The order matters. Whatever a process that is gone by now has said is in the log or in this folder.
+  // Probe the processes first, and record saved requests second. In the other order, a process could save its
+  // `finish` and exit in between, and would count as died.
   record_unrecorded(store_, tasks_, *keys_.secrets());
   for (const WatchedAttempt& watched : dead) {
     // The count voids the death if another process was attached since the probe.

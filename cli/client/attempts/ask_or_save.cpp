@@ -34,7 +34,7 @@ template <class Request>
           std::string(trim("The owner records it as soon as it can, and the wake follows. " + cause.hint())));
 }
 
-// A bad value must not cost the ending.
+// A bad --patience earns only a warning, since an error here would lose the ending.
 Duration patience_of(Invocation& call) {
   try {
     return call.positive_duration(kPatienceFlag.name);

@@ -45,7 +45,7 @@ Mapping mapping_of(const Invocation& call) {
     throw Error(Code::kInvalid, "--add-shared is for rows whose ids come from their content",
                 "These rows have ids of their own, so a duplicate is the same event.");
   }
-  // What would spoil every row is refused once.
+  // A flag that would make every row invalid is refused here, once.
   refuse_reserved(Event(Draft{.id = "1",
                               .source = mapping.source.value_or("any"),
                               .type = mapping.type ? mapping.type_prefix + *mapping.type : "any"}));

@@ -12,8 +12,8 @@
 namespace donelog::cli {
 namespace {
 
-// A collector runs as another user, and may read at any moment. It passes over names that do not end in
-// .prom.
+// Prometheus's exporter runs as another user, and may read at any moment. It passes over names that do not
+// end in .prom.
 void publish(const std::string& path, std::string_view text) {
   if (struct stat file{}; stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode))
     throw Error(Code::kInvalid, path + " is not a plain file", "Name one, such as donelog.prom.");
@@ -38,7 +38,7 @@ Exit run(Invocation& call) {
                .call(Purpose::kRead, encode_request(kMetricsRoute, MetricsQuery{is_json})) +
            '\n';
   } catch (const Error&) {
-    // Otherwise a collector would go on serving the last good figures.
+    // Otherwise the exporter would go on serving the last good figures.
     Exposition down(is_json ? Exposition::Format::kJson : Exposition::Format::kText);
     down.add_up(false);
     deliver(down.text());

@@ -64,7 +64,8 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
                  : std::ranges::count(status.earlier, running.attempt, &EarlierAttempt::attempt) == 0;
     };
     if (std::ranges::all_of(page.tasks, has_ended)) return false;
-    // The companion stands for those that they start in turn.
+    // The companion lives until the processes that these start in turn are gone too, so it is attached for
+    // them.
     ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(companion.pid())});
     for (const ProcessEntry& process : launched) {
       ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(process.pid)});

@@ -99,7 +99,7 @@ void check_privacy(Checkup& checkup, const struct stat& folder) {
     for (const std::string_view name : kTrusted) look(name, kOthersWrite);
   }
   if (open.empty()) return checkup.pass("permissions", "The store is yours alone.");
-  // Closing /tmp would break the machine.
+  // Never advise making a shared folder such as /tmp private, which would break other programs.
   if ((folder.st_mode & S_ISVTX) != 0) {
     return checkup.fail("permissions", checkup.store() + " is a folder for all users.",
                         "Give the store one of its own",

@@ -8,7 +8,7 @@
 
 namespace donelog::cli {
 
-// The watcher that pickup's flags ask for, or null without --watch. `clock` must outlive it.
+// The reader of marker files that pickup's flags ask for, or null without --watch. `clock` must outlive it.
 std::unique_ptr<MarkerFeed> marker_feed_of(Invocation& call, const Clock& clock, VerdictSink sink,
                                            std::function<void(const Error&)> on_trouble);
 

@@ -24,7 +24,7 @@ void answer_delivery(http::Call& call, const Delivery& delivery) {
   set_json(call.response, json::Object().add_all(json::View(head)).add("records", records).text());
 }
 
-// Otherwise a handler would act on records that the cursor could never move past.
+// A backup cannot be written, so a handler would act on records that its cursor could never move past.
 void refuse_backup(const Backend& backend) {
   if (!backend.store.is_read_only()) return;
   throw Error(Code::kUnavailable, "the store is a backup, which is only read, so no cursor can move in it",

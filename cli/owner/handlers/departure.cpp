@@ -18,7 +18,7 @@ void Departure::request(Reason reason) {
 
 void Departure::end_wait() const {
   if (reason_ == Reason::kStopped) throw Error(Code::kStopped, "the owner was stopped");
-  // A follower that went on would create the store anew.
+  // Followers are told to stop when the store is gone, or they would create it anew.
   if (reason_ == Reason::kDisplaced) throw Error(Code::kStopped, "the store was removed or replaced");
   throw http::Refusal(503, "the owner is leaving");
 }

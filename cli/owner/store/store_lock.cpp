@@ -27,7 +27,7 @@ constexpr Duration kLockWait = 5s;
 constexpr auto kNames = std::to_array<std::string_view>(
     {"db", "head", "unrecorded", "spare", kStagingFolder, kBackupMark, kSigningKeyFile, kVerifierKeyFile});
 
-// It adds no right, so what was made read-only stays so.
+// This only removes permissions, so what was made read-only stays so.
 void make_private(const fs::path& path) {
   std::error_code ignored;
   fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove, ignored);

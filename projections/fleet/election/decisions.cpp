@@ -108,7 +108,8 @@ std::optional<FleetFact> decide(const Transaction& transaction, const Join& join
   if (join.dry_run || (own.machine == machine && !own.has_left)) return std::nullopt;
   writers.pop_back();
   FleetFact joined{.step = FleetStep::kJoined, .fleet = join.fleet, .machine = machine, .earlier = writers};
-  // Not on leaving, since the wakes that it sent meanwhile must precede this.
+  // A store yields when it joins again, not when it leaves: the wakes that it sent in between must precede
+  // the yield in its log.
   if (own.has_left && own.may_be_sending()) joined.term = own.highest_term;
   return joined;
 }

@@ -14,11 +14,11 @@ std::optional<FleetFact> decide(const Transaction& transaction, const Join& join
 std::optional<FleetFact> decide(const Transaction& transaction, const ChooseSender& choice);
 std::optional<FleetFact> decide_leave(const Transaction& transaction);
 
-// For a store whose relay has read back its record at `through`: that its claim begins, or gives way to a
-// rival.
+// Once the relay has read back this store's record at `through`, the store's claim either begins or gives way
+// to a rival's.
 std::optional<FleetFact> decide_claim(const FleetState& state, Position through);
 
-// That the store gives up its term, if another has taken its place.
+// The store gives up its term if another machine has taken over the sending.
 std::optional<FleetFact> decide_yield(const FleetState& state);
 
 // For a store that begins to send, though another's last wakes are unknown. Of the debts that are `chosen`,

@@ -44,7 +44,7 @@ std::optional<FleetFact> to_fleet_fact(const Record& record) {
     fact.time = parse_rfc3339(event["time"].string()).value_or(Time{});
     return fact;
   } catch (const Error& error) {
-    // Passing over it could leave two machines sending.
+    // Skipping a fleet event that cannot be read could leave two machines sending.
     throw Error(Code::kDamaged,
                 fmt::format("the fleet event at position {} cannot be read: {}", number(record.position()),
                             error.what()),

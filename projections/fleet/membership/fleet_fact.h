@@ -50,7 +50,7 @@ std::optional<FleetFact> to_fleet_fact(const Record& record);
 // The id of the store that a writer or a source belongs to.
 std::string store_of(std::string_view writer);
 
-// For those who read the log, and no projection.
+// The names of a fleet's machines, for a reader of the log that uses no projection.
 class MachineNames {
  public:
   explicit MachineNames(Log& log);

@@ -119,7 +119,7 @@ FleetState::FleetState(const State& state, std::string writer)
   if (in_fleet()) sending_writer_ = choose();
 }
 
-// A restored store stands as it did before, until it joins or leaves.
+// A restored store keeps the membership that it had before, until it joins or leaves.
 WriterState FleetState::latest_own_state() const {
   if (!own_state().machine.empty() || own_state().has_left) return own_state();
   const std::vector<WriterState> earlier = writers(source_of(writer_));
@@ -134,7 +134,8 @@ std::string FleetState::choose() const {
   return choices_.size() == 1 && descends_from_a_claim(choices_[0]) ? choices_[0].writer : std::string();
 }
 
-// Each hand-over follows its giver's wakes. So with all of them here, so is every earlier sender's last wake.
+// A machine records a hand-over after its last wake. So once every hand-over has arrived, so has every
+// earlier machine's last wake.
 bool FleetState::descends_from_a_claim(Choice choice) const {
   for (std::uint64_t term = term_; !choice.giver.empty(); --term) {
     const std::vector<Choice> before = choices_of(term - 1);

@@ -27,7 +27,8 @@ struct Waypoint {
 };
 BOOST_DESCRIBE_STRUCT(Waypoint, (), (mark, seen))
 
-// It is written lazily. What a power cut takes back is read again, and nothing is published before that.
+// This state is not synced. What a power cut takes back is read from the stream again before anything is
+// published.
 struct Book {
   std::vector<Waypoint> trail;  // Oldest first.
   Spans seen;                   // The records that are in the stream, or are not to go there.
@@ -207,7 +208,7 @@ Received LocalEndpoint::receive(const InboundBatch& arrivals) {
     admitted.present.insert(admitted.present.end(), message.own.begin(), message.own.end());
     if (!arrivals.after) changes[key_of(kDue, sequence)].reset();
     if (message.refills) {
-      // The loss was noticed, and is being made good.
+      // The relay has noticed that the stream lost messages, and is publishing them again.
       const std::string from = key_of(kInCursor, *message.refills + 1);
       std::erase_if(changes, [&](const auto& c) { return c.first > from && c.first.ends_with(kLostSuffix); });
       erase_after(state_, kInCursor, *message.refills, changes, kLostSuffix);

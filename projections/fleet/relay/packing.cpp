@@ -49,7 +49,7 @@ class Packer {
     const std::string_view text = record.event().text();
     try {
       std::string event = record.is_stub() ? as_abridged(text) : std::string(text);
-      // The record may be older than the key.
+      // The record may hold a key that was sealed only after it was written.
       if (!secrets_.empty()) event = without_keys(Event(std::move(event)), secrets_).text();
       items_.push_back({record.position(), std::move(event)});
     } catch (const Error& error) {

@@ -18,7 +18,7 @@ using Steady = std::chrono::steady_clock;
 
 constexpr Duration kFirstPause = 100ms;
 constexpr Duration kLongestPause = 2s;
-// It grows with failures in a row, or a slow link would never carry a large message.
+// The time allowed grows with failures in a row, or a slow link would never carry a large message.
 constexpr Duration kFirstPatience = 3s;
 constexpr unsigned kFailuresToDouble = 4;
 constexpr unsigned kMostDoublings = 4;
@@ -63,7 +63,7 @@ class Lookout {
   std::jthread thread_;
 };
 
-// What outlasts a failure.
+// The state that is kept from one connection to the next.
 struct Run {
   const Relay& relay;
   Lookout lookout;
@@ -75,7 +75,8 @@ struct Run {
   }
 };
 
-// From one connection to the next failure. It takes nothing on trust from the one before.
+// The work from one connection to the next failure. It checks the stream afresh, since that may have changed
+// in between.
 class Session {
  public:
   explicit Session(Run& run) : run_(run), relay_(run.relay), reader_(relay_.stream, find_place()) {

@@ -45,7 +45,7 @@ class Stream {
   // Blocks until there is something to tell, a ring or the timeout. A message may come twice.
   // It may tell the consumer that the store has all that earlier calls gave.
   virtual Reading next(Duration timeout) = 0;
-  // Tells it so now.
+  // Tells the consumer now that the store has all that `next` gave.
   virtual void acknowledge() = 0;
   // Ends the current wait in `next`, or else the next one.
   virtual void ring() = 0;

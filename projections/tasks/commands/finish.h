@@ -24,7 +24,7 @@ struct Finish {
   std::optional<Attempt> attempt;  // None means the latest.
   bool wake = true;
   std::string schedule_id;  // From a context file. It counts if the attempt's start had none.
-  // When it was asked for, if that was not now. The latest attempt is that of then.
+  // When a saved request was first made. It then ends the attempt that was the latest at that time.
   std::optional<Time> time;
   // Set if `attempt` came from the variables of a `run` that is gone. The caller may then be working on a
   // newer attempt, so while one runs, the ending is never a repeat.

@@ -100,7 +100,7 @@ void Transaction::add(const std::string& task_id, Change change) {
 void Transaction::add_fact(const std::string& task_id, Change change) {
   const std::uint64_t clock = task(task_id).clock + 1;
   const Time time = time_of(change, facts_.empty() ? nullptr : &facts_.back(), now_);
-  // Until it is appended, a position that sorts as its own will.
+  // The fact has no position until it is appended, so it gets one that sorts the same way.
   const Position position = log_.head() + facts_.size() + 1;
   Fact& fact = facts_.emplace_back(
       Fact{ref_in_request(writer(), id_, facts_.size()), task_id, clock, time, position, std::move(change)});

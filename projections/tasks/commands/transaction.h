@@ -50,7 +50,7 @@ class Transaction {
   void add(const std::string& task, Change change);
   void add(const std::string& task, std::vector<Change> changes);
 
-  // For a request whose facts turn out to be another's.
+  // The error for a request whose id was used by a different request before.
   Error reused() const;
 
  private:

@@ -21,7 +21,8 @@ std::string terminal_state_of(TaskState state) {
 
 // Where the debt of an ending that is to wake nobody stands.
 Pickup without_wake(TaskState state, const Run* run) {
-  // Nobody chose that the end of a chain be quiet, so even its success must be seen.
+  // A run that was silenced to stop a chain of wakes did not ask for that, so even its success stays in the
+  // inbox.
   const bool ends_chain = run != nullptr && !run->wake && run->chain > 0;
   return state == TaskState::kDone && !ends_chain ? Pickup::kNone : Pickup::kHeld;
 }
@@ -68,7 +69,7 @@ std::vector<Change> as_new(const Task& task, ReportedEnding reported) {
     return reported.pickup != Pickup::kPending && e.attempt == attempt && e.unproven == reported.state &&
            (e.debt.pickup == Pickup::kPending || e.debt.pickup == Pickup::kAdopted);
   };
-  // The old system's wake for the claim was the wake for this ending.
+  // If the old system built a wake for the unproven result, that was the wake for this ending.
   const auto was_woken_for = [&](const Ending& e) {
     return is_borne_out(e) && e.debt.pickup == Pickup::kAdopted;
   };

@@ -11,7 +11,7 @@ namespace {
 // A late repeat from further back than these counts as new, which errs on the side of being seen.
 constexpr std::uint32_t kAttemptsKept = 16;
 constexpr std::size_t kContentsKept = 8;
-// Besides those that the rules need whether they are open or not.
+// The open endings that a task holds besides each attempt's latest. Older ones go to its backlog.
 constexpr std::size_t kOpenEndingsKept = 20;
 
 // The ending that a fact cites, or null if it is closed and forgotten. One from another writer may not have
@@ -175,7 +175,8 @@ bool is_current(const Task& task, std::size_t index) {
          (is_recent(ending.attempt, task.attempt()) && !is_outdated(task.endings, index));
 }
 
-// Returns them. `chosen` is asked about each index, from the last, before any is taken.
+// Removes and returns the chosen endings. `chosen` is asked about each index, from the last, before any is
+// removed.
 std::vector<Ending> take_endings(Task& task, const std::function<bool(std::size_t)>& chosen) {
   std::vector<bool> goes(task.endings.size());
   for (std::size_t index = goes.size(); index-- > 0;) goes[index] = chosen(index);

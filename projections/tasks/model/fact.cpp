@@ -168,7 +168,7 @@ std::optional<Fact> to_fact(const Record& record) {
       is_known = true;
     });
   } catch (const Error& error) {
-    // Passing over it could hide an ending.
+    // Skipping a task event that cannot be read could hide an ending.
     throw Error(
         Code::kDamaged,
         fmt::format("the task event at position {} cannot be read: {}", number(fact.position), error.what()),

@@ -52,7 +52,7 @@ std::uint64_t read_number(std::string_view& in) {
   throw unreadable_task();
 }
 
-// Of things that take at least a byte each.
+// Reads a count of items. Each takes at least a byte, so a count past the bytes that are left is damage.
 std::size_t read_count(std::string_view& in) {
   const std::uint64_t count = read_number(in);
   if (count > in.size()) throw unreadable_task();

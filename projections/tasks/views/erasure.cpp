@@ -10,7 +10,7 @@
 namespace donelog {
 namespace {
 
-// Text that was there stays there as a word, since task state depends on whether it was.
+// Erased text is replaced by a word and not removed, since task state depends on whether there was text.
 void blot(std::string& text) {
   if (!text.empty()) text = "[redacted]";
 }

@@ -57,7 +57,8 @@ class Past::Then final : public TaskList {
 
   void each_in_inbox(std::string_view after, bool skip_adopted, const TaskSink& visit) const override {
     const auto [inbox, is_new] = kept_inbox();
-    // A reader whose walk was dropped between two pages finishes it now, or it might never.
+    // If this query's walk was evicted between two pages, finish it now, or it could be evicted again on
+    // every page.
     const bool may_pause = after.empty() || !is_new;
     const auto goes_on = [&] {
       return !may_pause || visit(after.empty() ? kBeforeEveryInboxKey : after, {});

@@ -10,7 +10,8 @@
 namespace donelog {
 namespace {
 
-// Of a task's backlog, to learn whether its wake must wait for another machine's log.
+// How many endings of a task's backlog are read to learn whether its wake must wait for another machine's
+// log.
 constexpr std::size_t kEndingsLookedAt = 200;
 
 class Planner {

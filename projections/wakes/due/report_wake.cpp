@@ -46,7 +46,8 @@ void carry_out(Transaction& transaction, const WakeReport& report) {
       // Proof that a wake went out may come after it was called uncertain.
       const bool settles = part.step == Step::kUncertain && report.outcome == Outcome::kSent;
       if (part.step != Step::kBuilt && !settles) continue;
-      // The lock that the caller holds says nothing of another machine's runner.
+      // The caller's pickup lock is this machine's, so it does not prove that another machine's runner has
+      // died.
       if (transaction.fleet().knows_fleet() && part.stamp.writer != transaction.writer()) continue;
       for (Moved& built : intents_of(transaction.log(), part)) {
         if (part.stamp.term > 0) built.term = part.stamp.term;

@@ -192,7 +192,7 @@ Sent Runner::settle(const Wake& wake, Sent sent, const Keys& keys) {
   return *found;
 }
 
-// Whoever began it held this store's lock, and we hold it now.
+// The runner that began this wake held the pickup lock. We hold it now, so that runner is gone.
 void Runner::settle_orphan(const Wake& wake, const Persistence& persist) {
   const Sent unknown{.outcome = Outcome::kUncertain,
                      .detail = "its runner ended before it recorded an outcome"};

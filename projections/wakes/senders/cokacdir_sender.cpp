@@ -10,7 +10,7 @@
 namespace donelog {
 namespace {
 
-// Its answers repeat whole prompts.
+// cokacdir's answers repeat whole prompts, so they can be large.
 constexpr std::size_t kMaxAnswerBytes = 16 * 1024 * 1024;
 constexpr int kRustPanic = 101;
 constexpr int kLastPlainStatus = 128;  // Past it, a wrapping shell is reporting a signal.
@@ -48,11 +48,11 @@ CokacdirSender::CokacdirSender(Cokacdir cokacdir, const Clock& clock, Complaint 
     : cokacdir_(std::move(cokacdir)), clock_(clock), on_complaint_(std::move(on_complaint)) {}
 
 Sent CokacdirSender::send(const Wake& /*wake*/, const std::string& prompt, const Keys& keys) {
-  // It takes no offset, and a local time that needs one is ambiguous without it.
+  // cokacdir takes no UTC offset, so a local time that occurs twice would be ambiguous.
   std::string at = format_local_time(clock_.now());
   if (at.size() > std::string_view("2026-07-03 10:02:03").size()) at = "1m";
   const ChildResult result = call({"--cron", prompt, "--at", at}, keys, {"--once"});
-  // The line follows the registration, so it counts however the program ends.
+  // cokacdir prints its ok line after it has registered the run, so the line counts however the program ends.
   if (const auto answer = ok_line(result.out); !answer.is_null()) {
     const std::string id = id_of(answer);
     if (!id.empty()) return {.outcome = Outcome::kSent, .receipt = id};
