@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/store/store.h"
 #include "tests/cli/lifecycle.h"
 
 namespace donelog::testing {
@@ -208,6 +209,26 @@ TEST(Doctor, SetsUpTheUnitAndLingeringOfAStandInForSystemd) {
   clinic.sh("mv run/systemd/donelog-pickup{.service,-once.timer}");
   EXPECT_THAT(clinic.doctor().column("message"),
               Contains("donelog-pickup-once.timer is enabled and active."));
+}
+
+TEST(NewerEvent, MakesDoctorAdviseAnUpgradeAndNoSalvage) {
+  const Sandbox box;
+  box.ok({"finish", "t", "done"});
+  const std::string source = box.ok({"log", "--last", "1"}).row()["event"]["source"].string();
+  box.ok({"stop"});
+  {
+    const SystemClock clock;
+    Store store(box.store(), clock);
+    const Event event(Draft{.id = "newer.1",
+                            .source = source,
+                            .type = "task.acked",
+                            .subject = "t",
+                            .data = {R"({"pickup":"snoozed"})"}});
+    store.log().append({&event, 1}, {});
+  }
+  const Result result = box.run({"doctor"});
+  EXPECT_THAT(result.out, HasSubstr("A newer donelog wrote it"));
+  EXPECT_THAT(result.out, Not(HasSubstr("--salvage")));
 }
 
 }  // namespace

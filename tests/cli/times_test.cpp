@@ -21,9 +21,7 @@ struct Times : ::testing::Test {
     box.write_in_store("pickup.enabled", "enabled\n");
     const Process owner =
         box.spawn({"/usr/bin/faketime", "-m", "-f", setting, binary("donelogd"), "--store", box.store()},
-                  {.env = {{"FAKETIME_DONT_FAKE_MONOTONIC", "1"},
-                           {"NO_FAKE_STAT", "1"},
-                           {"ASAN_OPTIONS", "verify_asan_link_order=0"}}});
+                  {.env = {{"FAKETIME_DONT_FAKE_MONOTONIC", "1"}, {"NO_FAKE_STAT", "1"}}});
     ASSERT_TRUE(eventually([&] { return box.owner().has_value() || !owner.running(); }));
     ASSERT_TRUE(owner.running()) << owner.err();
     sh(script + "; donelog stop");

@@ -30,8 +30,7 @@ struct WakeFaults : LifecycleTest {
                               {.env = {{"FAKETIME_TIMESTAMP_FILE", box / "offset"},
                                        {"FAKETIME_NO_CACHE", "1"},
                                        {"FAKETIME_DONT_FAKE_MONOTONIC", "1"},
-                                       {"NO_FAKE_STAT", "1"},
-                                       {"ASAN_OPTIONS", "verify_asan_link_order=0"}}});
+                                       {"NO_FAKE_STAT", "1"}}});
     EXPECT_TRUE(eventually([&] { return box.owner().has_value(); })) << owner.err();
     return owner;
   }
