@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "cli/client/args/suggestion.h"
 #include "engine/base/error.h"
 #include "engine/base/unicode.h"

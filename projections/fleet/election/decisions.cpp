@@ -33,8 +33,8 @@ void check_machine(const std::string& machine) {
 
 // The writer of the member with this name or store id. Names, like those of hosts, may be in any letter case.
 std::string writer_named(const FleetState& state, const std::string& name) {
-  const auto is_named = [name = lower_case(name)](const WriterState& state) {
-    return lower_case(state.machine) == name || store_of(state.writer) == name;
+  const auto is_named = [name = lower_case(name)](const WriterState& member) {
+    return lower_case(member.machine) == name || store_of(member.writer) == name;
   };
   if (is_named(state.own_state())) return state.own_state().writer;
   std::vector<WriterState> named = state.members();

@@ -1,5 +1,6 @@
 #include "projections/tasks/model/debt.h"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>

@@ -1,5 +1,7 @@
 // The rules as tables: `decide` and `evolve`, with no store and no service.
 
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
