@@ -38,13 +38,13 @@ struct Custom {};
 template <Method kMethod, class Request, class Reply>
 struct Route {
   std::string_view path;  // At most one segment is in braces.
-  // The member of the request that fills that segment, as in `member<&Finish::task>`. Without one, the caller
-  // gives the segment beside the request.
+  // The member of the request that fills that segment, as in `kPathFrom<&Finish::task>`. Without one, the
+  // caller gives the segment beside the request.
   std::string& (*in_path)(Request&) = nullptr;
 };
 
 template <auto kMember>
-inline constexpr auto member = [](auto& request) -> std::string& { return request.*kMember; };
+inline constexpr auto kPathFrom = [](auto& request) -> std::string& { return request.*kMember; };
 
 // The method and the target, with no query or body yet.
 http::Request request_to(std::string_view method, std::string_view path, std::string_view argument);
@@ -66,6 +66,7 @@ void add_parameters(std::string& target, const Request& request) {
 
 // A request with an empty `id` gets one here, before the first try, so that every try has the same.
 template <Method kMethod, class Request, class Reply>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): only some kinds of request have an id to fill in.
 http::Request encode_request(const Route<kMethod, Request, Reply>& route, Request request,
                              std::string_view argument = {}) {
   if constexpr (requires { request.id; }) {

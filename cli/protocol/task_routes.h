@@ -17,11 +17,12 @@
 
 namespace donelog {
 
-inline constexpr Route<kPost, Start, Running> kStartRoute{"/v1/tasks/{task}/start", member<&Start::task>};
-inline constexpr Route<kPost, Attach, Running> kAttachRoute{"/v1/tasks/{task}/attach", member<&Attach::task>};
+inline constexpr Route<kPost, Start, Running> kStartRoute{"/v1/tasks/{task}/start", kPathFrom<&Start::task>};
+inline constexpr Route<kPost, Attach, Running> kAttachRoute{"/v1/tasks/{task}/attach",
+                                                            kPathFrom<&Attach::task>};
 inline constexpr Route<kPost, Finish, Finished> kFinishRoute{"/v1/tasks/{task}/finish",
-                                                             member<&Finish::task>};
-inline constexpr Route<kPost, Exited, Finished> kExitRoute{"/v1/tasks/{task}/exit", member<&Exited::task>};
+                                                             kPathFrom<&Finish::task>};
+inline constexpr Route<kPost, Exited, Finished> kExitRoute{"/v1/tasks/{task}/exit", kPathFrom<&Exited::task>};
 inline constexpr Route<kPost, Acknowledge, std::vector<Acknowledged>> kAcknowledgeRoute{"/v1/acks"};
 inline constexpr Route<kPost, Requeue, std::vector<Requeued>> kRequeueRoute{"/v1/requeues"};
 inline constexpr Route<kPost, Ingest, std::vector<Ingested>> kIngestRoute{"/v1/files"};

@@ -8,7 +8,7 @@ namespace donelog {
 inline constexpr Route<kGet, WakePolicy, DueWakes> kDueWakesRoute{"/v1/agenda"};
 inline constexpr Route<kPost, BeginWake, Wake> kBeginWakeRoute{"/v1/wakes"};
 inline constexpr Route<kPost, WakeReport, Nothing> kReportWakeRoute{"/v1/wakes/{wake}/outcome",
-                                                                    member<&WakeReport::wake>};
+                                                                    kPathFrom<&WakeReport::wake>};
 
 // `owner` must outlive it.
 class RemoteWakes final : public Wakes {

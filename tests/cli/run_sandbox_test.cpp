@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include <fmt/core.h>
+
 #include "engine/process/handover.h"
 #include "projections/tasks/run_identity.h"
 #include "tests/cli/lifecycle.h"
@@ -39,7 +41,8 @@ TEST_F(RunSandbox, GetsItsRealEndingRecordedAndLeavesNoFile) {
        const std::string mounts : {"", "--tmpfs $HOME", "--tmpfs $HOME/store --remount-ro $HOME/store",
                                    "--tmpfs $HOME --dir $HOME/tmp --setenv TMPDIR $HOME/tmp"}) {
     SCOPED_TRACE(mounts);
-    const Result result = box.shell("donelog run t -- " + confined(mounts, finish + " && " + finish));
+    const Result result =
+        box.shell("donelog run t -- " + confined(mounts, fmt::format("{0} && {0}", finish)));
     EXPECT_EQ(result.status, 0) << result;
     EXPECT_THAT(result.column("duplicate"), ElementsAre("false", "true"));
     EXPECT_EQ(status()["attempt"].number(), ++attempt);

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include <fmt/core.h>
+
 #include "engine/process/process_table.h"
 #include "tests/cli/lifecycle.h"
 
@@ -107,7 +109,7 @@ TEST_F(RunSignals, ThatAreIgnoredOrBlockedAreInherited) {
   for (const std::string with :
        {"env ", "env --ignore-signal=PIPE,HUP,CHLD,TSTP --block-signal=TERM,USR2 "}) {
     const std::string show = "grep -E '^Sig(Ign|Blk)' /proc/self/status";
-    EXPECT_EQ(box.shell(with + "donelog run t -- " + show).out, box.shell(with + show).out);
+    EXPECT_EQ(box.shell(fmt::format("{}donelog run t -- {}", with, show)).out, box.shell(with + show).out);
   }
 }
 

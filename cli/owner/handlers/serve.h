@@ -73,7 +73,7 @@ void serve_call(http::Router& router, const Route<kMethod, Request, Reply>& rout
 
 // `handler` takes the request and the call, and returns the reply, or nothing if that is `Nothing`.
 template <Method kMethod, class Request, class Reply, class Handler>
-void serve(http::Router& router, const Route<kMethod, Request, Reply>& route, Handler handler) {
+void serve(http::Router& router, const Route<kMethod, Request, Reply>& route, const Handler& handler) {
   serve_call(router, route, [route, handler](http::Call& call) {
     Reply reply{};
     if constexpr (std::is_same_v<Reply, Nothing>) {

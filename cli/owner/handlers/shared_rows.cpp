@@ -117,7 +117,8 @@ SharedRows settle_shared_rows(LocalLog& log, const SharedRowsRequest& request, c
         return;
       }
       refuse_reserved(copies.emplace_back(copy_of(event, id)));
-      if ((bytes += event.text().size()) >= kCopyBytes) append();
+      bytes += event.text().size();
+      if (bytes >= kCopyBytes) append();
     });
   }
   append();

@@ -119,6 +119,7 @@ std::string render_prompt(const Wake& wake, const std::string& store, const Prom
     return limit.most - std::min(limit.most, limit.size_of(frame.opening + text + frame.closing));
   };
   std::vector<const WakeEnding*> endings;
+  endings.reserve(wake.endings.size());
   for (const WakeEnding& ending : wake.endings) endings.push_back(&ending);
   List list = list_of(endings, kWhole, limit, room_beside(""));
   if (list.endings == endings.size()) return frame.opening + list.text + frame.closing;
