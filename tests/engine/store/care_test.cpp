@@ -20,17 +20,23 @@ using ::testing::HasSubstr;
 
 constexpr std::uint64_t kRecords = 300;
 
-// Every file as it is, and every table unpacked as well.
+// Every file as it is, and every table unpacked as well. An open store may be compacting, so a reading that
+// meets a table which is half written or gone starts again.
 std::string all_bytes_in(const std::string& directory) {
   std::string bytes;
-  for (const auto& entry : fs::recursive_directory_iterator(directory)) {
-    if (entry.is_regular_file()) bytes += contents_of(entry.path());
-    if (entry.path().extension() != ".sst") continue;
-    rocksdb::SstFileReader table({});
-    EXPECT_TRUE(table.Open(entry.path()).ok());
-    const std::unique_ptr<rocksdb::Iterator> row(table.NewIterator({}));
-    for (row->SeekToFirst(); row->Valid(); row->Next()) bytes += row->value().ToStringView();
-  }
+  const auto read_all = [&] {
+    bytes.clear();
+    for (const auto& entry : fs::recursive_directory_iterator(directory)) {
+      if (entry.is_regular_file()) bytes += contents_of(entry.path());
+      if (entry.path().extension() != ".sst") continue;
+      rocksdb::SstFileReader table({});
+      if (!table.Open(entry.path()).ok()) return false;
+      const std::unique_ptr<rocksdb::Iterator> row(table.NewIterator({}));
+      for (row->SeekToFirst(); row->Valid(); row->Next()) bytes += row->value().ToStringView();
+    }
+    return true;
+  };
+  EXPECT_TRUE(eventually(read_all));
   return bytes;
 }
 
