@@ -201,7 +201,7 @@ void fill_sqlite(Words words) {
   check(sqlite3_close(db));
 }
 
-// Each is a start and a finish of the same task.
+// Each is a start and a finish of the same task. The caller counts the endings afterwards.
 void attempts(Words words) {
   Wire wire(Server::kDonelog, words[1]);
   Stopwatch watch;
@@ -210,7 +210,7 @@ void attempts(Words words) {
     for (const std::string& request : {post_request("/v1/tasks/job/start", "{}"),
                                        post_request("/v1/tasks/job/finish", R"({"state":"done"})")}) {
       wire.send(request);
-      wire.receive(1);
+      wire.await("}\n");
     }
     watch.lap(start);
   }
