@@ -21,7 +21,7 @@ donelog_library(render client/render PUBLIC donelog::protocol donelog::terminal 
 donelog_library(attempts client/attempts PUBLIC donelog::args)
 donelog_library(import client/import PUBLIC donelog::args PRIVATE ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE})
 target_include_directories(donelog_import SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-donelog_library(pickup client/pickup PUBLIC donelog::args)
+donelog_library(pickup client/pickup PUBLIC donelog::args PRIVATE donelog::holdups)
 donelog_library(doctor client/doctor PUBLIC donelog::pickup donelog::render)
 donelog_library(commands client/commands PUBLIC donelog::help donelog::attempts donelog::import donelog::doctor)
 # Commands register themselves, so nothing refers to them, and the linker would leave them out.

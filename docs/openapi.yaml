@@ -586,6 +586,9 @@ paths:
         - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 1000}}
         - {name: endings, in: query, schema: {type: integer, minimum: 0}, description: 'Of each task, list only the oldest so many open endings and the newest few'}
         - {name: as_of, in: query, schema: {type: string}, description: 'Answer as the log stood at this position or time. For later pages, give `head`'}
+        - {name: team, in: query, schema: {type: array, items: {type: string}}, description: 'Only these teams'', in any letter case'}
+        - {name: group, in: query, schema: {type: string}, description: Only the members of this fan-out}
+        - {name: brief, in: query, schema: {type: boolean}, description: 'Leave out titles, directories, data and output'}
       responses:
         '200':
           description: One page
@@ -599,6 +602,7 @@ paths:
                   missing: {type: array, items: {type: string}, description: Named tasks that the log does not know}
                   next: {type: [string, 'null'], description: The `after` of the next page. Even an empty page may have one}
                   head: {$ref: '#/components/schemas/Position'}
+                  has_schedules: {type: boolean, description: Some dispatch has had a schedule id}
         '400': {$ref: '#/components/responses/Invalid'}
         default: {$ref: '#/components/responses/Failure'}
 
@@ -641,6 +645,8 @@ paths:
       operationId: summary
       tags: [tasks]
       summary: The inbox in counts
+      parameters:
+        - {name: team, in: query, schema: {type: array, items: {type: string}}, description: 'Only these teams'', in any letter case'}
       responses:
         '200':
           description: The counts
@@ -658,6 +664,7 @@ paths:
                   retry_at: {oneOf: [{$ref: '#/components/schemas/Time'}, {type: 'null'}], description: The end of the backoff that failed wakes share}
                   role: {$ref: '#/components/schemas/Role'}
                   head: {$ref: '#/components/schemas/Position'}
+                  has_schedules: {type: boolean, description: Some dispatch has had a schedule id}
         '400': {$ref: '#/components/responses/Invalid'}
         default: {$ref: '#/components/responses/Failure'}
 
@@ -684,6 +691,13 @@ paths:
                 deadline: {$ref: '#/components/schemas/Duration', description: From now}
                 wake: {type: boolean, default: true, description: 'If not, no ending of the attempt wakes anybody'}
                 chain: {type: integer, minimum: 0, description: 'For a run of the sender itself, one more than the `chain` of its wake'}
+                group: {type: string, description: Its fan-out}
+                idle: {$ref: '#/components/schemas/Duration', description: The silence that raises an alert}
+                title: {type: string}
+                directory: {type: string}
+                log: {type: string, description: The absolute path of a file that the executor prints to}
+                masks: {type: string, description: 'Hashes of the executor''s secrets, to mask in its output. They are not recorded'}
+                is_run: {type: boolean, description: 'Its process is `donelog run`'}
       responses:
         '200':
           description: The attempt
@@ -713,6 +727,8 @@ paths:
                 task: {$ref: '#/components/schemas/Name', description: As in the path}
                 attempt: {type: integer, minimum: 0, description: 'By default, the latest'}
                 process: {$ref: '#/components/schemas/Process'}
+                launched: {type: boolean, description: 'By `donelog run`, so that a cancellation ends it'}
+                masks: {type: string, description: 'Hashes of the executor''s secrets, to mask in its output. They are not recorded'}
       responses:
         '200':
           description: The attempt
@@ -782,12 +798,164 @@ paths:
                 schedule_id: {type: string, description: It counts if the attempt's start had none}
                 time: {$ref: '#/components/schemas/Time', description: 'When it was asked for, if not now'}
                 outlived_run: {type: boolean, description: '`attempt` is that of a `run` that is gone. While a newer attempt runs, the ending is no repeat'}
+                team: {type: string, description: It counts if the start named none}
+                directory: {type: string, description: It counts if there was no start}
+                masks: {type: string, description: 'Hashes of the executor''s secrets, to mask in its output. They are not recorded'}
       responses:
         '200':
           description: Synced to disk
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Finished'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/tasks/{task}/beat:
+    post:
+      operationId: beat
+      tags: [tasks]
+      summary: 'Give a sign of life, which is not recorded'
+      parameters:
+        - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                id: {$ref: '#/components/schemas/RequestId'}
+                task: {$ref: '#/components/schemas/Name', description: As in the path}
+                attempt: {type: integer, minimum: 0, description: 'By default, the latest'}
+      responses:
+        '200':
+          description: The attempt
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Heard'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/tasks/{task}/cancel:
+    post:
+      operationId: cancel
+      tags: [tasks]
+      summary: End an attempt as cancelled. The caller ends its processes
+      parameters:
+        - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                id: {$ref: '#/components/schemas/RequestId'}
+                task: {$ref: '#/components/schemas/Name', description: As in the path}
+                attempt: {type: integer, minimum: 0, description: 'By default, the latest'}
+                reason: {type: string}
+                wake: {type: boolean, default: true}
+      responses:
+        '200':
+          description: A duplicate if it was cancelled before
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Cancelled'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/tasks/{task}/reopen:
+    post:
+      operationId: reopen
+      tags: [tasks]
+      summary: Open a new debt for a closed ending
+      parameters:
+        - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [position]
+              properties:
+                id: {$ref: '#/components/schemas/RequestId'}
+                task: {$ref: '#/components/schemas/Name', description: As in the path}
+                position: {$ref: '#/components/schemas/Position'}
+                executor: {type: string, description: 'The task that the caller is working on, which is refused'}
+      responses:
+        '200':
+          description: A duplicate if it is open
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/OpenAgain'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/expectations:
+    post:
+      operationId: expect
+      tags: [tasks]
+      summary: Record that tasks should start
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [tasks]
+              properties:
+                id: {$ref: '#/components/schemas/RequestId'}
+                tasks: {type: array, items: {$ref: '#/components/schemas/Name'}}
+                within: {$ref: '#/components/schemas/Duration', description: 'After this, one that has not started raises an alert'}
+                team: {type: string}
+                group: {type: string}
+      responses:
+        '200':
+          description: One for each task
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/Expected'}}
+        '400': {$ref: '#/components/responses/Invalid'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/activity:
+    get:
+      operationId: activity
+      tags: [tasks]
+      summary: 'Starts, endings and wakes by when they happened, which `stats` sums up'
+      parameters:
+        - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}}
+        - {name: until, in: query, schema: {$ref: '#/components/schemas/Time'}}
+        - {name: after, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: One page
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ActivityPage'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/neglect:
+    get:
+      operationId: neglect
+      tags: [tasks]
+      summary: The tasks with an ending that has been open too long
+      responses:
+        '200':
+          description: One for each collector in the settings
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/Neglect'}}
         '400': {$ref: '#/components/responses/Invalid'}
         default: {$ref: '#/components/responses/Failure'}
 
@@ -811,6 +979,9 @@ paths:
                 wake: {type: string}
                 adopted: {type: boolean, description: 'Of up to 1,000 tasks. Ask again until the answer is empty'}
                 executor: {type: string, description: 'The task that the caller is working on, which is refused'}
+                teams: {type: array, items: {type: string}, description: Only their endings}
+                by: {type: string, description: Who acknowledges}
+                note: {type: string}
       responses:
         '200':
           description: One for each task
@@ -978,6 +1149,10 @@ paths:
         - {name: wakes_per_hour, in: query, schema: {type: integer, minimum: 0, default: 60}, description: 0 means no limit}
         - {name: remind, in: query, schema: {$ref: '#/components/schemas/Duration', default: 1h}, description: 0s means never}
         - {name: executor, in: query, schema: {type: string}, description: The task that the runner is working on}
+        - {name: collector, in: query, schema: {type: string}}
+        - {name: collectors, in: query, schema: {type: string}, description: 'As in a policy, in JSON'}
+        - {name: gather, in: query, schema: {$ref: '#/components/schemas/Duration'}}
+        - {name: in_flight, in: query, schema: {type: integer, minimum: 0}}
       responses:
         '200':
           description: 'Its wakes list their tasks, but not yet their endings'
@@ -992,6 +1167,7 @@ paths:
                   capped: {type: array, items: {type: string}, description: 'Tasks that are due, but past the hourly cap'}
                   executor_is_due: {type: boolean}
                   backed_off: {type: boolean, description: 'Failed wakes are held back, so a wake that goes out may make more due'}
+                  held: {type: array, items: {$ref: '#/components/schemas/HeldTasks'}}
                   role: {$ref: '#/components/schemas/Role'}
                   withheld:
                     description: Tasks that are due, and whose wakes this store must not send now
@@ -1067,6 +1243,30 @@ paths:
               schema: {$ref: '#/components/schemas/Empty'}
         '400': {$ref: '#/components/responses/Invalid'}
         '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/holds:
+    post:
+      operationId: hold
+      tags: [runner]
+      summary: 'Record why wakes were held back, once for each cause'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                id: {$ref: '#/components/schemas/RequestId'}
+                held: {type: array, items: {$ref: '#/components/schemas/HeldTasks'}}
+      responses:
+        '200':
+          description: Recorded
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Empty'}
+        '400': {$ref: '#/components/responses/Invalid'}
         default: {$ref: '#/components/responses/Failure'}
 
   /metrics:
@@ -1147,6 +1347,7 @@ paths:
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}}
         - {name: until, in: query, schema: {$ref: '#/components/schemas/Time'}}
         - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: On the exceptions of each kind that are listed}
+        - {name: team, in: query, schema: {type: array, items: {type: string}}, description: 'Only these teams'', in any letter case'}
       responses:
         '200':
           description: Long work, in lines
@@ -1157,6 +1358,30 @@ paths:
                   - {$ref: '#/components/schemas/ProgressLine'}
                   - {type: object, required: [row], properties: {row: {$ref: '#/components/schemas/Exception'}}}
                   - {type: object, required: [result], properties: {result: {$ref: '#/components/schemas/Audit'}}}
+                  - {$ref: '#/components/schemas/Error'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/comparison:
+    get:
+      operationId: compare
+      tags: [care]
+      summary: 'Sort endings by whether `finish` and the old system''s files saw them'
+      parameters:
+        - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}}
+        - {name: until, in: query, schema: {$ref: '#/components/schemas/Time'}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: On the endings of each kind that are listed}
+        - {name: team, in: query, schema: {type: array, items: {type: string}}, description: 'Only these teams'', in any letter case'}
+      responses:
+        '200':
+          description: 'Long work, in lines'
+          content:
+            application/x-ndjson:
+              schema:
+                oneOf:
+                  - {$ref: '#/components/schemas/ProgressLine'}
+                  - {type: object, required: [row], properties: {row: {$ref: '#/components/schemas/ComparedEnding'}}}
+                  - {type: object, required: [result], properties: {result: {$ref: '#/components/schemas/Comparison'}}}
                   - {$ref: '#/components/schemas/Error'}
         '400': {$ref: '#/components/responses/Invalid'}
         default: {$ref: '#/components/responses/Failure'}
@@ -1477,7 +1702,8 @@ components:
         failures: {type: integer, minimum: 0}
         time: {$ref: '#/components/schemas/Time'}
         error: {type: string}
-    State: {enum: [running, done, failed, blocked, escalated, died, unknown]}
+    State: {enum: [running, done, failed, blocked, escalated, died, unknown, cancelled, expected]}
+    Alert: {enum: [overdue, idle, not_started, null], description: Set for an open ending whose state is `running`}
     Pickup: {enum: [owed, built, sent, uncertain, parked, pending, quarantined, adopted, held, acked, none]}
     CallbackContext: {enum: [dispatched_marker, fallback_schedule_id, unresolved_fail_closed]}
     Status:
@@ -1499,6 +1725,13 @@ components:
         machine: {type: [string, 'null'], description: 'In a fleet, where the state was set'}
         open_count: {type: integer, minimum: 0, description: 'All open endings, listed or not'}
         earlier: {type: array, items: {$ref: '#/components/schemas/EarlierAttempt'}}
+        title: {type: string}
+        directory: {type: string}
+        duration: {type: [number, 'null'], description: In seconds}
+        data: {}
+        output: {oneOf: [{$ref: '#/components/schemas/Output'}, {type: 'null'}]}
+        group: {type: string}
+        idle: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}]}
     EarlierAttempt:
       type: object
       description: It has a process and no ending, though a later attempt has started
@@ -1514,7 +1747,7 @@ components:
       required: [attempt, state, reason, report, position, time, pickup, wake, failures, retry_at, callback_context, from_file]
       properties:
         attempt: {type: integer, minimum: 0}
-        state: {$ref: '#/components/schemas/State', description: '`running` for a missed deadline, and `unknown` for a quarantined file'}
+        state: {$ref: '#/components/schemas/State', description: '`running` for an alert, and `unknown` for a quarantined file'}
         reason: {type: string}
         report: {type: [string, 'null']}
         position: {$ref: '#/components/schemas/Position'}
@@ -1527,6 +1760,19 @@ components:
         from_file: {type: boolean}
         machine: {type: [string, 'null'], description: 'In a fleet, where it ended'}
         awaits: {type: [string, 'null'], description: 'A machine that may have sent its wake, and whose log is awaited'}
+        team: {type: string}
+        title: {type: string}
+        directory: {type: string}
+        duration: {type: [number, 'null'], description: In seconds}
+        data: {}
+        output: {oneOf: [{$ref: '#/components/schemas/Output'}, {type: 'null'}]}
+        group: {type: string}
+        alert: {$ref: '#/components/schemas/Alert'}
+        collector: {type: [string, 'null'], description: Of its newest wake}
+        escalated: {type: array, items: {type: string}, description: 'The collectors whose escalation went out, or may have'}
+        waits_for_group: {type: boolean}
+        reopened: {type: boolean}
+        held: {type: array, items: {type: string}, description: The causes for which its wake has been held back}
     Role:
       description: A store's part in the sending of its fleet's wakes. Null outside a fleet
       type: [object, 'null']
@@ -1586,7 +1832,8 @@ components:
       required: [task]
       properties:
         task: {$ref: '#/components/schemas/Name'}
-        through: {$ref: '#/components/schemas/Position', description: Needed if the task has several open endings}
+        through: {$ref: '#/components/schemas/Position', description: This or `only` is needed if the task has several open endings}
+        only: {type: array, items: {$ref: '#/components/schemas/Position'}, description: Exactly these endings}
     Acknowledged:
       type: object
       required: [task, duplicate, open]
@@ -1620,6 +1867,7 @@ components:
         wake: {type: boolean, default: true}
         callback_context: {$ref: '#/components/schemas/CallbackContext'}
         proof: {enum: [not_needed, pending, passed, failed], default: not_needed}
+        team: {type: string}
     Ingested:
       type: object
       required: [outcome, pickup, state]
@@ -1627,6 +1875,7 @@ components:
         outcome: {enum: [seen, owed, adopted, no_wake, repeat, stale, handled, wake_built, in_ledger, pending, quarantined]}
         pickup: {$ref: '#/components/schemas/Pickup'}
         state: {$ref: '#/components/schemas/State'}
+        team: {type: string}
     Policy:
       type: object
       additionalProperties: false
@@ -1636,6 +1885,10 @@ components:
         wakes_per_hour: {type: integer, minimum: 0, default: 60, description: 0 means no limit}
         remind: {$ref: '#/components/schemas/Duration', default: 1h, description: 0s means never}
         executor: {type: string, description: The task that the runner is working on}
+        collector: {type: string, default: pickup}
+        collectors: {type: array, items: {$ref: '#/components/schemas/Collector'}, description: 'All of them. In a query, as JSON'}
+        gather: {$ref: '#/components/schemas/Duration'}
+        in_flight: {type: integer, minimum: 0, description: 0 means no limit}
     Wake:
       type: object
       required: [id, reminder, failures, tasks, endings]
@@ -1647,6 +1900,10 @@ components:
         endings: {type: array, items: {$ref: '#/components/schemas/WakeEnding'}}
         replaces: {type: array, items: {type: string}, description: The failed wakes whose endings it takes over}
         chain: {type: integer, minimum: 0, description: The least `chain` of the attempts that it is about}
+        collector: {type: string}
+        escalation: {type: boolean}
+        groups: {type: array, items: {type: string}, description: The fan-outs whose successes may go with it}
+        has_schedules: {type: boolean, description: Some dispatch has had a schedule id}
     WakeEnding:
       type: object
       required: [task, attempt, state, reason, report, position, callback_context]
@@ -1659,6 +1916,109 @@ components:
         position: {$ref: '#/components/schemas/Position'}
         callback_context: {$ref: '#/components/schemas/CallbackContext'}
         machine: {type: [string, 'null'], description: 'In a fleet, where it ended'}
+        team: {type: string}
+        title: {type: string}
+        directory: {type: string}
+        duration: {type: [number, 'null'], description: In seconds}
+        data: {}
+        output: {oneOf: [{$ref: '#/components/schemas/Output'}, {type: 'null'}]}
+        group: {type: string}
+        alert: {$ref: '#/components/schemas/Alert'}
+        reopened: {type: boolean}
+    Output:
+      type: object
+      description: 'The last 4 KiB that the executor printed to each, masked'
+      properties:
+        stdout: {type: string}
+        stderr: {type: string}
+        log: {type: string}
+    Heard:
+      type: object
+      properties:
+        task: {$ref: '#/components/schemas/Name'}
+        attempt: {type: integer, minimum: 0}
+        idle: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}], description: The silence that would now raise an alert}
+    Expected:
+      type: object
+      properties:
+        task: {$ref: '#/components/schemas/Name'}
+        attempt: {type: integer, minimum: 0}
+        running: {type: boolean, description: It has started already}
+    OpenAgain:
+      type: object
+      properties:
+        task: {$ref: '#/components/schemas/Name'}
+        position: {$ref: '#/components/schemas/Position', description: Of the debt that is now open}
+        duplicate: {type: boolean}
+    Cancelled:
+      type: object
+      properties:
+        task: {$ref: '#/components/schemas/Name'}
+        attempt: {type: integer, minimum: 0}
+        state: {$ref: '#/components/schemas/State'}
+        position: {$ref: '#/components/schemas/Position'}
+        duplicate: {type: boolean}
+        processes: {type: array, items: {$ref: '#/components/schemas/CancelledProcess'}}
+        others: {type: array, items: {$ref: '#/components/schemas/Process'}, description: Those of other live attempts}
+    CancelledProcess:
+      type: object
+      properties:
+        process: {$ref: '#/components/schemas/Process'}
+        launched: {type: boolean}
+        shared_with: {type: [string, 'null'], description: The task of another live attempt that has it}
+    Collector:
+      type: object
+      properties:
+        name: {type: string}
+        teams: {type: array, items: {type: string}}
+        escalate_to: {type: string}
+        escalate_after: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}]}
+        remind: {$ref: '#/components/schemas/Duration'}
+    HeldTasks:
+      type: object
+      properties:
+        cause: {enum: [sending_off, key_missing, key_refused, capped, gathering, in_flight, group]}
+        detail: {type: string}
+        tasks: {type: array, items: {$ref: '#/components/schemas/Name'}}
+    Neglect:
+      type: object
+      properties:
+        collector: {type: string}
+        limit: {$ref: '#/components/schemas/Duration'}
+        tasks: {type: integer, minimum: 0}
+        oldest: {type: [string, 'null']}
+        since: {oneOf: [{$ref: '#/components/schemas/Time'}, {type: 'null'}]}
+    ActivityPage:
+      type: object
+      properties:
+        rows: {type: array, items: {$ref: '#/components/schemas/Activity'}}
+        next: {type: [string, 'null'], description: The `after` of the next page}
+    Activity:
+      type: object
+      properties:
+        time: {$ref: '#/components/schemas/Time'}
+        task: {$ref: '#/components/schemas/Name'}
+        team: {type: string}
+        begins: {type: [integer, 'null'], description: The attempt that it begins}
+        state: {oneOf: [{$ref: '#/components/schemas/State'}, {type: 'null'}], description: Of an ending}
+        duration: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}]}
+        wake: {type: string, description: 'That went out, or may have'}
+        unread: {type: 'null'}
+    ComparedEnding:
+      type: object
+      properties:
+        kind: {enum: [both, only_file, only_finish, missed]}
+        task: {$ref: '#/components/schemas/Name'}
+        position: {$ref: '#/components/schemas/Position'}
+        time: {$ref: '#/components/schemas/Time'}
+        state: {$ref: '#/components/schemas/State'}
+    Comparison:
+      type: object
+      properties:
+        both: {type: integer, minimum: 0}
+        only_file: {type: integer, minimum: 0}
+        only_finish: {type: integer, minimum: 0}
+        missed: {type: integer, minimum: 0}
     ProgressLine:
       description: |
         Long work answers with any number of these and of rows, then one result or an error. A line comes at
@@ -1688,6 +2048,7 @@ components:
         pickup: {oneOf: [{$ref: '#/components/schemas/Pickup'}, {type: 'null'}]}
         wakes: {type: array, items: {$ref: '#/components/schemas/WakeDelivery'}}
         file: {type: [string, 'null']}
+        alert: {$ref: '#/components/schemas/Alert'}
     WakeDelivery:
       type: object
       required: [wake, position, outcome, why]
@@ -1711,6 +2072,7 @@ components:
         delay_to_ack: {oneOf: [{$ref: '#/components/schemas/Delay'}, {type: 'null'}]}
         exception_counts: {type: array, items: {$ref: '#/components/schemas/ExceptionCount'}}
         open: {type: integer, minimum: 0}
+        has_schedules: {type: boolean, description: Some ending in the window had a callback context}
     Moment:
       type: object
       required: [position, recorded]
@@ -1729,12 +2091,16 @@ components:
         died: {type: integer, minimum: 0}
         unknown: {type: integer, minimum: 0}
         adopted: {type: integer, minimum: 0}
+        cancelled: {type: integer, minimum: 0}
     AlertCounts:
       type: object
       required: [overdue, quarantined]
       properties:
         overdue: {type: integer, minimum: 0}
         quarantined: {type: integer, minimum: 0}
+        idle: {type: integer, minimum: 0}
+        not_started: {type: integer, minimum: 0}
+        reopened: {type: integer, minimum: 0}
     WakeCounts:
       type: object
       required: [total, sent, failed, uncertain, in_flight, reminders, retries]
@@ -1746,6 +2112,7 @@ components:
         in_flight: {type: integer, minimum: 0}
         reminders: {type: integer, minimum: 0}
         retries: {type: integer, minimum: 0}
+        escalations: {type: integer, minimum: 0}
     Delay:
       type: object
       required: [endings, median_ms, p99_ms, worst_ms, worst_task, worst_position]

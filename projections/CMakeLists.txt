@@ -1,5 +1,5 @@
 # In the order of docs/design/architecture.md: a folder includes only those above it.
-donelog_library(secrets secrets PUBLIC donelog::log PRIVATE donelog::proof)
+donelog_library(secrets secrets PUBLIC donelog::log PRIVATE donelog::proof donelog::process)
 donelog_library(task_model tasks/model PUBLIC donelog::secrets donelog::process PRIVATE donelog::proof)
 donelog_library(membership fleet/membership PUBLIC donelog::task_model donelog::subscription)
 donelog_library(task_views tasks/views PUBLIC donelog::membership donelog::proof)

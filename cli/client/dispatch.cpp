@@ -37,6 +37,10 @@ void apply_settings(const Command& command, const std::string& store, CommandInp
     if (!command.outlives_bad_settings) throw Error(fault);
     if (command.name != kSettingsChecker) out.warn(fault);
   }
+  for (const Error& fault : settings.collector_faults) {
+    if (command.name == "pickup") throw Error(fault);
+    if (command.name != kSettingsChecker) out.warn(fault);
+  }
 }
 
 Exit refuse_no_command(Output& out) {

@@ -125,8 +125,9 @@ void run_owner(const OwnerOptions& options, const Clock& clock) {
   const http::Limits limits = raise_descriptor_limit();
   StoreLock store_lock(options.directory, options.starter);
   Store store(store_lock.directory(), clock, {.read_only = store_lock.is_read_only()});
-  TaskService tasks(store.log(), store.state(), clock);
   KeyWatch keys(store_lock.directory(), /*may_write=*/!store.is_read_only());
+  const StoreFiles files{store_lock.directory(), keys};
+  TaskService tasks(store.log(), store.state(), clock, &files);
   relay::LocalEndpoint endpoint(
       store.log(), store.state(), clock,
       {[&] { return keys.secrets(); }, [&](const CaughtUp& event) { Membership(tasks).caught_up(event); }});

@@ -12,6 +12,7 @@
 #include "cli/protocol/route.h"
 #include "engine/log/record.h"
 #include "projections/tasks/views/audit/audit_report.h"
+#include "projections/tasks/views/audit/comparison.h"
 
 namespace donelog {
 
@@ -60,5 +61,6 @@ inline constexpr Route<kPost, Nothing, Rebuilt> kRebuildRoute{"/v1/rebuild"};
 inline constexpr Route<kPost, RedactRequest, Redacted> kRedactRoute{"/v1/redactions"};
 inline constexpr Route<kPost, BackupRequest, BackedUp> kBackupRoute{"/v1/backups"};
 inline constexpr Route<kGet, AuditQuery, AuditReport> kAuditRoute{"/v1/audit"};  // Its rows are exceptions.
+inline constexpr Route<kGet, AuditQuery, Comparison> kComparisonRoute{"/v1/comparison"};
 
 }  // namespace donelog

@@ -54,13 +54,17 @@ http::Request request_to(const Route<kMethod, Request, Reply>& route, std::strin
   return request_to(name_of(kMethod), route.path, argument);
 }
 
-// Adds each member that is set as a parameter of the same name.
+// Adds each member that is set as a parameter of the same name, which a list of strings repeats.
 template <class Request>
 void add_parameters(std::string& target, const Request& request) {
   boost::mp11::mp_for_each<json::detail::MembersOf<Request>>([&](auto each) {
-    if (json::detail::is_empty(request.*each.pointer)) return;
-    const std::string text = json::encode(request.*each.pointer);
-    http::add_parameter(target, each.name, text.starts_with('"') ? json::View(text).string() : text);
+    const auto& value = request.*each.pointer;
+    if constexpr (std::is_same_v<decltype(value), const std::vector<std::string>&>) {
+      for (const std::string& text : value) http::add_parameter(target, each.name, text);
+    } else if (!json::detail::is_empty(value)) {
+      const std::string text = json::encode(value, json::Empty::kOmit);
+      http::add_parameter(target, each.name, text.starts_with('"') ? json::View(text).string() : text);
+    }
   });
 }
 

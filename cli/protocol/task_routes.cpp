@@ -22,6 +22,9 @@ StatusPage page_of(Connection& owner, const StatusQuery& query, std::span<const 
   if (!query.after.empty()) add_parameter(target, "after", query.after);
   if (query.as_of) add_parameter(target, "as_of", number(*query.as_of));
   if (query.endings) add_parameter(target, "endings", *query.endings);
+  for (const std::string& team : query.teams) add_parameter(target, "team", team);
+  if (!query.group.empty()) add_parameter(target, "group", query.group);
+  if (query.brief) add_parameter(target, "brief", "true");
   add_parameter(target, "limit", query.limit);
   return json::decode<StatusPage>(json::View(owner.call(Purpose::kRead, request)));
 }

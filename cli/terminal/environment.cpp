@@ -15,6 +15,14 @@
 namespace donelog::cli {
 namespace {
 
+// The run that set DONELOG_ATTEMPT, if it is gone.
+std::optional<RunIdentity> gone_run() {
+  auto run = parse_run_identity(environment(kRunVariable));
+  return run && run->attempt == environment("DONELOG_ATTEMPT") && state_of(*run) == RunState::kGone
+             ? run
+             : std::nullopt;
+}
+
 std::string home() {
   std::string path = environment("HOME");
   if (path.starts_with('/')) return path;
@@ -23,8 +31,7 @@ std::string home() {
 }
 
 std::string working_directory() {
-  std::array<char, PATH_MAX> path{};
-  if (getcwd(path.data(), path.size()) != nullptr) return path.data();
+  if (std::string path = working_directory_if_any(); !path.empty()) return path;
   throw system_error("cannot find the working directory", Code::kInvalid, "Give a path that starts with /.");
 }
 
@@ -36,14 +43,24 @@ std::string environment(const char* name) {
 }
 
 bool attempt_outlived_run() {
-  const auto run = parse_run_identity(environment(kRunVariable));
-  return run && run->attempt == environment("DONELOG_ATTEMPT") && state_of(*run) == RunState::kGone;
+  return gone_run().has_value();
 }
 
 bool variables_outlived_run() {
-  return attempt_outlived_run() &&
-         parse_run_identity(environment(kRunVariable)).value_or(RunIdentity{}).task ==
-             environment("DONELOG_TASK");
+  const auto run = gone_run();
+  return run && run->task == environment("DONELOG_TASK");
+}
+
+std::string user_name() {
+  for (const char* variable : {"USER", "LOGNAME"}) {
+    if (std::string name = environment(variable); !name.empty()) return shorten(printable(name), 64);
+  }
+  return fmt::format("uid {}", getuid());
+}
+
+std::string working_directory_if_any() {
+  std::array<char, PATH_MAX> path{};
+  return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
 }
 
 std::string executor() {

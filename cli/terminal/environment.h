@@ -17,6 +17,12 @@ bool attempt_outlived_run();
 // The task that the caller is working on, from DONELOG_TASK. Empty if there is none, or its `run` is gone.
 std::string executor();
 
+// The login name, or the user's number where no variable gives one.
+std::string user_name();
+
+// Empty if it has been removed.
+std::string working_directory_if_any();
+
 // `path` from the root. `~/` is the home directory, and a relative path starts from `base`, or from the
 // working directory if that is empty. Throws kInvalid if `path` is empty.
 std::string absolute_path(std::string_view path, std::string_view base = {});

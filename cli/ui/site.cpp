@@ -25,9 +25,9 @@ BOOST_DESCRIBE_STRUCT(Retry, (), (name, positions))
 
 struct Target {
   std::string task;
-  Position through{};
+  std::vector<Position> endings;
 };
-BOOST_DESCRIBE_STRUCT(Target, (), (task, through))
+BOOST_DESCRIBE_STRUCT(Target, (), (task, endings))
 
 template <class Body>
 Body body_of(const PageRequest& request) {
@@ -37,10 +37,12 @@ Body body_of(const PageRequest& request) {
 
 std::string acknowledge(PageRequest& request) {
   const auto target = body_of<Target>(request);
-  if (target.through == Position{})
-    throw Error(Code::kInvalid, "an acknowledgement needs the position of the ending that was seen");
+  if (target.endings.empty())
+    throw Error(Code::kInvalid, "an acknowledgement needs the positions of the endings that were seen");
   return json::encode(ask(request.owner, kAcknowledgeRoute,
-                          {.tasks = {{target.task, target.through}}, .executor = cli::executor()})
+                          {.tasks = {{.task = target.task, .only = target.endings}},
+                           .executor = cli::executor(),
+                           .by = cli::user_name() + " on the page"})
                           .at(0));
 }
 

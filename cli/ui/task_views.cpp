@@ -82,7 +82,7 @@ When when_of(PageRequest& request, const http::Parameters& parameters, Position 
 Shown fitted(Status status, const Room& room) {
   Shown shown{std::move(status)};
   const auto fit = [&](std::string& text) { text = printable(shorten(text, room.characters)); };
-  // An acknowledgement clears all endings up to its position, so those that are shown must be the earliest.
+
   std::vector<OpenEnding>& open = shown.status.open;
   std::ranges::sort(open, {}, &OpenEnding::position);
   open.resize(std::min<std::size_t>(open.size(), room.endings));
@@ -103,7 +103,9 @@ std::vector<Shown> show(PageRequest& request, const std::vector<std::string>& ta
   const auto add = [&](std::vector<std::string> some) {
     const auto as_of = when.is_past ? std::optional(when.position) : std::nullopt;
     for (Status& status :
-         ask_status(request.owner, {.tasks = std::move(some), .as_of = as_of, .endings = room.endings}).tasks)
+         ask_status(request.owner,
+                    {.tasks = std::move(some), .as_of = as_of, .endings = room.endings, .brief = true})
+             .tasks)
       shown.push_back(fitted(std::move(status), room));
   };
   try {
@@ -168,13 +170,13 @@ std::string task_view(PageRequest& request) {
   check_task_id(task);
   TaskView view{.when = when_of(request, parameters, request.log.head())};
   for (Shown& shown : show(request, {task}, view.when, kInFull)) view.task = std::move(shown);
+  const Summary summary = ask(request.owner, kSummaryRoute);
   if (view.task) {
     view.holdups = view.when.is_past
                        ? past_holdups(view.task->status, request.store, view.when.time)
-                       : holdups_of(view.task->status, circumstances_of(request.store, request.now,
-                                                                        ask(request.owner, kSummaryRoute)));
+                       : holdups_of(view.task->status, circumstances_of(request.store, request.now, summary));
   }
-  view.history = history_of(request.log, task, view.when.position);
+  view.history = history_of(request.log, task, summary.has_schedules, view.when.position);
   for_each_record(
       request.log, {.filter = {task}, .to = view.when.position, .last = kRecords}, [&](const Record& record) {
         const std::string line = request.secrets.mask_json(record.line());

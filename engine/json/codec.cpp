@@ -1,5 +1,7 @@
 #include "engine/json/codec.h"
 
+#include <charconv>
+
 #include <fmt/core.h>
 
 #include "engine/base/error.h"
@@ -33,6 +35,10 @@ void write_scalar(std::string& out, std::int64_t value) {
   out += std::to_string(value);
 }
 
+void write_scalar(std::string& out, double value) {
+  out += fmt::format("{}", value);
+}
+
 void write_scalar(std::string& out, const std::string& value) {
   append_string(out, value);
 }
@@ -56,6 +62,11 @@ void write_name(std::string& out, std::string_view name) {
 void read_scalar(View in, std::string_view name, bool& value) {
   if (in.kind() != Kind::kBoolean) refuse_value(name, "true or false");
   value = in.text() == "true";
+}
+
+void read_scalar(View in, std::string_view name, double& value) {
+  const std::string_view text = in.text();
+  if (std::from_chars(text.begin(), text.end(), value).ec != std::errc{}) refuse_value(name, "a number");
 }
 
 void read_scalar(View in, std::string_view name, std::string& value) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // Structs to JSON and back. BOOST_DESCRIBE_STRUCT lists a struct's members, which keep their names. A member
-// is a bool, an integer, a string, an enum, a Time, a Duration, Raw, a described struct, or an optional or a
+// is a bool, a number, a string, an enum, a Time, a Duration, Raw, a described struct, or an optional or a
 // vector of those.
 
 #include <cstdint>
@@ -46,6 +46,7 @@ using MembersOf = boost::describe::describe_members<T, boost::describe::mod_publ
 void write_scalar(std::string& out, bool value);
 void write_scalar(std::string& out, std::uint64_t value);
 void write_scalar(std::string& out, std::int64_t value);
+void write_scalar(std::string& out, double value);
 void write_scalar(std::string& out, const std::string& value);
 void write_scalar(std::string& out, Time value);
 void write_scalar(std::string& out, Duration value);
@@ -53,6 +54,7 @@ void write_scalar(std::string& out, const Raw& value);
 void write_name(std::string& out, std::string_view name);
 
 void read_scalar(View in, std::string_view name, bool& value);
+void read_scalar(View in, std::string_view name, double& value);
 void read_scalar(View in, std::string_view name, std::string& value);
 void read_scalar(View in, std::string_view name, Time& value);
 void read_scalar(View in, std::string_view name, Duration& value);

@@ -11,6 +11,7 @@
 #include <thread>
 #include <tuple>
 
+#include "engine/process/detach.h"
 #include "engine/process/identity.h"
 #include "engine/process/process_table.h"
 
@@ -35,18 +36,6 @@ bool is_stopped(std::int32_t pid) {
 bool becomes_readable(int fd) {
   pollfd source{.fd = fd, .events = POLLIN};
   return poll(&source, 1, kLookMilliseconds) > 0;
-}
-
-// Whoever reads the wrapper's output, or unmounts its directory, must not have to wait for the companion.
-void let_go_of_all_but(int one, int other) {
-  const int null = open("/dev/null", O_RDWR);
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null, fd);
-  const int last = std::max({one, other, STDERR_FILENO});
-  for (int fd = STDERR_FILENO + 1; fd < last; ++fd) {
-    if (fd != one && fd != other) close(fd);
-  }
-  closefrom(last + 1);
-  std::ignore = chdir("/");
 }
 
 void keep_stops_alike(std::int32_t wrapper, std::int32_t command, bool following) {
@@ -79,7 +68,7 @@ bool answer_questions(int link, std::int32_t wrapper, std::int32_t command) {
 [[noreturn]] void accompany(int link, std::int32_t wrapper, const ProcessId& command,
                             const Companion::Duties& duties) noexcept {
   rename_process(kName);
-  let_go_of_all_but(link, duties.kept_descriptor);
+  let_go_of_all_but(std::array{link, duties.kept_descriptor});
   std::thread([&] {
     for (;; std::this_thread::sleep_for(kTick)) duties.each_tick();
   }).detach();

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -82,6 +83,17 @@ std::string sibling_program(const std::string& name) {
                        "Keep " + name + " in the same folder as this program.");
   }
   return path;
+}
+
+void let_go_of_all_but(std::span<const int> kept) {
+  const int null = open("/dev/null", O_RDWR);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null, fd);
+  const int last = std::max(std::ranges::max(kept), STDERR_FILENO);
+  for (int fd = STDERR_FILENO + 1; fd < last; ++fd) {
+    if (std::ranges::count(kept, fd) == 0) close(fd);
+  }
+  closefrom(last + 1);
+  std::ignore = chdir("/");
 }
 
 }  // namespace donelog

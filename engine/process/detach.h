@@ -20,4 +20,8 @@ void close_starter_pipe();
 // The path of a program in the same folder as this one. Throws kUnavailable if it is not there.
 std::string sibling_program(const std::string& name);
 
+// For a forked process that stays behind: gives up its directory and its other descriptors, so that whoever
+// reads its parent's output, or unmounts that directory, need not wait for it.
+void let_go_of_all_but(std::span<const int> kept);
+
 }  // namespace donelog

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <climits>
 #include <ctime>
+#include <map>
 #include <memory>
 #include <set>
 #include <thread>
@@ -22,6 +23,15 @@
 namespace donelog {
 namespace {
 
+std::vector<std::int32_t> all_pids() {
+  std::vector<std::int32_t> pids;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir("/proc"), closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    if (const auto pid = parse_number(entry->d_name)) pids.push_back(static_cast<std::int32_t>(*pid));
+  }
+  return pids;
+}
+
 std::optional<std::string> read_of(std::int32_t pid, std::string_view name) {
   const Fd file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
@@ -32,18 +42,6 @@ std::optional<std::string> read_of(std::int32_t pid, std::string_view name) {
     text.append(block.data(), static_cast<std::size_t>(size));
   }
   return std::nullopt;
-}
-
-// An environment reads as empty while its process is in exec, which is just when a launcher returns.
-std::string environment_of(std::int32_t pid) {
-  constexpr int kTries = 200;
-  for (int tries = 0; tries < kTries; ++tries, std::this_thread::sleep_for(5ms)) {
-    const auto text = read_of(pid, "environ");
-    if (!text || !text->empty()) return text.value_or("");
-    const auto process = find_process(pid);
-    if (!process || !process->may_have_environment) break;
-  }
-  return {};
 }
 
 }  // namespace
@@ -72,20 +70,52 @@ std::optional<ProcessEntry> find_process(std::int32_t pid) {
       .may_have_environment = count(23) > 0 && (count(51) > count(50) || count(26) == 0)};
 }
 
-std::vector<ProcessEntry> processes_with(std::string_view name, std::string_view value) {
-  const std::string wanted = fmt::format("{}={}", name, value);
+// An environment reads as empty while its process is in exec, which is just when a launcher returns.
+std::string environment_of(std::int32_t pid) {
+  constexpr int kTries = 200;
+  for (int tries = 0; tries < kTries; ++tries, std::this_thread::sleep_for(5ms)) {
+    const auto text = read_of(pid, "environ");
+    if (!text || !text->empty()) return text.value_or("");
+    const auto process = find_process(pid);
+    if (!process || !process->may_have_environment) break;
+  }
+  return {};
+}
+
+std::vector<ProcessEntry> descendants_of(std::span<const std::int32_t> pids) {
+  std::multimap<std::int32_t, ProcessEntry> by_parent;
+  for (const std::int32_t pid : all_pids()) {
+    if (auto process = find_process(pid)) by_parent.emplace(process->parent, std::move(*process));
+  }
+  std::vector<ProcessEntry> found;
+  for (std::vector<std::int32_t> parents(pids.begin(), pids.end()); !parents.empty();) {
+    auto child = by_parent.extract(parents.back());
+    if (!child) {
+      parents.pop_back();
+      continue;
+    }
+    parents.push_back(child.mapped().pid);
+    found.push_back(std::move(child.mapped()));
+  }
+  return found;
+}
+
+std::vector<ProcessEntry> processes_with(std::string_view name,
+                                         const std::function<bool(std::string_view value)>& wanted) {
+  const std::string start = fmt::format("{}=", name);
+  const auto is_wanted = [&](std::string_view variable) {
+    return variable.starts_with(start) && wanted(variable.substr(start.size()));
+  };
   std::vector<ProcessEntry> found;
   // A process may fork and end between the listing and the look at it. Its child is then in the next listing.
   constexpr int kMostListings = 100;
-  std::set<std::int32_t> seen{0, getpid()};
+  std::set<std::int32_t> seen{getpid()};
   std::size_t seen_before = 0;
   for (int i = 0; i < kMostListings && seen.size() > seen_before; ++i) {
     seen_before = seen.size();
-    const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir("/proc"), closedir);
-    while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-      const auto pid = static_cast<std::int32_t>(parse_number(entry->d_name).value_or(0));
+    for (const std::int32_t pid : all_pids()) {
       if (!seen.insert(pid).second) continue;
-      if (std::ranges::count(split(environment_of(pid), '\0'), wanted) == 0) continue;
+      if (std::ranges::none_of(split(environment_of(pid), '\0'), is_wanted)) continue;
       if (auto process = find_process(pid)) found.push_back(std::move(*process));
     }
   }

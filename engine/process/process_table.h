@@ -3,7 +3,9 @@
 // What /proc shows of other processes. A process that it hides is treated as one that has ended.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,8 +27,15 @@ struct ProcessEntry {
 
 std::optional<ProcessEntry> find_process(std::int32_t pid);
 
-// The other processes that were started with the variable `name` set to `value`.
-std::vector<ProcessEntry> processes_with(std::string_view name, std::string_view value);
+// The variables that it was started with, each ended by a NUL.
+std::string environment_of(std::int32_t pid);
+
+// The children of these processes, their children, and so on. Each comes after its parent.
+std::vector<ProcessEntry> descendants_of(std::span<const std::int32_t> pids);
+
+// The other processes that were started with the variable `name` set to a value that is `wanted`.
+std::vector<ProcessEntry> processes_with(std::string_view name,
+                                         const std::function<bool(std::string_view value)>& wanted);
 
 // Gives the calling process another name and command line, as `ps` and `pkill` see them.
 void rename_process(const char* name);

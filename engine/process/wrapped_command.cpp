@@ -70,7 +70,8 @@ Fd open_terminal() {
 
 }  // namespace
 
-WrappedCommand::WrappedCommand(std::span<const std::string> argv, std::span<const Variable> environment) {
+WrappedCommand::WrappedCommand(std::span<const std::string> argv, std::span<const Variable> environment,
+                               std::array<int, 2> outputs) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw system_error("cannot start a process");
@@ -88,6 +89,8 @@ WrappedCommand::WrappedCommand(std::span<const std::string> argv, std::span<cons
   if (pid_ < 0) throw system_error("cannot start a process");
   if (pid_ > 0) return;
   link_ = Fd();
+  if (outputs[0] >= 0) dup2(outputs[0], STDOUT_FILENO);
+  if (outputs[1] >= 0) dup2(outputs[1], STDERR_FILENO);
   std::signal(SIGCHLD, inherited_action);
   sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
   await_release(childs_end.get(), argv, environment);

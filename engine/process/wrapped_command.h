@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <cstdint>
 #include <span>
@@ -16,8 +17,10 @@ namespace donelog {
 // it. For a process with one thread. All signals stay blocked in us afterwards.
 class WrappedCommand {
  public:
+  // It gets `outputs` as its stdout and stderr, or ours where one is -1.
   // Throws kUnavailable if there can be no new process.
-  WrappedCommand(std::span<const std::string> argv, std::span<const Variable> environment);
+  WrappedCommand(std::span<const std::string> argv, std::span<const Variable> environment,
+                 std::array<int, 2> outputs);
 
   std::int32_t pid() const { return pid_; }
 

@@ -59,6 +59,7 @@ std::string text_of(json::View value, std::size_t characters) {
 }
 
 void take_members(json::View object, FileReport& report) {
+  report.team = team_in(object);
   report.reason = text_of(member(object, "reason"), kMaxReasonCharacters);
   report.report = text_of(member(object, "report_path"), kMaxReportCharacters);
   const std::string required = lower_case(word_of(member(object, "pickup_required")));
@@ -182,6 +183,17 @@ Reading interpret(const Entry& entry, const FileSnapshot& contents) {
 
 bool was_mirrored(const FileSnapshot& contents) {
   return is_mirrored(json::View(object_in(contents.bytes)));
+}
+
+std::string team_in(json::View object) {
+  if (object.kind() != json::Kind::kObject) return {};
+  for (const std::string_view name : {"team", "team_id"}) {
+    const json::View value = member(object, name);
+    if (value.kind() != json::Kind::kString && value.kind() != json::Kind::kNumber) continue;
+    std::string team = word_of(value);
+    if (!team.empty() && team.size() <= kMaxNameBytes && !has_control(team)) return team;
+  }
+  return {};
 }
 
 std::string object_in(std::string_view text) {

@@ -24,6 +24,9 @@ Reading interpret(const Entry& entry, const FileSnapshot& contents);
 
 bool was_mirrored(const FileSnapshot& contents);
 
+// The `team` or `team_id` of a file's object. Empty if it has none that can be a name.
+std::string team_in(json::View object);
+
 // The compact form of a JSON object as editors save it. Empty if `text` is anything else.
 std::string object_in(std::string_view text);
 // A member, whatever the letter case of its name and the spaces round it.

@@ -18,7 +18,7 @@ class Forecast {
   DueWakes amend(DueWakes plan, const WakePolicy& policy) const;
 
  private:
-  std::vector<std::string> owed_;  // Oldest first.
+  std::vector<std::pair<std::string, std::string>> owed_;  // Each task, with its team.
   std::set<std::string> called_off_;
 };
 

@@ -47,10 +47,11 @@ struct FileReport {
   CallbackContext callback_context = CallbackContext::kUnresolved;
   // Report a pending file again, with the proof's answer, to settle it.
   Proof proof = Proof::kNotNeeded;
+  std::string team;
 };
 BOOST_DESCRIBE_STRUCT(FileReport, (),
                       (task, name, sha256, time, renamed, kind, adopt, state, reason, report, path, data,
-                       wake, callback_context, proof))
+                       wake, callback_context, proof, team))
 
 // The files are taken in order, and recorded with one sync. Each is read once, so the request needs no id.
 struct Ingest {
@@ -63,8 +64,9 @@ struct Ingested {
   FileOutcome outcome{};
   Pickup pickup{};  // The task's, once all of the request's files are in.
   TaskState state{};
+  std::string team;
 };
-BOOST_DESCRIBE_STRUCT(Ingested, (), (outcome, pickup, state))
+BOOST_DESCRIBE_STRUCT(Ingested, (), (outcome, pickup, state, team))
 
 // In the owner: decides and records. An answer for each file.
 std::vector<Ingested> ingest(TaskService& tasks, const Ingest& request);

@@ -58,11 +58,6 @@ struct MirrorMemo {
 };
 BOOST_DESCRIBE_STRUCT(MirrorMemo, (), (through, drafts))
 
-Filter endings() {
-  return {
-      .types = {"task.done", "task.failed", "task.blocked", "task.escalated", "task.died", "task.unknown"}};
-}
-
 MirrorMemo load(const std::string& memo) {
   try {
     return json::decode<MirrorMemo>(json::View(json::compact(read_file(memo, kMaxFileBytes).value_or("{}"))));
@@ -74,7 +69,9 @@ MirrorMemo load(const std::string& memo) {
 
 // The old system knows four states, and to it every other ending is a failure.
 TaskState old_state(TaskState state) {
-  return state == TaskState::kDied || state == TaskState::kUnknown ? TaskState::kFailed : state;
+  return state == TaskState::kDied || state == TaskState::kUnknown || state == TaskState::kCancelled
+             ? TaskState::kFailed
+             : state;
 }
 
 std::string content_of(const Mirror& mirror, const std::string& task, const OpenEnding& ending) {
@@ -130,7 +127,7 @@ bool is_quiet(const OpenEnding& ending, const Status& status) {
 std::map<Position, std::pair<std::string, OpenEnding>> to_mirror(const Mirror& mirror,
                                                                  const Recorded& recorded) {
   std::map<Position, std::pair<std::string, OpenEnding>> found;
-  StatusQuery query{.endings = 0};
+  StatusQuery query{.endings = 0, .brief = true};
   for (const auto& [task, endings] : recorded) query.tasks.push_back(task);
   if (query.tasks.empty()) return found;
   for (Status& status : mirror.query(query).tasks) {
@@ -140,7 +137,7 @@ std::map<Position, std::pair<std::string, OpenEnding>> to_mirror(const Mirror& m
     };
     // A mirror that keeps up needs only the newest few of a task's open endings.
     if (status.open.size() < status.open_count && !std::ranges::all_of(endings, is_listed))
-      status = mirror.query({.tasks = {status.task}}).tasks.at(0);
+      status = mirror.query({.tasks = {status.task}, .brief = true}).tasks.at(0);
     for (OpenEnding ending : endings) {
       const auto open = std::ranges::find(status.open, ending.position, &OpenEnding::position);
       if (open != status.open.end()) {
@@ -159,7 +156,8 @@ MirrorMemo draft_next(const Mirror& mirror, Position after, Position head, std::
   Recorded recorded;
   MirrorMemo next{.through = head};
   std::uint64_t count = 0;
-  for_each_record(mirror.log, {.filter = endings(), .from = after + 1, .to = head, .limit = kStepEndings},
+  for_each_record(mirror.log,
+                  {.filter = ending_events(), .from = after + 1, .to = head, .limit = kStepEndings},
                   [&](const Record& record) {
                     add_ending(record, recorded);
                     if (++count == kStepEndings) next.through = record.position();
@@ -229,7 +227,7 @@ void Mirror::follow(const std::stop_token& stop, const std::function<void(const 
     try {
       const Position through = catch_up(stop);
       trouble.clear();
-      log.wait(endings(), through, 1h, stop);
+      log.wait(ending_events(), through, 1h, stop);
     } catch (const Error& error) {
       if (error.code() == Code::kStopped) return;
       if (error.code() != Code::kUnavailable) throw;

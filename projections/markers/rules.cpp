@@ -66,7 +66,9 @@ ReportedEnding reported_ending_of(const Task& task, const FileReport& file, Task
            .sha256 = file.sha256,
            .data = file.data},
           pickup,
-          file.name};
+          file.name,
+          std::nullopt,
+          file.team};
 }
 
 Change quarantine_of(const Task& task, const FileReport& file, std::string reason) {
@@ -266,8 +268,8 @@ Task before_new_file(Task task, const FileReport& file, Time now) {
 
 void check(const FileReport& file) {
   check_task_id(file.task);
-  if (file.name.empty() || file.sha256.size() != 64 || !from_hex(file.sha256) ||
-      file.state == TaskState::kRunning) {
+  if (!file.team.empty()) check_name("team", file.team);
+  if (file.name.empty() || file.sha256.size() != 64 || !from_hex(file.sha256) || !has_ended(file.state)) {
     throw Error(Code::kInvalid, "a file needs a name, a SHA-256 in hex, and a state other than running");
   }
 }
@@ -280,12 +282,15 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
     return read_now.contains(key) || access.has_read(key);
   };
   std::map<std::string, const FileReport*> signs;
+  std::map<std::string, std::string> teams;  // A bare marker has the team of the result beside it.
   for (const FileReport& file : files) {
     if (file.kind == FileKind::kHandled) signs[file.task] = &file;
+    if (!file.team.empty()) teams.try_emplace(file.task, file.team);
   }
   std::vector<Ingested> answers;
   for (FileReport file : files) {
     check(file);
+    if (file.team.empty() && teams.contains(file.task)) file.team = teams[file.task];
     FileRead read{file.name, file.sha256, file.time, file.kind};
     std::string key = key_of_file(file.task, read);
     // An ending that was dated in the future would make every later file stale.
@@ -310,6 +315,7 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
     const Task task = access.task(files[i].task, [](const EndingGroup&) { return false; });
     answers[i].pickup = task.pickup();
     answers[i].state = task.state();
+    answers[i].team = task.team();
   }
   return answers;
 }

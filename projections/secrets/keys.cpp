@@ -51,7 +51,7 @@ std::string resolve(const std::string& path, const std::string& store) {
 
 Section read_section(const std::string& store) {
   Section section;
-  for (IniLine& line : parse_ini(read_text(settings_path(store)).value_or(""))) {
+  for (IniLine& line : read_settings_lines(store)) {
     if (line.section != kKeySection) continue;
     section.present = true;
     section.is_clean &=
@@ -129,6 +129,10 @@ void recall(const std::string& store, Secrets& secrets) {
 }
 
 }  // namespace
+
+std::vector<IniLine> read_settings_lines(const std::string& store) {
+  return parse_ini(read_text(settings_path(store)).value_or(""));
+}
 
 Keys read_keys(const std::string& store, bool required) {
   Keys keys;

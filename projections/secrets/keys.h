@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "engine/base/error.h"
+#include "engine/base/ini.h"
 #include "projections/secrets/secrets.h"
 
 namespace donelog {
@@ -17,6 +18,9 @@ inline constexpr std::string_view kKeyHashesFile = "donelog.key-hashes";
 inline std::string settings_path(const std::string& store) {
   return (store + '/').append(kSettingsFile);
 }
+
+// None if there is no such file. Throws kInvalid if it cannot be read as text.
+std::vector<IniLine> read_settings_lines(const std::string& store);
 
 // The section of donelog.conf that names the keys, and what it may set.
 inline constexpr std::string_view kKeySection = "key";

@@ -44,13 +44,14 @@ NextSweep DeathWatch::sweep() {
       continue;
     }
     watched_.insert(watched.task);
-    if (watched.deadline) timed.push_back(std::move(watched));
+    if (watched.deadline || watched.idle) timed.push_back(std::move(watched));
   }
 
   // Probe the processes first, and record saved requests second. In the other order, a process could save its
   // `finish` and exit in between, and would count as died.
   record_unrecorded(store_, tasks_, *keys_.secrets());
   for (const WatchedAttempt& watched : dead) {
+    AttemptFolder(store_, watched.task, watched.attempt).flush();
     // The count voids the death if another process was attached since the probe.
     tasks_.execute(Exited{.task = watched.task,
                           .attempt = watched.attempt,
@@ -58,12 +59,46 @@ NextSweep DeathWatch::sweep() {
                           .processes = watched.processes.size(),
                           .start = watched.start});
   }
+  // A time that has passed stays in the result until a sweep finds it settled, as the clock may step back.
+  const auto has_passed = [&](Time time) {
+    next_sweep.deadline = std::min(next_sweep.deadline.value_or(time), time);
+    return time <= clock_.now();
+  };
   for (const WatchedAttempt& watched : timed) {
-    // One that has passed stays in the result until a sweep finds it settled, as the clock may step back.
-    if (*watched.deadline <= clock_.now()) tasks_.alert_if_overdue(watched.task, watched.attempt);
-    next_sweep.deadline = std::min(next_sweep.deadline.value_or(*watched.deadline), *watched.deadline);
+    if (watched.deadline && has_passed(*watched.deadline))
+      tasks_.alert_if_overdue(watched.task, watched.attempt);
+    if (watched.idle && has_passed(end_of_silence(watched)))
+      tasks_.alert_of_silence(watched.task, watched.attempt);
   }
+  remove_spent_folders();
   return next_sweep;
+}
+
+Time DeathWatch::end_of_silence(const WatchedAttempt& watched) const {
+  const AttemptFolder folder(store_, watched.task, watched.attempt);
+  const Time now = clock_.now();
+  const Time plausible = now + 1s;  // What is dated later happened while the clock was ahead.
+  std::optional<Time> last = folder.last_sign_of_life(plausible);
+  if (watched.started <= plausible) last = std::max(last.value_or(watched.started), watched.started);
+  if (!last) folder.note_sign_of_life(now);
+  return last.value_or(now) + *watched.idle;
+}
+
+void DeathWatch::remove_spent_folders() {
+  // An executor whose quality gate failed may go on, and end the same attempt again.
+  constexpr Duration kLogKeptAfterFailure = 24h;
+  for (const auto& [id, attempt] : AttemptFolder::list(store_)) {
+    const AttemptFolder folder(store_, id, attempt);
+    const Task task = tasks_.lock().table().task(id);
+    if (task.live_run(attempt) != nullptr || folder.is_written()) {
+      watched_.insert(id);
+      continue;
+    }
+    const Ending* latest = attempt == task.attempt() ? task.latest_ending(attempt) : nullptr;
+    const bool may_go_on = latest != nullptr && latest->state != TaskState::kDone &&
+                           clock_.now() < latest->time + kLogKeptAfterFailure;
+    if (!folder.remove_output() || !may_go_on) folder.remove();
+  }
 }
 
 bool DeathWatch::has_died(const WatchedAttempt& watched, NextSweep& next_sweep) const {
@@ -81,7 +116,7 @@ bool DeathWatch::has_news() {
   keys_.secrets();  // So that a key is known before an edit can break its file.
   bool news = false;
   const Position head = log_.head();
-  log_.read({.filter = {.types = {"task.started", "task.attached", "fleet.*"}},
+  log_.read({.filter = {.types = {"task.started", "task.expected", "task.attached", "fleet.*"}},
              .from = seen_ + 1,
              .to = head,
              .limit = 1},

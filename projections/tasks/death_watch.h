@@ -20,8 +20,8 @@ struct NextSweep {
   bool is_pending() const { return !processes.empty() || deadline; }
 };
 
-// Finds the endings that nobody reports: deaths, missed deadlines and saved requests. One thread steps
-// it. Its arguments must outlive it.
+// Finds the endings that nobody reports: deaths, missed deadlines, silences and saved requests. One thread
+// steps it. Its arguments must outlive it.
 class DeathWatch {
  public:
   using Probe = std::function<Liveness(const ProcessId&)>;
@@ -40,6 +40,9 @@ class DeathWatch {
  private:
   // Whether all of its processes are gone. If one is worth waiting for, it goes into `next_sweep`.
   bool has_died(const WatchedAttempt& watched, NextSweep& next_sweep) const;
+  // When it will have been silent for too long, if nothing comes from it.
+  Time end_of_silence(const WatchedAttempt& watched) const;
+  void remove_spent_folders();
 
   TaskService& tasks_;
   Log& log_;

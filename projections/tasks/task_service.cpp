@@ -4,7 +4,7 @@
 
 #include "engine/subscription/local_cursors.h"
 #include "engine/subscription/projector.h"
-#include "projections/tasks/commands/deadlines.h"
+#include "projections/tasks/commands/alerts.h"
 #include "projections/tasks/views/dedupe.h"
 #include "projections/tasks/views/past.h"
 #include "projections/tasks/views/status_reader.h"
@@ -12,15 +12,17 @@
 namespace donelog {
 
 struct TaskService::Parts {
-  Parts(LocalLog& its_log, StateStore& state, const Clock& its_clock)
+  Parts(LocalLog& its_log, StateStore& state, const Clock& its_clock, const StoreFiles* its_files = nullptr)
       : log(its_log),
         clock(its_clock),
+        files(its_files),
         identity(log, state),
         tasks(log, state, tasks_projection),
         dedupe(log, state, dedupe_projection) {}
 
   LocalLog& log;
   const Clock& clock;
+  const StoreFiles* files;
   std::mutex mutex;
   WriterIdentity identity;
   TasksProjection tasks_projection;
@@ -36,11 +38,11 @@ TaskService::Locked::Locked(Parts& parts) : parts_(parts), lock_(parts.mutex) {}
 
 Transaction TaskService::Locked::begin(const std::string& id) {
   parts_.log.await_writable();
-  return {parts_.log, parts_.tasks.catch_up(), parts_.identity, id, parts_.clock.now()};
+  return {parts_.log, parts_.tasks.catch_up(), parts_.identity, id, parts_.clock.now(), parts_.files};
 }
 
 Transaction TaskService::Locked::begin_dry_run() {
-  return {parts_.log, parts_.tasks.catch_up(), parts_.identity, {}, parts_.clock.now()};
+  return {parts_.log, parts_.tasks.catch_up(), parts_.identity, {}, parts_.clock.now(), nullptr};
 }
 
 std::uint64_t TaskService::Locked::change_inbox(
@@ -57,8 +59,9 @@ std::uint64_t TaskService::Locked::change_inbox(
       if (++seen == kTasksInOneAppend) after = key;
       return !after;
     };
-    transaction.run(
-        [&] { transaction.table().each_in_inbox(*std::exchange(after, {}), /*skip_adopted=*/true, visit); });
+    transaction.run([&] {
+      transaction.table().each_in_inbox({.after = *std::exchange(after, {}), .skip_adopted = true}, visit);
+    });
   }
   return changed;
 }
@@ -83,8 +86,8 @@ Position TaskService::Locked::head() {
   return parts_.tasks.cursor();
 }
 
-TaskService::TaskService(LocalLog& log, StateStore& state, const Clock& clock)
-    : parts_(std::make_unique<Parts>(log, state, clock)) {}
+TaskService::TaskService(LocalLog& log, StateStore& state, const Clock& clock, const StoreFiles* files)
+    : parts_(std::make_unique<Parts>(log, state, clock, files)) {}
 
 TaskService::~TaskService() = default;
 
@@ -105,23 +108,26 @@ StatusPage TaskService::query(const StatusQuery& query) {
     found = find_tasks(locked.table(), query);
     found.page.head = locked.head();
   }
-  describe_tasks(log(), found, now());
-  add_circumstances(found, lock().fleet());
+  describe_tasks(log(), found, now(), query.brief);
+  Locked locked = lock();
+  add_circumstances(found, locked.fleet());
+  found.page.has_schedules = locked.table().has_schedules();
   return std::move(found.page);
 }
 
-Summary TaskService::summary() {
+Summary TaskService::summary(const SummaryQuery& query) {
   Locked locked = lock();
   const FleetState fleet = locked.fleet();
   const TaskTable table = locked.table();
-  Summary summary = table.summary();
+  Summary summary = table.summary(query.team);
   summary.role = role_of(table, fleet);
   summary.head = locked.head();
   return summary;
 }
 
 std::vector<HistoryLine> TaskService::history(const std::string& task) {
-  return history_of(log(), task, kLastPosition,
+  const bool has_schedules = lock().table().has_schedules();
+  return history_of(log(), task, has_schedules, kLastPosition,
                     [&](const std::string& sha256) { return find_content(lock().dedupe(), task, sha256); });
 }
 
@@ -158,6 +164,15 @@ void TaskService::alert_if_overdue(const std::string& task, Attempt attempt) {
   Transaction transaction = locked.begin();
   transaction.run([&] {
     if (auto alert = decide_overdue(transaction.task(task), attempt, locked.writer(), transaction.now()))
+      transaction.add(task, std::move(*alert));
+  });
+}
+
+void TaskService::alert_of_silence(const std::string& task, Attempt attempt) {
+  Locked locked = lock();
+  Transaction transaction = locked.begin();
+  transaction.run([&] {
+    if (auto alert = decide_idle(transaction.task(task), attempt, locked.writer()))
       transaction.add(task, std::move(*alert));
   });
 }

@@ -51,7 +51,7 @@ class TaskService {
     std::unique_lock<std::mutex> lock_;
   };
 
-  TaskService(LocalLog& log, StateStore& state, const Clock& clock);
+  TaskService(LocalLog& log, StateStore& state, const Clock& clock, const StoreFiles* files = nullptr);
   ~TaskService();
 
   Locked lock() { return Locked(*parts_); }
@@ -68,7 +68,7 @@ class TaskService {
   }
 
   StatusPage query(const StatusQuery& query);
-  Summary summary();
+  Summary summary(const SummaryQuery& query = {});
   // The task's last 1,000 steps, oldest first.
   std::vector<HistoryLine> history(const std::string& task);
 
@@ -76,8 +76,11 @@ class TaskService {
   // those from before the restore until it has caught up, since their endings may be on their way. It first
   // moves each deadline that was set while the clock was ahead, so that it counts from now.
   std::vector<WatchedAttempt> watched_attempts();
-  // Opens a debt for an attempt whose deadline has passed, if it still runs and has had no alert.
+  // Each opens a debt, if the attempt is still watched for that: one whose deadline has passed, and one that
+  // the
+  // caller has found silent.
   void alert_if_overdue(const std::string& task, Attempt attempt);
+  void alert_of_silence(const std::string& task, Attempt attempt);
 
   // Brings the projections to the head, and saves them with their cursors. Every call catches up by itself,
   // so this only bounds the work that a query or the next start has to do.

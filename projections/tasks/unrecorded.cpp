@@ -82,6 +82,7 @@ bool save_in_spare(const std::string& store, const std::string& name, std::strin
 
 Finish bare(Finish finish) {
   finish.data = {};
+  finish.directory.clear();
   finish.reason = shorten(finish.reason, kBareCharacters);
   finish.report = shorten(finish.report, kBareCharacters);
   return finish;

@@ -114,7 +114,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'donelog_up', values: 1x60}
-      - {series: 'donelog_oldest_debt_age_seconds', values: 7000+60x60}
+      - {series: 'donelog_open_too_long_tasks{collector="north"}', values: 0x10 1x50}
     promql_expr_test:
       - {expr: *firing, eval_time: 45m, exp_samples: [{labels: '{alertname="DonelogEndingUnhandled"}', value: 1}]}
   - name: a poison record

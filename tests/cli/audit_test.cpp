@@ -135,7 +135,7 @@ TEST_F(AuditCommand, CapsEachListForPeopleAndListsAllAsJson) {
   const Result report = box.run({"audit"});
   EXPECT_EQ(report.status, 1);
   EXPECT_THAT(report.out, HasSubstr("  … and 1990 more\n"));
-  EXPECT_THAT(report.out, HasSubstr("6000 exceptions are open."));
+  EXPECT_THAT(report.out, HasSubstr("4000 exceptions are open."));
   EXPECT_LT(std::ranges::count(report.out, '\n'), 70);
 }
 

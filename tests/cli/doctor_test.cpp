@@ -126,7 +126,7 @@ TEST(Doctor, PassesASoundSetUpAndChangesNothing) {
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_THAT(result.column("check"),
               ElementsAre("permissions", "space", "store", "settings", "key", "sender", "sending", "runner",
-                          "unit", "unrecorded", "clock", "parked", "uncertain"));
+                          "unit", "unrecorded", "clock", "parked", "uncertain", "open"));
   EXPECT_THAT(result.column("ok"), Each("true"));
   EXPECT_EQ(clinic.sh("donelog log").out, log);
 

@@ -194,7 +194,7 @@ TEST_F(SealedKey, NothingIsClaimedWhileItIsMissingOrAnExecutors) {
   }
   box.write_in_store("donelog.conf", "");
   expect_held(pass(), "SEALED_KEY_MISSING");
-  EXPECT_THAT(box.records(), SizeIs(records));
+  EXPECT_THAT(box.records(), SizeIs(records + 2)) << "each cause is recorded once";
   EXPECT_EQ(box.run(command).status, 0);
   EXPECT_THAT(inbox(), ElementsAre("sent"));
 }

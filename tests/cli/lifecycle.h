@@ -19,6 +19,22 @@ struct LifecycleTest : ::testing::Test {
   }
   std::size_t count(const std::string& type) const { return box.ok({"log", "--type", type}).rows().size(); }
 
+  // The stdout of a script, each of whose commands must succeed.
+  std::string sh(const std::string& script, const Launch& launch = {}) const {
+    const Result result = box.shell("set -e\n" + script, launch);
+    EXPECT_EQ(result.status, 0) << script << result;
+    return result.out;
+  }
+  // Until the task has so many open endings.
+  bool opens(std::size_t endings, const std::string& task = "t") const {
+    return eventually([&] {
+      return box.run({"status", task, "--json"}).column("open_count") == Words{std::to_string(endings)};
+    });
+  }
+  bool appears(const std::string& file) const {
+    return eventually([&] { return !contents_of(box / file).empty(); });
+  }
+
   // A process that stands in for an executor, until it is killed.
   Process sleeper() const { return box.spawn({"/bin/sleep", "1000"}); }
   // Whether this machine lets a user have namespaces of their own.

@@ -43,7 +43,7 @@ TEST_F(Start, OpensAttemptsAndShowsThemRunning) {
   box.ok({"finish", "t", "failed"}, {.env = {{"DONELOG_TASK", "t"}, {"DONELOG_ATTEMPT", "1"}}});
   EXPECT_EQ(state(), "running");
   EXPECT_EQ(status()["pickup"].string(), "owed");
-  EXPECT_THAT(box.run({"inbox"}).out, ContainsRegex("t +failed +1 .* unresolved +개발1"));
+  EXPECT_THAT(box.run({"inbox"}).out, ContainsRegex("t +failed +1 .* owed +개발1"));
 }
 
 TEST_F(Start, RefusesBadInputAndStoresNothing) {

@@ -89,7 +89,10 @@ TEST_F(PickupCommand, GivesTheSenderOneLineWhosePromptEndsWithAWorkingAck) {
             R"({"wake":)" + id + R"(,"reminder":false,"prompt":)" + wake["prompt"].text +
                 R"(,"endings":[{"task":"task-42","attempt":1,"state":"failed","reason":"QC FAIL",)" +
                 R"("report":null,"position":)" + position +
-                R"(,"callback_context":"unresolved_fail_closed","machine":null}],"replaces":[]})");
+                R"(,"callback_context":"unresolved_fail_closed","machine":null,"team":"","title":"",)" +
+                R"("directory":")" + box.path() +
+                R"(","duration":null,"data":null,"output":null,"group":"","alert":null,"reopened":false}],)" +
+                R"("replaces":[],"collector":"pickup","escalation":false})");
   EXPECT_EQ(result.out, R"({"verdict":"WAKE_BUILT","task":"task-42","wake":)" + id + "}\n" +
                             R"({"verdict":"WAKE_SENT","task":"task-42","wake":)" + id + "}\n");
   EXPECT_THAT(inbox(), ElementsAre("sent"));
@@ -316,12 +319,12 @@ TEST_F(PickupCommand, TheHourlyCapHoldsAcrossRunnersAndRestarts) {
 
 TEST_F(PickupCommand, SendingIsOffUntilTheEnableFileSaysSo) {
   end("t", 2);
-  const std::string before = box.ok({"log"}).out;
   const Result off = box.run({"pickup", "--once", "--", "tee", "wakes"});
   EXPECT_EQ(off.status, 0) << off;
   EXPECT_EQ(off.out, "NOOP_DISABLED   t0\nNOOP_DISABLED   t1\n");
   EXPECT_THAT(off.err, HasSubstr("echo enabled > " + box.store() + "/pickup.enabled"));
-  EXPECT_EQ(box.ok({"log"}).out, before);
+  EXPECT_THAT(box.ok({"log", "--type", "task.wake_*"}).column("stream"), ElementsAre("t0", "t1"));
+  EXPECT_THAT(box.run({"why", "t0"}).out, HasSubstr("Its wake was held back (sending_off)"));
 
   enable();  // Not the file that this runner reads.
   Process runner = start({"--enable-file", "switch"});

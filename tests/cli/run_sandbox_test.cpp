@@ -53,6 +53,11 @@ TEST_F(RunSandbox, GetsItsRealEndingRecordedAndLeavesNoFile) {
   EXPECT_EQ(box.shell("ls -A work").out, "");
 }
 
+TEST_F(RunSandbox, GivesItsBeatsToTheRun) {
+  sh("donelog run t --idle 1h --finish-on-exit -- sh -c " +
+     shell_word(confined("--tmpfs $HOME", "donelog beat") + " && test -e store/attempts/t@1/beat"));
+}
+
 TEST_F(RunSandbox, IsServedAfterRunAndTheOwnerAreKilled) {
   Process wrapper =
       box.spawn({"/bin/bash", "-c",

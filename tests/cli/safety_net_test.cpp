@@ -223,7 +223,7 @@ TEST_F(Hook, TellsTheNextPromptOfEveryEnding) {
   EXPECT_EQ(result.status, 0);
   EXPECT_THAT(result.out,
               AllOf(StartsWith("donelog: 2 tasks need"), ContainsRegex("- b@4 failed.*- it's"),
-                    HasSubstr(R"("QC\"\n  donelog ack x@1")"), HasSubstr("unresolved"),
+                    HasSubstr(R"("QC\"\n  donelog ack x@1")"), Not(HasSubstr("unresolved")),
                     HasSubstr("sending is off"), HasSubstr("no runner is alive"), Not(HasSubstr("\u202e"))));
   EXPECT_EQ(box.run({"hook", "--json"}).out, result.out);
   EXPECT_EQ(box.run({"hook"}, {.env = {{"DONELOG_TASK", "b"}}}).out, "");

@@ -157,7 +157,7 @@ TEST(FleetRunner, StandsByUntilItsMachineIsChosen) {
   const Json claim = box.records().back()["event"];
   ask(connection, kCaughtUpRoute, {claim["source"].string(), claim["id"].string()});
   EXPECT_TRUE(eventually(
-      [&] { return contents_of(box / "wake").ends_with("\"machine\":\"alpha\"}],\"replaces\":[]}\n"); }));
+      [&] { return contents_of(box / "wake").find(R"("machine":"alpha")") != std::string::npos; }));
 }
 
 }  // namespace

@@ -170,6 +170,20 @@ async function visitTasks(call) {
   await call(409, "POST /v1/acks", { tasks: [{ task: "a" }] });
   await call(200, "POST /v1/acks", { wake: wake.id });
 
+  await call(200, "POST /v1/expectations", { tasks: ["d"], within: "1h", group: "g" });
+  await call(200, "POST /v1/tasks/d/start", { idle: "1h", title: "T", process: self, log: import.meta.url.slice(7) });
+  await call(200, "POST /v1/tasks/d/beat", {});
+  const { position } = await call(200, "POST /v1/tasks/d/cancel", { reason: "no" });
+  await call(200, "POST /v1/holds", { held: [{ cause: "capped", detail: "a test", tasks: ["d"] }] });
+  assert.equal((await call(200, "GET /v1/tasks?team=dev&group=g&brief")).tasks.length, 0);
+  assert.match((await call(200, "GET /v1/tasks/d")).output.log, /unseen/);
+  await call(200, "POST /v1/acks", { tasks: [{ task: "d", only: [position] }], by: "me", note: "seen" });
+  await call(200, "POST /v1/tasks/d/reopen", { position });
+  await call(200, "POST /v1/acks", { tasks: [{ task: "d" }] });
+  await call(409, "POST /v1/tasks/a/cancel", {});
+  for (const path of ["activity", "neglect", "comparison?team=dev"]) await call(200, `GET /v1/${path}`);
+
+  for (const verb of ["beat", "cancel", "reopen"]) await call(404, `POST /v1/tasks/z/${verb}`, {});
   await call(404, "GET /v1/tasks/z");
   await call(404, "POST /v1/tasks/z/attach", { process: self });
   await call(404, "POST /v1/tasks/z/exit", { attempt: 1 });

@@ -8,7 +8,7 @@ import test from "node:test";
 import { launchBrowser, Ui } from "./page.js";
 
 const start = (t) => Ui.start(t, (ui) => ui.run("finish", "task-1", "failed"));
-const ack = JSON.stringify({ task: "task-1", through: 2 });
+const ack = JSON.stringify({ task: "task-1", endings: [2] });
 
 async function ask(ui, path, { headers, body } = {}) {
   const sent = request({

@@ -31,7 +31,10 @@ void Ledger::reached_collector(const Wake& wake) {
   for (const std::string& id : wake.replaces)
     require(!reached_.contains(id), "a wake that went out was merged", id);
   for (const WakeEnding& ending : wake.endings)
-    deliveries_[ending.position].push_back({.id = wake.id, .reminder = wake.reminder});
+    deliveries_[ending.position].push_back({.id = wake.id,
+                                            .reminder = wake.reminder,
+                                            .collector = wake.collector,
+                                            .escalation = wake.escalation});
 }
 
 bool Ledger::has_reached_collector(const std::string& wake) const {
@@ -83,11 +86,13 @@ void Ledger::check_log(Store& store, bool remember) {
 
 void Ledger::read_task_event(const Record& record, const std::string& id) {
   const std::string type = record.type();
-  if (type == "task.done" || type == "task.failed") endings_[id] = {record.stream(), record.position()};
-  if (type != "task.acked" && type != "task.requeued" && type != "task.wake_built") return;
   const json::View data = record.event()["data"];
+  if (type == "task.done" || type == "task.failed" || type == "task.reopened")
+    endings_[id] = {record.stream(), record.position(), data["team"].string()};
+  if (type != "task.acked" && type != "task.requeued" && !type.ends_with("_built")) return;
   for (json::Items cited(data["endings"]); cited.next();) {
     Ending& ending = endings_.at(cited.value()["id"].string());
+    if (type == "task.escalation_built") ending.escalations.insert(data["wake"].string());
     if (type == "task.acked") ending.is_acked = true;
     if (type == "task.requeued") ending.requeues.insert(record.position());
     if (type == "task.wake_built")
@@ -113,13 +118,29 @@ void Ledger::check_inbox(TaskService& tasks) const {
   }
 }
 
+void Ledger::check_escalated() const {
+  for (const auto& [id, ending] : endings_)
+    require(ending.is_acked || !ending.escalations.empty(), "an ending stays open, and is never escalated",
+            ending.position);
+}
+
 void Ledger::check_wakes() const {
   std::size_t checked = 0;
   for (const auto& [id, ending] : endings_) {
     if (!deliveries_.contains(ending.position)) continue;
     ++checked;
     std::optional<Intent> before;
+    int escalations = 0;
     for (const Wake& wake : deliveries_.at(ending.position)) {
+      const char* own = ending.team == "dev" ? "lead" : "pickup";
+      require(wake.collector == (wake.escalation ? "person" : own), "an ending went to the wrong collector",
+              ending.position);
+      if (wake.escalation) {
+        require(ending.escalations.contains(wake.id), "an escalation went out with no intent in the log",
+                ending.position);
+        require(++escalations == 1, "an ending was escalated twice", ending.position);
+        continue;
+      }
       const auto intent = ending.intents.find(wake.id);
       require(intent != ending.intents.end() && intent->second.reminder == wake.reminder,
               "a wake went out with no intent in the log", ending.position);

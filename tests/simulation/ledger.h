@@ -45,6 +45,8 @@ class Ledger {
   void check_inbox(TaskService& tasks) const;
   // Each wake that reached the collector has its intent in the log, and each repeat a cause.
   void check_wakes() const;
+  // Once all is done: an escalation was tried for each ending that is open.
+  void check_escalated() const;
   // What the stubs once held.
   const std::set<std::string>& erased_secrets() const { return erased_secrets_; }
   // The plain events.
@@ -58,9 +60,11 @@ class Ledger {
   struct Ending {
     std::string task;
     Position position{};
+    std::string team;
     bool is_acked = false;
     std::map<std::string, Intent> intents;  // The last under each wake's id.
     std::set<Position> requeues;
+    std::set<std::string> escalations;  // The ids of their intents.
   };
 
   void read_task_event(const Record& record, const std::string& id);

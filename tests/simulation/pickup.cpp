@@ -23,6 +23,7 @@ class Surroundings final : public testing::RelayedWakes, public Sender {
     if (outcome == Outcome::kSent || (outcome == Outcome::kUncertain && world_.dice.one_in(2))) {
       world_.ledger.reached_collector(wake);
       ++world_.tally.wakes;
+      if (wake.escalation) ++world_.tally.escalations;
       if (wake.replaces.size() > 1) ++world_.tally.merges;
       if (world_.dice.one_in(4)) collect(wake);
     }
@@ -67,11 +68,18 @@ class Surroundings final : public testing::RelayedWakes, public Sender {
 
 }  // namespace
 
-void run_pickup(World& world, bool is_sender_down) {
+WakePolicy policy_of(const std::string& collector) {
+  return {.batch = 2,
+          .collector = collector,
+          .collectors = {{"pickup", {}, "person", 30min}, {"lead", {"dev"}, "person", 10min}, {"person"}},
+          .gather = collector == "lead" ? 1s : 0s};
+}
+
+void run_pickup(World& world, const std::string& collector, bool is_sender_down) {
   Surroundings surroundings(world, is_sender_down);
   const PickupSettings settings{.store = world.folder.path(),
                                 .enable_file = world.folder / "pickup.enabled",
-                                .policy = {.batch = 2},
+                                .policy = policy_of(collector),
                                 .retries = 1};
   Runner runner(surroundings, surroundings, settings, [](std::span<const Verdict> /*verdicts*/) {});
   try {

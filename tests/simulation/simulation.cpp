@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
+#include "projections/tasks/commands/reopen.h"
 #include "projections/tasks/views/erasure.h"
 #include "tests/engine/store/test_store.h"
 #include "tests/simulation/pickup.h"
@@ -29,9 +30,10 @@ class Clients {
       std::uint64_t operations;  // About how many it makes on files.
       void (Clients::*run)();
     };
-    static constexpr std::array<Action, 15> kActions{{
-        {"append", 15, 5, &Clients::append},
-        {"start", 3, 4, &Clients::start},
+    static constexpr std::array<Action, 16> kActions{{
+        {"append", 10, 5, &Clients::append},
+        {"reopen", 3, 4, &Clients::reopen},
+        {"start", 5, 4, &Clients::start},
         {"finish", 12, 4, &Clients::finish},
         {"repeat", 5, 4, &Clients::repeat},
         {"collect", 4, 4, &Clients::collect},
@@ -73,13 +75,18 @@ class Clients {
     for (const auto& request : requests_) world_.insist(request);
     for (bool is_idle = false; !is_idle;) {
       world_.clock.advance(3h);
-      run_pickup(world_);
+      for (const char* collector : kCollectors) run_pickup(world_, collector);
       world_.insist([&](Owner& owner) {
-        const DueWakes plan = owner.tasks.due({});
-        is_idle = owner.tasks.summary().unsent == 0 && plan.due.empty() && !plan.next;
+        is_idle =
+            owner.tasks.summary().unsent == 0 && std::ranges::all_of(kCollectors, [&](const char* collector) {
+              const DueWakes plan = owner.tasks.due(policy_of(collector));
+              return plan.due.empty() && !plan.next;
+            });
       });
       require(++rounds_ < 20, "an ending or its reminder is never sent");
     }
+    world_.check();
+    ledger_.check_escalated();
     open_cursor();
     for (std::uint64_t lag = 1; lag > 0;) {
       world_.clock.advance(3h);
@@ -125,7 +132,10 @@ class Clients {
   }
 
   void start() {
-    const Start start{.id = next_id(), .task = any_task()};
+    const Start start{.id = next_id(),
+                      .task = any_task(),
+                      .team = dice_.pick(std::array{"", "dev", "ops"}),
+                      .group = dice_.one_in(2) ? "fan-out" : ""};
     submit(start.id + ".1", [start](Owner& owner) { return owner.tasks.start(start).position; });
   }
 
@@ -163,13 +173,31 @@ class Clients {
     }
   }
 
-  void pickup() { run_pickup(world_); }
+  void reopen() {
+    std::vector<std::pair<std::string, Position>> endings;
+    world_.ask([&](Owner& owner) {
+      for_each_record(owner.store.log(), {.filter = ending_events()}, [&](const Record& record) {
+        endings.emplace_back(record.stream(), record.position());
+      });
+    });
+    if (endings.empty()) return;
+    const auto [task, position] = dice_.pick(endings);
+    const Reopen reopen{next_id(), task, position};
+    world_.insist(
+        [&](Owner& owner) { world_.tally.reopenings += owner.tasks.execute(reopen).duplicate ? 0 : 1; });
+  }
+
+  void pickup() {
+    for (const char* collector : kCollectors) {
+      if (!dice_.one_in(3)) run_pickup(world_, collector);
+    }
+  }
 
   // Each ending fails in a wake of its own, which leaves several to be merged.
   void outage() {
     for (int left = 3; left > 0; --left) {
       finish();
-      run_pickup(world_, /*is_sender_down=*/true);
+      for (const char* collector : kCollectors) run_pickup(world_, collector, /*is_sender_down=*/true);
     }
   }
 

@@ -13,6 +13,8 @@ struct Tally {
   std::uint64_t records = 0;
   std::uint64_t wakes = 0;
   std::uint64_t merges = 0;  // Of those, the wakes that replaced several.
+  std::uint64_t escalations = 0;
+  std::uint64_t reopenings = 0;
   std::uint64_t clock_returns = 0;
   std::uint64_t parked = 0;
   std::uint64_t redactions = 0;

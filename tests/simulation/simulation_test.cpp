@@ -48,9 +48,9 @@ TEST(Simulation, KeepsEveryPromiseThroughCrashes) {
       seed - first, crashes(tally), tally.power_cuts, tally.runner_kills, tally.refusals, tally.records,
       tally.wakes, tally.merges, tally.parked, tally.redactions, tally.rebuilds);
   if (asked != nullptr) return;
-  for (const std::uint64_t count :
-       {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals, tally.wakes, tally.merges,
-        tally.clock_returns, tally.parked, tally.redactions, tally.rebuilds})
+  for (const std::uint64_t count : {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals,
+                                    tally.wakes, tally.merges, tally.escalations, tally.reopenings,
+                                    tally.clock_returns, tally.parked, tally.redactions, tally.rebuilds})
     EXPECT_GT(count, 0U) << "a kind of step is never reached";
 }
 

@@ -4,6 +4,7 @@ import argparse
 import itertools
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from contenders import DONELOG, LOAD, Donelog, Postgres, Redis, Sample, Sqlite, bytes_in, expect, load, run
@@ -31,6 +33,8 @@ class Plan:
     imported: int
     large: int
     open_endings: int
+    tasks: int
+    output_bytes: int
 
     def folder(self) -> Path:
         return self.scratch / str(next(SEEDS))
@@ -212,6 +216,40 @@ def piling_up(plan: Plan) -> Iterator[Comparison]:
             yield Comparison(f"`{words[0]}` {at}", "p50", ours, beside, theirs, 1 / 1.5)
 
 
+def printing(plan: Plan) -> Iterator[Comparison]:
+    """An executor that does nothing but print, into a file."""
+    output, peak = plan.folder(), plan.folder()
+    script = (f"head -c {plan.output_bytes} /dev/zero; for pid in $PPID $(pgrep -x 'run-(output|companion)'); "
+              f"do grep VmHWM /proc/$pid/status; done >{peak}")
+    with closing(Donelog(plan.folder())) as store:
+        def measure(flag: str) -> Sample:
+            command = shlex.join([*map(str, store.command), "run", "t", "--finish-on-exit", flag, "--", "sh", "-c", script])
+            sample = load("spawn", 1, "/bin/sh", "-c", f"{command} >{output}")
+            expect("bytes of output", output.stat().st_size, plan.output_bytes)
+            output.unlink()
+            return {"p50": sample["p50"], "bytes": 1024 * sum(map(int, peak.read_text().split()[1::3]))}
+        ours, theirs = plan.take_turns(lambda _: measure("--capture"), lambda _: measure("--no-capture"))
+    yield Comparison(f"`run` with {plan.output_bytes / 1e6:,.0f} MB of output", "p50", ours, "`--no-capture`", theirs)
+    yield Comparison("The peaks of its processes, summed", "bytes", ours, "`--no-capture`", theirs)
+
+
+def counting(plan: Plan) -> Iterator[Comparison]:
+    """Adopted history of eight teams, with 20,000 tasks a week up to now."""
+    now, adopted = datetime.now(UTC), 0
+    with closing(Donelog(plan.folder())) as store:
+        for tasks in (plan.tasks // 10, plan.tasks):
+            for first in range(adopted, tasks, 4000):
+                store.post("/v1/files", {"files": [
+                    {"task": f"task-{n}", "name": f"task-{n}.done", "sha256": "0" * 64, "adopt": True, "team": f"dev{n % 8}",
+                     "time": (now - timedelta(weeks=n / 20_000)).isoformat()} for n in range(first, first + 4000)]})
+            adopted = tasks
+            expect("tasks counted", sum(row["done"] for row in store.ask("stats")), tasks)
+            whole, week = plan.take_turns(lambda _: load("spawn", 1, *store.command, "stats"),
+                                          lambda _: load("spawn", 1, *store.command, "stats", "--since", "7d"))
+            yield Comparison(f"`stats` of {tasks:,} tasks", "p50", whole)
+            yield Comparison("The same for their last week", "p50", week, target=1)
+
+
 def relaying(plan: Plan) -> Iterator[Comparison]:
     events = plan.events()
     ours, theirs = plan.take_turns(lambda _: relayed_rate(plan.folder(), events),
@@ -223,7 +261,7 @@ def relaying(plan: Plan) -> Iterator[Comparison]:
 
 def main() -> None:
     parts = {"finish": finishing, "append": appending, "sustain": sustaining, "import": importing, "scale": scaling,
-             "backlog": piling_up, "relay": relaying}
+             "backlog": piling_up, "output": printing, "stats": counting, "relay": relaying}
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, in about a minute")
     parser.add_argument("--json", action="store_true", help="one object for the machine, then one for each row")
@@ -240,8 +278,8 @@ def main() -> None:
     comparisons: list[Comparison] = []
     with tempfile.TemporaryDirectory(prefix="donelog-bench-", dir=flags.dir) as scratch:
         os.chmod(scratch, 0o711)  # PostgreSQL may run as another user.
-        sizes = ((3, 50, 1000, 35_000, 60_000, 200_000, 1000) if flags.quick else
-                 (5, 300, 5000, 500_000, 300_000, 10_000_000, 20_000))
+        sizes = ((3, 50, 1000, 35_000, 60_000, 200_000, 1000, 40_000, 10**8) if flags.quick else
+                 (5, 300, 5000, 500_000, 300_000, 10_000_000, 20_000, 1_000_000, 10**9))
         for name in flags.only or parts:
             print(f"Measuring: {name}", file=sys.stderr)
             comparisons += parts[name](Plan(Path(scratch), *sizes))

@@ -59,6 +59,10 @@ class Donelog:
     def ask(self, *words: object) -> list[Any]:
         return [json.loads(line) for line in run(*self.command, "--json", *words).splitlines()]
 
+    def post(self, path: str, body: object) -> None:
+        subprocess.run(["curl", "-sSf", "--unix-socket", self.socket, "--json", "@-", f"http://localhost{path}"],
+                       input=json.dumps(body), text=True, stdout=subprocess.DEVNULL, check=True)
+
     def head(self) -> int:
         return int(self.ask("log", "--last", 1)[0]["position"])
 

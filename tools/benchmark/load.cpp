@@ -203,14 +203,14 @@ void fill_sqlite(Words words) {
 
 // Each is a start and a finish of the same task. The caller counts the endings afterwards.
 void attempts(Words words) {
-  Wire wire(Server::kDonelog, words[1]);
+  Wire wire(Server::kDonelog, words[1], /*status=*/200);
   Stopwatch watch;
   for (std::uint64_t left = number_in(words[0]); left > 0; --left) {
     const auto start = Steady::now();
     for (const std::string& request : {post_request("/v1/tasks/job/start", "{}"),
                                        post_request("/v1/tasks/job/finish", R"({"state":"done"})")}) {
       wire.send(request);
-      wire.await("}\n");
+      wire.receive(1);
     }
     watch.lap(start);
   }

@@ -39,8 +39,9 @@ std::string follow_request(Server server) {
   return "GET /v1/events?last=0 HTTP/1.1\r\nhost: x\r\naccept: text/event-stream\r\n\r\n";
 }
 
-Wire::Wire(Server server, const std::string& socket)
+Wire::Wire(Server server, const std::string& socket, int status)
     : socket_(http::connect_to(socket)),
+      status_line_("HTTP/1.1 " + std::to_string(status)),
       redis_(server == Server::kRedis ? redisReaderCreate() : nullptr, redisReaderFree) {
   if (!socket_) throw system_error("cannot connect to " + socket);
 }
@@ -72,7 +73,7 @@ std::size_t Wire::receive() {
   }
   // A receipt is one flat object and a newline.
   for (std::size_t end = 0; (end = buffer_.find("}\n")) != std::string::npos; ++replies) {
-    if (!buffer_.starts_with("HTTP/1.1 201")) throw std::runtime_error(buffer_);
+    if (!buffer_.starts_with(status_line_)) throw std::runtime_error(buffer_);
     buffer_.erase(0, end + 2);
   }
   return replies;

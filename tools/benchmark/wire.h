@@ -22,7 +22,8 @@ std::string follow_request(Server server);
 // A connection that does as little as it can, the same for both servers. Any error in a reply throws.
 class Wire {
  public:
-  Wire(Server server, const std::string& socket);
+  // A reply of donelog's with another `status` is an error.
+  Wire(Server server, const std::string& socket, int status = 201);
 
   int fd() const { return socket_.get(); }
   void send(std::string_view bytes) const;
@@ -36,6 +37,7 @@ class Wire {
   void read_more();
 
   Fd socket_;
+  std::string status_line_;
   std::string buffer_;
   std::unique_ptr<redisReader, void (*)(redisReader*)> redis_;
 };

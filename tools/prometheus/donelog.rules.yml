@@ -47,9 +47,9 @@ groups:
         labels: {severity: warning}
         annotations: {summary: 'A wake may not have gone out, and nobody has acknowledged it.', run: donelog doctor}
       - alert: DonelogEndingUnhandled
-        expr: donelog_oldest_debt_age_seconds > 2 * 3600
+        expr: donelog_open_too_long_tasks > 0
         labels: {severity: warning}
-        annotations: {summary: 'An ending has been open for over two hours.', run: donelog inbox}
+        annotations: {summary: 'A collector has left an ending open too long.', run: donelog doctor}
       - alert: DonelogParked
         expr: donelog_cursor_parked_records > 0
         labels: {severity: warning}

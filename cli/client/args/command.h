@@ -24,7 +24,7 @@ enum class Group { kTasks, kLog, kCare };
 
 enum class Arity { kOne, kOptional, kAny, kAtLeastOne };
 
-// A word that is not a flag. Only a command's last argument may have an arity other than kOne.
+// A word that is not a flag. Only one of a command's arguments may have an arity other than kOne.
 struct Argument {
   std::string_view name;  // TASK
   std::string_view help;

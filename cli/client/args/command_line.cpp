@@ -157,6 +157,7 @@ void check_arguments(const Command& command, const CommandInput& request) {
   const auto usage = [&] { return fmt::format("Usage: {}. ", usage_of(command)); };
   std::size_t taken = 0;
   for (const Argument& argument : command.arguments) {
+    if (argument.arity == Arity::kOptional && request.arguments.size() < command.arguments.size()) continue;
     const bool needed = argument.arity == Arity::kOne || argument.arity == Arity::kAtLeastOne;
     if (needed && taken >= request.arguments.size()) {
       refuse(command, fmt::format("{} is missing its {}", command.name, argument.name), usage());

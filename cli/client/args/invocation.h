@@ -29,6 +29,7 @@ class Invocation {
   Invocation(const Command& command, CommandInput request, std::string store, Output& out);
   ~Invocation();
 
+  const CommandInput& input() const { return request_; }
   // As many as the command's declaration allows.
   const std::vector<std::string>& arguments() const { return request_.arguments; }
   // The words after `--`, else those of the setting `command`, else none.

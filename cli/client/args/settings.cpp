@@ -15,12 +15,14 @@
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "projections/secrets/keys.h"
+#include "projections/wakes/due/collectors.h"
 
 namespace donelog::cli {
 namespace {
 
 constexpr std::size_t kMaxFileBytes = 64 * 1024;
 constexpr std::size_t kMaxFaults = 5;
+constexpr std::string_view kTeamsKey = "teams";
 
 [[noreturn]] void refuse(const std::string& message, const std::string& hint) {
   throw Error(Code::kInvalid, message, hint);
@@ -43,8 +45,9 @@ std::string read_text(const std::string& path) {
 
 void check_section(const std::string& section) {
   const Command* command = find_command(section);
-  if (section == kKeySection || (command != nullptr && command->uses_store)) return;
-  std::vector<std::string> names{std::string(kKeySection)};
+  if (section == kKeySection || collector_named_by(section) || (command != nullptr && command->uses_store))
+    return;
+  std::vector<std::string> names{std::string(kKeySection), "collector NAME"};
   for (const Command* each : all_commands()) {
     if (each->uses_store) names.emplace_back(each->name);
   }
@@ -57,6 +60,39 @@ void check_key_setting(const IniLine& line) {
   const std::vector<std::string> keys(kKeySettings.begin(), kKeySettings.end());
   refuse(fmt::format("unknown key {} in [key]", in_quotes(line.key)),
          fmt::format("{}[key] takes {}.", did_you_mean(line.key, keys), join(keys, ", ")));
+}
+
+void check_collector_setting(const IniLine& line) {
+  std::vector<std::string> keys{std::string(kTeamsKey), std::string(kTrailingKey)};
+  keys.insert(keys.end(), kCollectorsOwnKeys.begin(), kCollectorsOwnKeys.end());
+  keys.insert(keys.end(), kPacingKeys.begin(), kPacingKeys.end());
+  if (std::ranges::count(keys, line.key) > 0) return;
+  refuse(fmt::format("unknown key {} in [{}]", in_quotes(line.key), printable(line.section)),
+         fmt::format("{}A collector takes {}.", did_you_mean(line.key, keys), join(keys, ", ")));
+}
+
+// A collector has just one sender.
+void add_sender_faults(const std::vector<IniLine>& lines, const std::string& path,
+                       std::vector<Error>& faults) {
+  std::map<std::string, std::pair<std::size_t, std::string>>
+      senders;  // The section's line, and its sender's key.
+  const auto add = [&](std::size_t line, const std::string& name, std::string_view count) {
+    faults.emplace_back(
+        Code::kInvalid,
+        fmt::format("{}, line {}: the collector {} has {}", path, line, in_quotes(name), count),
+        "Give it one of `command` and `cokacdir`.");
+  };
+  for (const IniLine& line : lines) {
+    const auto name = collector_named_by(line.section);
+    if (!name) continue;
+    std::string& sender = senders.try_emplace(*name, line.number, "").first->second.second;
+    if (line.key != kTrailingKey && line.key != "cokacdir") continue;
+    if (!sender.empty() && sender != line.key) add(line.number, *name, "two senders");
+    sender = line.key;
+  }
+  for (const auto& [name, sender] : senders) {
+    if (sender.second.empty()) add(sender.first, name, "no sender");
+  }
 }
 
 // The flag that a line sets, or null for the trailing command.
@@ -81,7 +117,7 @@ std::vector<std::string> trailing_of(const IniLine& line) {
 // Checks the lines of every section, and keeps the values of one.
 class Reader {
  public:
-  Reader(const Command& wanted, CommandInput& request) : wanted_(wanted), request_(request) {}
+  Reader(const Command& wanted, Settings& settings) : wanted_(wanted), settings_(settings) {}
 
   void take(const IniLine& line, const std::string& origin) {
     // The line is not echoed, since it may hold a secret.
@@ -97,8 +133,13 @@ class Reader {
     } else if (line.section == kKeySection) {
       check_key_setting(line);
       check_value(line, /*repeatable=*/line.key == "executors");
+    } else if (const auto collector = collector_named_by(line.section)) {
+      check_collector_setting(line);
+      line.key == kTeamsKey
+          ? check_value(line, /*repeatable=*/true)
+          : take_setting(command_named("pickup"), line, origin, settings_.collectors[*collector]);
     } else if (const Command* command = find_command(line.section)) {
-      take_setting(*command, line, origin);
+      take_setting(*command, line, origin, settings_.request);
     }
   }
 
@@ -112,20 +153,21 @@ class Reader {
     }
   }
 
-  void take_setting(const Command& command, const IniLine& line, const std::string& origin) {
+  void take_setting(const Command& command, const IniLine& line, const std::string& origin,
+                    CommandInput& request) {
     const Flag* flag = flag_for(command, line);
     check_value(line, flag != nullptr && flag->repeatable);
     if (&command != &wanted_) return;
     if (flag == nullptr) {
-      request_.trailing = trailing_of(line);
+      request.trailing = trailing_of(line);
     } else {
-      request_.flags.push_back(
+      request.flags.push_back(
           {line.key, flag->value.empty() ? std::string(parse_switch(line.value)) : line.value, origin});
     }
   }
 
   const Command& wanted_;
-  CommandInput& request_;
+  Settings& settings_;
   std::map<std::string, const IniLine*> seen_;
 };
 
@@ -140,15 +182,22 @@ Settings read_settings(const Command& command, const std::string& store) {
   } catch (const Error& fault) {
     settings.faults.push_back(fault);
   }
-  Reader reader(command, settings.request);
+  Reader reader(command, settings);
   for (const IniLine& line : lines) {
     const std::string origin = fmt::format("{}, line {}", path, line.number);
     try {
       reader.take(line, origin);
     } catch (const Error& fault) {
-      settings.faults.emplace_back(fault.code(), origin + ": " + fault.what(), fault.hint());
-      if (settings.faults.size() == kMaxFaults) break;
+      std::vector<Error>& faults =
+          collector_named_by(line.section) ? settings.collector_faults : settings.faults;
+      if (faults.size() < kMaxFaults)
+        faults.emplace_back(fault.code(), origin + ": " + fault.what(), fault.hint());
     }
+  }
+  std::vector<Error> more = read_collectors(lines, path).faults;
+  add_sender_faults(lines, path, more);
+  for (Error& fault : more) {
+    if (settings.collector_faults.size() < kMaxFaults) settings.collector_faults.push_back(std::move(fault));
   }
   return settings;
 }

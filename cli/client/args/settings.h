@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,9 +18,18 @@ inline constexpr std::string_view kTrailingKey = "command";
 // The command that lists the faults itself, and so is not warned of them.
 inline constexpr std::string_view kSettingsChecker = "doctor";
 
+// What a [collector NAME] may set besides `teams` and `command`: its sender and escalation, and its pace.
+inline constexpr auto kCollectorsOwnKeys = std::to_array<std::string_view>(
+    {"cokacdir", "cokacdir-program", "key-in-argv", "output", "escalate-after", "escalate-to"});
+inline constexpr auto kPacingKeys = std::to_array<std::string_view>(
+    {"batch", "max", "wakes-per-hour", "timeout", "retries", "backoff", "remind", "gather", "in-flight"});
+
 struct Settings {
   CommandInput request;       // From the good lines of the command's section.
   std::vector<Error> faults;  // The first few, from any section. Each names its line.
+  // Those of the collectors, which need stop only the runner.
+  std::vector<Error> collector_faults;
+  std::map<std::string, CommandInput> collectors;  // For `pickup`: the flags that each [collector NAME] sets.
 };
 
 // Reads the store's donelog.conf, if there is one. Whatever is wrong with it is a fault, and is not thrown.

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/attempts/run_handover.h"
+#include "projections/tasks/commands/attempt_folder.h"
 #include "projections/tasks/unrecorded.h"
 
 namespace donelog::cli {
@@ -53,6 +54,8 @@ Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& ro
   if constexpr (std::is_same_v<Request, Finish>) {
     if (auto finished = finish_through_run(call.store(), request, patience)) return *finished;
   }
+  if (const std::optional<Attempt> attempt = request.attempt; attempt && request.state != TaskState::kDone)
+    AttemptFolder(call.store(), request.task, *attempt).flush();
   call.set_patience(patience);
   try {
     return ask(call.owner(IfMissing::kCreate), route, request);

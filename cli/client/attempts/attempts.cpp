@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/log/event.h"
+#include "projections/secrets/variables.h"
 
 namespace donelog::cli {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 Attempt parse_attempt(const std::string& text) {
   return Attempt{static_cast<std::uint32_t>(parse_count(text, 1, UINT32_MAX))};
 }
+
+}  // namespace
 
 // An unset shell variable gives an empty name, which is no reason to stop a dispatch.
 std::string name_from(const Invocation& call, std::string_view flag) {
@@ -23,7 +26,21 @@ std::string name_from(const Invocation& call, std::string_view flag) {
   return call.parsed(flag, check).value_or("");
 }
 
-}  // namespace
+std::string own_task(std::string_view command, std::string_view example) {
+  if (std::string task = executor(); !task.empty()) return task;
+  throw Error(
+      Code::kInvalid,
+      fmt::format(
+          "{} is missing its TASK, and {}", command,
+          variables_outlived_run() ? "the `run` that set DONELOG_TASK is gone" : "DONELOG_TASK is not set"),
+      fmt::format("Only under `donelog run` can it be left out. Name it, as in: donelog {}", example));
+}
+
+std::string masks_of(const std::optional<ProcessId>& process) {
+  Secrets secrets = own_secret_variables();
+  if (process) secrets.add(secret_variables_of(process->pid));
+  return secrets.hashes();
+}
 
 std::optional<Attempt> attempt_of(const Invocation& call, const std::string& task) {
   if (const auto given = call.parsed("attempt", parse_attempt)) return given;
@@ -54,12 +71,16 @@ std::optional<ProcessId> process_of(Invocation& call) {
 
 Start start_of(const Invocation& call) {
   check_task_id(call.arguments()[0]);
-  return {.id = fresh_id(),
-          .task = call.arguments()[0],
+  return {.task = call.arguments()[0],
           .team = name_from(call, "team"),
           .schedule_id = name_from(call, "schedule-id"),
           .deadline = call.parsed("deadline", parse_positive_duration),
-          .wake = !call.is_on(kQuietAttemptFlag.name)};
+          .wake = !call.is_on(kQuietAttemptFlag.name),
+          .group = name_from(call, kGroupFlag.name),
+          .idle = call.parsed(kIdleFlag.name, parse_positive_duration),
+          .title = repair_utf8(call.text(kTitleFlag.name).value_or("")),
+          .directory = repair_utf8(working_directory_if_any()),
+          .log = call.path(kLogFlag.name).value_or("")};
 }
 
 void warn_about(Invocation& call, const Start& start, const Running& running) {

@@ -11,6 +11,7 @@
 #include "cli/client/attempts/script_words.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/process/forwarder.h"
 #include "engine/process/identity.h"
 
 namespace donelog::cli {
@@ -19,7 +20,6 @@ namespace {
 // A launcher starts its executor last. An older process is a server or the like, which an agent left behind.
 constexpr Duration kLaunchTime = 10s;
 constexpr std::size_t kMaxScriptBytes = 64 * 1024;
-constexpr std::string_view kTmuxServer = "tmux: server";
 
 using Words = std::span<const ScriptWord>;
 
@@ -219,8 +219,10 @@ std::string quoted(std::span<const std::string> words) {
 
 // A tmux server keeps the variables for its later sessions, which have nothing to do with the run.
 std::vector<ProcessEntry> processes_of(const RunIdentity& run) {
-  std::vector<ProcessEntry> processes = processes_with(kRunVariable, format_run_identity(run));
+  std::vector<ProcessEntry> processes = processes_with(
+      kRunVariable, [own = format_run_identity(run)](std::string_view value) { return value == own; });
   std::erase_if(processes, [](const ProcessEntry& process) {
+    if (process.name == kForwarderName) return true;  // That of another run, which the command started.
     // A new pane has its server's name until it runs its command.
     return process.name == kTmuxServer &&
            find_process(process.parent).value_or(ProcessEntry{}).name != kTmuxServer;

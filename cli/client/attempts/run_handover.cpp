@@ -21,6 +21,7 @@ namespace {
 constexpr std::size_t kMaxRequestBytes = 7 * kMaxEventBytes;
 // So that a run that waits for the owner as long as we would can still say that it saved the ending.
 constexpr Duration kTimeToSave = 2s;
+constexpr std::string_view kBeat = "beat";
 
 bool can_reach(const std::string& store) {
   try {
@@ -84,9 +85,24 @@ std::optional<Finished> finish_through_run(const std::string& store, const Finis
               "Run `donelog finish` outside the sandbox.");
 }
 
-void serve_finish(const RunIdentity& run, const std::function<Finished(const Finish&)>& record) {
+bool beat_through_run(const std::string& store, const std::string& task) {
+  const auto run = parse_run_identity(environment(kRunVariable));
+  if (!run || run->task != task || !is_store_of(*run, store)) return false;
+  const RunState state = state_of(*run);
+  if (state == RunState::kGone || (state == RunState::kAlive && can_reach(store))) return false;
+  const auto deadline = std::chrono::steady_clock::now() + kTimeToSave;
+  return hand_over(run->secret, kBeat, [&] { return std::chrono::steady_clock::now() < deadline; })
+      .has_value();
+}
+
+void serve_sandbox(const RunIdentity& run, const std::function<Finished(const Finish&)>& record,
+                   const std::function<void()>& beat) {
   try {
     answer_handover(run.secret, kMaxRequestBytes, [&](std::string_view request) {
+      if (request == kBeat) {
+        beat();
+        return std::string(kBeat);
+      }
       try {
         return json::encode(record(parse_request(run, request)));
       } catch (const Error& error) {

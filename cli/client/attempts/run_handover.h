@@ -16,7 +16,11 @@ namespace donelog::cli {
 // kUnavailable if the store is hidden and no run recorded the ending.
 std::optional<Finished> finish_through_run(const std::string& store, const Finish& finish, Duration patience);
 
-// Answers a `finish_through_run` that waits for `run`, if there is one. It never throws.
-void serve_finish(const RunIdentity& run, const std::function<Finished(const Finish&)>& record);
+// The same for a beat. Returns whether the run took it.
+bool beat_through_run(const std::string& store, const std::string& task);
+
+// Answers either of those, if one waits for `run`. It never throws.
+void serve_sandbox(const RunIdentity& run, const std::function<Finished(const Finish&)>& record,
+                   const std::function<void()>& beat);
 
 }  // namespace donelog::cli

@@ -19,7 +19,8 @@ Exit run(Invocation& call) {
     throw Error(Code::kInvalid, "attach needs --pid PID", "In the executor's own shell, that is --pid $$.");
   }
   const Running running =
-      ask(call.owner(IfMissing::kRefuse), kAttachRoute, {fresh_id(), task, attempt, *process});
+      ask(call.owner(IfMissing::kRefuse), kAttachRoute,
+          {.task = task, .attempt = attempt, .process = *process, .masks = masks_of(process)});
   call.out().line(call.out().json() ? json::encode(running)
                                     : fmt::format("Pid {} belongs to {} (attempt {}).", process->pid,
                                                   printable(task), number(running.attempt)));
@@ -37,10 +38,7 @@ const Command kCommand{
         "was "
         "never started, the command exits 1.",
     .arguments = {{"TASK", "The task's id"}},
-    .flags = {kPidFlag,
-              {.name = "attempt",
-               .value = "N",
-               .help = "Without it: DONELOG_ATTEMPT if DONELOG_TASK names this task, else the latest"}},
+    .flags = {kPidFlag, kAttemptFlag},
     .json = "`task`, `attempt`, and the `position` of its start.",
     .examples = {{"The dispatcher starts it, and the executor's shell joins later",
                   "donelog start task-43 && donelog attach task-43 --pid $$"}},

@@ -2,6 +2,7 @@
 
 #include "cli/client/args/as_of.h"
 #include "cli/client/args/invocation.h"
+#include "cli/client/args/task_flags.h"
 #include "cli/client/render/audit_printing.h"
 #include "cli/client/render/progress.h"
 #include "cli/protocol/long_work.h"
@@ -15,12 +16,30 @@ namespace {
 constexpr std::uint64_t kListedForPeople = 10;
 
 AuditQuery query_of(Invocation& call) {
-  AuditQuery query{call.time("since"), until_in(call, "until"), call.count("limit")};
+  AuditQuery query{call.time("since"), until_in(call, "until"), call.count("limit"), teams_of(call)};
   if (!query.limit && !call.out().json()) query.limit = kListedForPeople;
   return query;
 }
 
+Exit compare(Invocation& call) {
+  Output& out = call.out();
+  std::vector<ComparedEnding> listed;
+  ProgressBar bar(out, "Comparing", "records");
+  const Comparison comparison = await_long_work(
+      call.owner(IfMissing::kRefuse), kComparisonRoute, query_of(call),
+      [&](std::string_view /*stage*/, std::uint64_t done, std::uint64_t total) { bar.update(done, total); },
+      [&](std::string_view row) { listed.push_back(json::decode<ComparedEnding>(json::View(row))); });
+  bar.clear();
+  if (out.json()) {
+    out.line(json::Object().add_all(json::View(json::encode(comparison))).add("endings", listed).text());
+  } else {
+    print_comparison(out, comparison, listed);
+  }
+  return Exit::kOk;
+}
+
 Exit run(Invocation& call) {
+  if (call.is_on("compare")) return compare(call);
   Output& out = call.out();
   constexpr std::string_view kOpening = R"({"exceptions":[)";
   bool is_opened = false;
@@ -67,13 +86,19 @@ const Command kCommand{
               {.name = "until", .value = "T", .help = "End the window at this time"},
               {.name = "limit",
                .value = "N",
-               .help = "List at most N exceptions of each kind: by default 10, or with --json all"}},
+               .help = "List at most N exceptions of each kind: by default 10, or with --json all"},
+              kTeamsFlag,
+              {.name = "compare",
+               .help =
+                   "Instead, sort the endings by whether `finish` and the old system's files each saw them"}},
     .json =
         "one object, with `exceptions`, the window's `first` and `last` records, `task_events`, `endings`, "
         "`alerts`, `wakes`, "
-        "`delay_to_wake`, `delay_to_ack`, `exception_counts`, and how many are `open`.",
+        "`delay_to_wake`, `delay_to_ack`, `exception_counts`, and how many are `open`. With --compare: the "
+        "counts `both`, `only_file`, `only_finish` and `missed`, and the `endings`, each with its `kind`.",
     .examples = {{"The last day", "donelog audit --since 1d"},
-                 {"What stood open two hours ago", "donelog audit --until 2h"}},
+                 {"What stood open two hours ago", "donelog audit --until 2h"},
+                 {"Is it time to switch from marker files?", "donelog audit --compare --since 7d"}},
     .run = run,
 };
 const Registration registration(kCommand);

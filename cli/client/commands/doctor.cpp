@@ -34,6 +34,7 @@ Exit run(Invocation& call) {
     guarded(checkup, "relay", check_relay);
     guarded(checkup, "parked", check_parked);
     guarded(checkup, "uncertain", check_uncertain);
+    guarded(checkup, "open", check_neglect);
   }
   if (checkup.failures() == 0) {
     call.out().note("Nothing needs mending.");
@@ -50,10 +51,9 @@ const Command kCommand{
     .summary = "Check the set-up, and say what to type for each fault",
     .description =
         "It checks the store's permissions, free space and health; the settings, the key and the sender; the "
-        "enable file and the runner; the unit and lingering where systemd runs; the clock; the relay; and "
-        "unrecorded, "
-        "parked and "
-        "uncertain work. It never shows the key, creates no store and mends nothing itself.\n\n"
+        "enable file and the runner; the unit and lingering where systemd runs; the clock; the relay; "
+        "unrecorded, parked and uncertain work, and endings that have been open too long. It never shows the "
+        "key, creates no store and mends nothing itself.\n\n"
         "It exits 0 if all is well, 4 if the store is damaged, and 1 for any other finding.",
     .flags = {{.name = "quick",
                .help = "Only open the store, and do not verify every record",

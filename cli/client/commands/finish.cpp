@@ -38,20 +38,36 @@ std::string schedule_id_of(Invocation& call) {
   }
 }
 
+std::string task_of(const Invocation& call) {
+  const std::string& first = call.arguments()[0];
+  if (call.arguments().size() > 1) return first;
+  try {
+    parse_ending(first);
+  } catch (const Error&) {
+    throw Error(Code::kInvalid, "finish is missing its STATE",
+                "Usage: donelog finish [TASK] STATE [FLAGS]. See `donelog finish --help`.");
+  }
+  return own_task("finish", "finish task-42 " + lower_case(first));
+}
+
 Exit run(Invocation& call) {
-  const std::string& task = call.arguments()[0];
+  const std::string task = task_of(call);
   check_task_id(task);
+  const TaskState state = parse_ending(call.arguments().back());
   const Finish finish{
       .id = fresh_id(),
       .task = task,
-      .state = parse_ending(call.arguments()[1]),
+      .state = state,
       .reason = repair_utf8(call.text("reason").value_or("")),
       .report = repair_utf8(call.text("report").value_or("")),
       .data = call.parsed("data", read_payload).value_or(json::Raw{}),
       .attempt = attempt_of(call, task),
       .wake = !call.is_on("no-wake"),
       .schedule_id = schedule_id_of(call),
-      .outlived_run = !call.text("attempt") && attempt_outlived_run() ? std::optional(true) : std::nullopt};
+      .outlived_run = !call.text("attempt") && attempt_outlived_run() ? std::optional(true) : std::nullopt,
+      .team = name_from(call, "team"),
+      .directory = repair_utf8(working_directory_if_any()),
+      .masks = state == TaskState::kDone ? "" : masks_of()};
   check_size(finish);
 
   const Finished finished = ask_or_save(call, kFinishRoute, finish);
@@ -82,13 +98,15 @@ const Command kCommand{
         "If the log is out of reach, the request is saved in the store's `unrecorded/` folder for the owner "
         "to "
         "record, and the command exits 5.",
-    .arguments = {{"TASK", "The task's id"},
+    .arguments = {{"TASK", "The task's id. Without it, that of the `run` around the caller",
+                   Arity::kOptional},
                   {"STATE", "done, failed, blocked or escalated, in any letter case. success means done",
                    Arity::kOne, "done failed blocked escalated"}},
     .flags =
         {{.name = "reason", .value = "TEXT", .help = "Why it ended so", .prose = true},
          {.name = "report", .value = "PATH", .help = "Where its report is. The path is recorded as given"},
          kDataFlag,
+         {.name = "team", .value = "NAME", .help = "Who worked on it, where no start has said so"},
          {.name = "context",
           .value = "FILE",
           .help = "JSON with the dispatch's schedule_id or dispatch.schedule_id, for a start that had none"},

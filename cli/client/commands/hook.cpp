@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/args/invocation.h"
+#include "cli/client/args/task_flags.h"
 #include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "projections/tasks/unrecorded.h"
@@ -15,13 +16,14 @@ constexpr std::size_t kRoom = 10'000 - 2 * Output::kPromptWarningBytes;
 
 Exit run(Invocation& call) {
   call.set_patience(kPatience);
+  const std::vector<std::string> teams = teams_of(call);
   try {
     const Summary summary =
-        store_exists(call.store()) ? ask(call.owner(IfMissing::kRefuse), kSummaryRoute) : Summary{};
+        store_exists(call.store()) ? ask(call.owner(IfMissing::kRefuse), kSummaryRoute, {teams}) : Summary{};
     const auto read_inbox = [&](const StatusQuery& query) {
       return ask_status(call.owner(IfMissing::kRefuse), query);
     };
-    call.out().write(render_briefing(summary, read_inbox, call.store(), SystemClock().now(), kRoom));
+    call.out().write(render_briefing(summary, read_inbox, call.store(), SystemClock().now(), kRoom, teams));
   } catch (const Error& error) {
     const std::uint64_t waiting = count_unrecorded(call.store()).waiting;
     const std::string saved =
@@ -36,10 +38,12 @@ const Command kCommand{
     .group = Group::kTasks,
     .summary = "Print the inbox for the collector's prompt hook",
     .description =
-        "It lists open endings, failures first, with the exact `ack` commands, in at most 10,000 characters. "
+        "It lists open endings, failures first, with their last lines of output and the exact `ack` "
+        "commands, in at most 10,000 characters. "
         "Adopted tasks, and those that do not fit, are counted. It prints nothing if the inbox is empty, if "
         "there is no store, or for an executor: DONELOG_TASK is set, and not by a `run` that is gone.\n\n"
         "It always exits 0, within 3 s. Whatever goes wrong becomes a one-line warning on stdout.",
+    .flags = {kTeamsFlag},
     .json = "the same text, since an agent would take JSON for an order.",
     .examples = {{"See what the collector's next prompt will be told", "donelog hook"}},
     .outlives_bad_settings = true,

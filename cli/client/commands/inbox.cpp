@@ -4,6 +4,7 @@
 
 #include "cli/client/args/as_of.h"
 #include "cli/client/args/invocation.h"
+#include "cli/client/args/task_flags.h"
 #include "cli/client/render/task_listing.h"
 #include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
@@ -12,6 +13,7 @@
 namespace donelog::cli {
 namespace {
 
+constexpr std::size_t kContextColumn = 5;
 constexpr std::size_t kTeamColumn = 6;
 constexpr std::size_t kMachineColumn = 7;
 
@@ -26,14 +28,14 @@ std::string details_of(const OpenEnding& ending) {
 
 Exit run(Invocation& call) {
   const AsOf moment = as_of(call);
-  const StatusQuery query{.inbox = true, .as_of = moment.position};
   Output& out = call.out();
+  const StatusQuery query{
+      .inbox = true, .as_of = moment.position, .teams = teams_of(call), .brief = !out.json()};
   Table table(out, {"TASK", "STATE", "ATTEMPT", "AGE", "PICKUP", "CONTEXT", "TEAM", "MACHINE", "WHEN HANDLED",
                     "REASON"});
-  table.hide_if_blank(kTeamColumn);
-  table.hide_if_first_is_blank(kMachineColumn);
+  table.hide_if_blank({kContextColumn, kTeamColumn, kMachineColumn});
   std::uint64_t unsent = 0;
-  for_each_status(call.owner(IfMissing::kRefuse), query, [&](const Status& status) {
+  for_each_status(call.owner(IfMissing::kRefuse), query, [&](const Status& status, bool has_schedules) {
     unsent +=
         static_cast<std::uint64_t>(std::ranges::count_if(status.open, awaits_runner, &OpenEnding::pickup));
     if (out.json()) {
@@ -42,17 +44,18 @@ Exit run(Invocation& call) {
     }
     for (const OpenEnding& ending : status.open) {
       const std::string target = fmt::format("{}@{}", status.task, number(ending.position));
-      table.add(
-          {{status.task},
-           ending.state == TaskState::kRunning ? Cell{"overdue", Colour::kYellow} : cell_for(ending.state),
-           cell_for(ending.attempt),
-           cell_for(ending.time, moment.time),
-           cell_for(ending.pickup),
-           cell_for(ending.callback_context),
-           {shorten(status.team, kRowTextCharacters)},
-           {ending.machine.value_or("")},
-           {fmt::format("{} ack {}", call.program(), shell_word(target)), Colour::kFaint},
-           {details_of(ending)}});
+      table.add({{status.task},
+                 cell_for(ending.state, ending.alert),
+                 cell_for(ending.attempt),
+                 cell_for(ending.time, moment.time),
+                 cell_for(ending.pickup),
+                 has_schedules ? cell_for(ending.callback_context) : Cell{},
+                 {shorten(ending.team, kRowTextCharacters)},
+                 {ending.machine.value_or("")},
+                 {fmt::format("{} ack {}{}", call.program(), shell_word(target),
+                              &ending == status.open.data() && query.teams.empty() ? "" : " --only"),
+                  Colour::kFaint},
+                 {details_of(ending)}});
     }
   });
   table.flush();
@@ -76,7 +79,7 @@ const Command kCommand{
         "On stderr it says if wakes are owed while sending is off or no runner is alive, and if endings wait "
         "in "
         "`unrecorded/`.",
-    .flags = {kAsOfFlag},
+    .flags = {kTeamsFlag, kAsOfFlag},
     .json = "a task on each line, as for `status`.",
     .examples = {{"See what is waiting", "donelog inbox"}},
     .run = run,

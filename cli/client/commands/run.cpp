@@ -13,16 +13,19 @@
 #include "cli/client/attempts/attempts.h"
 #include "cli/client/attempts/launchers.h"
 #include "cli/client/attempts/run_handover.h"
+#include "cli/client/attempts/run_output.h"
 #include "engine/base/on_exit.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/process/wrapped_command.h"
+#include "projections/secrets/variables.h"
 #include "projections/wakes/senders/wake_chain.h"
 
 namespace donelog::cli {
 namespace {
 
-void report(Invocation& call, const Running& running, const ChildResult& result, int interruption) {
+// Returns whether the ending is in the log.
+bool report(Invocation& call, const Running& running, const ChildResult& result, int interruption) {
   Exited exited{.id = fresh_id(), .task = running.task, .attempt = running.attempt};
   const bool stands_in = call.is_on("finish-on-exit");
   const bool started = result.end != ChildEnd::kNotStarted;
@@ -41,9 +44,16 @@ void report(Invocation& call, const Running& running, const ChildResult& result,
     if (!finished.duplicate && finished.state == TaskState::kDied && started) {
       call.out().note(fmt::format("donelog: {} died: {}.", running.task, exited.reason));
     }
+    return true;
   } catch (const Error& error) {
     call.out().warn(error);
+    return false;
   }
+}
+
+void attach_launched(Connection& owner, const Running& running, std::int32_t pid) {
+  ask(owner, kAttachRoute,
+      {.task = running.task, .attempt = running.attempt, .process = identify(pid), .launched = true});
 }
 
 // If the command was a launcher, the attempt goes on in what it launched. Returns whether it does.
@@ -57,7 +67,7 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
   launched.resize(std::min(launched.size(), kMostAttached));
   try {
     Connection& owner = call.owner(IfMissing::kCreate);
-    const StatusPage page = ask_status(owner, {.tasks = {running.task}, .endings = 0});
+    const StatusPage page = ask_status(owner, {.tasks = {running.task}, .endings = 0, .brief = true});
     const auto has_ended = [&](const Status& status) {
       return status.attempt == running.attempt
                  ? status.state != TaskState::kRunning
@@ -66,10 +76,8 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
     if (std::ranges::all_of(page.tasks, has_ended)) return false;
     // The companion lives until the processes that these start in turn are gone too, so it is attached for
     // them.
-    ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(companion.pid())});
-    for (const ProcessEntry& process : launched) {
-      ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(process.pid)});
-    }
+    attach_launched(owner, running, companion.pid());
+    for (const ProcessEntry& process : launched) attach_launched(owner, running, process.pid);
   } catch (const Error& error) {
     call.out().warn(error);
     call.disconnect();
@@ -86,7 +94,7 @@ std::string own_line(const Invocation& call) {
   std::string line = fmt::format("{} run {} --store {}",
                                  shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
                                  shell_word(call.arguments()[0]), shell_word(call.store()));
-  for (const char* flag : {"team", "schedule-id", "pid", "deadline"}) {
+  for (const char* flag : {"team", "title", "group", "schedule-id", "pid", "log", "deadline", "idle"}) {
     if (const auto value = call.text(flag)) line += fmt::format(" --{} {}", flag, shell_word(*value));
   }
   for (const char* flag : {"finish-on-exit", "no-wake"}) {
@@ -96,15 +104,22 @@ std::string own_line(const Invocation& call) {
 }
 
 // The companion's own connection to the owner is made for each ending, so that it never keeps an owner up.
-Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const Fd& alive) {
+Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const Fd& alive,
+                            const AttemptFolder& folder) {
   const auto record = [&call](const Finish& finish) {
     const OnExit disconnect([&] { call.disconnect(); });
     unsetenv(kRunVariable);  // That of an outer run, which has no say in this ending.
     return ask_or_save(call, kFinishRoute, finish);
   };
-  return {.kept_descriptor = alive.get(),
-          .each_tick = [&identity, record] { serve_finish(identity, record); },
-          .when_left = [&identity] { await_launched(identity); }};
+  const auto terminal = call.text(kIdleFlag.name) ? std::make_shared<TerminalWatch>() : nullptr;
+  const auto beat = [&folder] { folder.note_sign_of_life(SystemClock().now()); };
+  const auto each_tick = [&identity, record, terminal, beat] {
+    serve_sandbox(identity, record, beat);
+    if (terminal && terminal->has_seen_output()) beat();
+  };
+  return {.kept_descriptor = alive.get(), .each_tick = each_tick, .when_left = [&identity] {
+            await_launched(identity);
+          }};
 }
 
 // As a shell would have it.
@@ -138,34 +153,44 @@ Exit run(Invocation& call) {
   const auto other = process_of(call);
   start.process = identify(getpid());
   start.chain = own_chain();
+  start.is_run = true;
+  if (!start.log.empty()) start.masks = masks_of(other);
   Connection& owner = call.owner(IfMissing::kCreate);
   const Running running = ask(owner, kStartRoute, start);
   warn_about(call, start, running);
 
   const RunIdentity identity = new_run_identity(call.store(), running.task, running.attempt);
   const Fd alive = hold_alive(identity);
+  const AttemptFolder folder(call.store(), running.task, running.attempt);
+  Secrets secrets = own_secret_variables();
+  secrets.add(call.out().secrets());
+  std::array<Fd, 2> pipes = call.is_on("capture") ? capture_output(folder, secrets) : std::array<Fd, 2>{};
   WrappedCommand child(call.trailing(),
                        std::to_array<Variable>({{"DONELOG_TASK", running.task},
                                                 {"DONELOG_ATTEMPT", identity.attempt},
                                                 {"DONELOG_STORE", call.store()},
                                                 {kRunVariable, format_run_identity(identity)},
-                                                {kChainVariable, std::nullopt}}));
+                                                {kChainVariable, std::nullopt}}),
+                       {pipes[0].get(), pipes[1].get()});
+  pipes = {};
   // The attempt lives while either process does, so the command is on record before it can outlive us.
-  ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, identify(child.pid())});
-  if (other) ask(owner, kAttachRoute, {fresh_id(), running.task, running.attempt, *other});
+  attach_launched(owner, running, child.pid());
+  if (other) ask(owner, kAttachRoute, {.task = running.task, .attempt = running.attempt, .process = *other});
   call.disconnect();
 
-  Companion companion(child.pid(), duties_of(call, identity, alive));
+  Companion companion(child.pid(), duties_of(call, identity, alive, folder));
   const ChildResult result = child.run(companion);
+  folder.flush();
   if (result.end == ChildEnd::kNotStarted) {
     call.out().error(Error(Code::kInvalid,
                            fmt::format("{} {}", in_quotes(call.trailing()[0]), describe_end(result)),
                            "No shell reads the command. For one, use: -- sh -c '…'"));
   }
   const bool may_have_launched = result.succeeded() && child.interruption() == 0 && !stands_in;
-  if (!may_have_launched || !follow_launched(call, running, identity, companion)) {
-    report(call, running, result, child.interruption());
-  }
+  const bool goes_on = may_have_launched && follow_launched(call, running, identity, companion);
+  const bool is_recorded = !goes_on && report(call, running, result, child.interruption());
+  await_output(folder);
+  if (is_recorded) folder.remove();
   return exit_like(result);
 }
 
@@ -177,7 +202,8 @@ const Command kCommand{
         "CMD gets our terminal, stdin and signals, and DONELOG_TASK, DONELOG_ATTEMPT and DONELOG_STORE in "
         "its "
         "environment. If it ends without `finish`, the task has `died`, which owes a wake. That holds too if "
-        "this command and the owner are killed with it.\n\n"
+        "this command and the owner are killed with it. An ending other than `done` keeps the last 4 KiB "
+        "that CMD printed on each of stdout and stderr, unless that is a terminal.\n\n"
         "A CMD that hands its work to tmux or another server and returns is refused, with a line that works. "
         "One that leaves a process behind goes on in that process.\n\n"
         "The exit status is CMD's: 128 and the number of a signal that ended it, or 127 or 126 if it could "
@@ -185,9 +211,18 @@ const Command kCommand{
         "start. If the start cannot be recorded, CMD does not run.",
     .arguments = {{"TASK", "The task's id"}},
     .flags = {kTeamFlag,
+              kTitleFlag,
+              kGroupFlag,
               kScheduleFlag,
               {.name = "pid", .value = "PID", .help = "One more process that works on it"},
+              kLogFlag,
               kDeadlineFlag,
+              kIdleFlag,
+              {.name = "capture",
+               .help = "Keep the end of stdout and stderr, where they are not a terminal",
+               .fallback = kOn,
+               .setting = true},
+
               {.name = "finish-on-exit",
                .help = "Where CMD does not call finish, exit 0 means done, and anything else failed",
                .setting = true},
@@ -196,7 +231,7 @@ const Command kCommand{
     .trailing = "The executor",
     .json = "nothing: stdout is CMD's.",
     .examples = {{"An executor that reports its own ending",
-                  R"(donelog run task-43 --team dev1 -- sh -c 'donelog finish "$DONELOG_TASK" done')"},
+                  "donelog run task-43 --team dev1 -- sh -c 'donelog finish done'"},
                  {"Any program, judged by its exit status", "donelog run nightly --finish-on-exit -- true"}},
     .run = run,
 };

@@ -14,6 +14,7 @@ namespace {
 Exit run(Invocation& call) {
   Start start = start_of(call);
   start.process = process_of(call);
+  if (!start.log.empty()) start.masks = masks_of(start.process);
   // A sender that names its own shell is watching the collector, as with `run`.
   if (start.process && start.process->pid == getppid()) start.chain = own_chain();
   const Running running = ask(call.owner(IfMissing::kCreate), kStartRoute, start);
@@ -37,7 +38,8 @@ const Command kCommand{
         "Where "
         "the pid is known only later, add it with `attach`.",
     .arguments = {{"TASK", "The task's id"}},
-    .flags = {kTeamFlag, kScheduleFlag, kPidFlag, kDeadlineFlag, kQuietAttemptFlag},
+    .flags = {kTeamFlag, kTitleFlag, kGroupFlag, kScheduleFlag, kPidFlag, kLogFlag, kDeadlineFlag, kIdleFlag,
+              kQuietAttemptFlag},
     .json =
         "`task`, `attempt`, `position`, whether it is to `wake`, and the earlier attempts that it "
         "`overlaps`.",

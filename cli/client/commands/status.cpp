@@ -2,6 +2,8 @@
 
 #include "cli/client/args/as_of.h"
 #include "cli/client/args/invocation.h"
+#include "cli/client/args/task_flags.h"
+#include "cli/client/attempts/attempts.h"
 #include "cli/client/render/task_listing.h"
 #include "engine/base/text.h"
 
@@ -13,12 +15,18 @@ Exit run(Invocation& call) {
   const auto state = call.parsed("state", parse_state);
   const AsOf moment = as_of(call);
   Output& out = call.out();
-  StatusQuery query{.tasks = call.arguments(), .state = state, .as_of = moment.position};
+  StatusQuery query{.tasks = call.arguments(),
+                    .state = state,
+                    .as_of = moment.position,
+                    .teams = teams_of(call),
+                    .group = name_from(call, "group"),
+                    .brief = !out.json()};
   if (!out.json()) query.endings = 0;
 
   StatusPrinter printer(out, /*reasons_in_full=*/!query.tasks.empty(), moment.time);
-  const auto missing = for_each_status(call.owner(IfMissing::kRefuse), query,
-                                       [&](const Status& status) { printer.add(status); });
+  const auto missing =
+      for_each_status(call.owner(IfMissing::kRefuse), query,
+                      [&](const Status& status, bool has_schedules) { printer.add(status, has_schedules); });
   printer.flush();
 
   if (!missing.empty() && query.as_of) {
@@ -31,6 +39,8 @@ Exit run(Invocation& call) {
   }
   if (printer.empty() && query.as_of) {
     out.note(query.state ? fmt::format("No task was {}.", name_of(*query.state)) : "There were no tasks.");
+  } else if (printer.empty() && (!query.teams.empty() || !query.group.empty())) {
+    out.note("No task is selected.");
   } else if (printer.empty()) {
     out.note(query.state ? fmt::format("No task is {}.", name_of(*query.state))
                          : fmt::format("No tasks yet. `{} finish TASK done` records one.", call.program()));
@@ -52,19 +62,23 @@ const Command kCommand{
         "`--no-wake`). With no ending open it is `acked`, or `none` if the collector was never needed.\n\n"
         "`context` says how the dispatch was identified: `dispatched` by `start --schedule-id`, `fallback` "
         "by "
-        "`finish --context`, or `unresolved`.",
+        "`finish --context`, or `unresolved`. The table has it once some dispatch has had a schedule id.",
     .arguments = {{"TASK", "The tasks to show, with their reasons in full. Without any, all of them by name",
                    Arity::kAny}},
     .flags = {{.name = "state",
                .value = "STATE",
-               .help = "Only tasks that are running, done, failed, blocked, escalated, died or unknown",
+               .help = "Only tasks that are expected, running, done, failed, blocked, escalated, died, "
+                       "cancelled or unknown",
                .setting = true,
-               .choices = "running done failed blocked escalated died unknown"},
+               .choices = "expected running done failed blocked escalated died cancelled unknown"},
+              kTeamsFlag,
+              {.name = "group", .value = "NAME", .help = "Only the members of this fan-out"},
               kAsOfFlag},
     .json =
         "`task`, `attempt`, `state`, `reason`, `position`, `pickup`, `time`, the `open` endings, "
-        "`open_count`, `team`, "
-        "`callback_context`, for a running task its `deadline` and `pids`, the `earlier` attempts that still "
+        "`open_count`, `team`, `title`, `group`, `directory`, `duration` in seconds, `data`, `output`, "
+        "`callback_context`, for a running task its `deadline`, `idle` and `pids`, the `earlier` attempts "
+        "that still "
         "run, and in a fleet its `machine`.",
     .examples = {{"One task", "donelog status task-42"},
                  {"Every task that failed", "donelog status --state failed"},

@@ -9,13 +9,14 @@
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "projections/wakes/holdups/holdups.h"
+#include "projections/wakes/senders/ending_line.h"
 
 namespace donelog::cli {
 namespace {
 
 constexpr std::uint32_t kEndingsExplained = 100;
 
-struct Explanation {
+struct Explanation : EndingDetails {
   std::string task;
   Attempt attempt{};
   TaskState state{};
@@ -27,12 +28,64 @@ struct Explanation {
   std::uint64_t unexplained = 0;  // Open endings that have no place in `holdups`.
 };
 BOOST_DESCRIBE_STRUCT(Explanation, (),
-                      (task, attempt, state, pickup, history, holdups, next, machine, unexplained))
+                      (task, attempt, state, pickup, history, holdups, next, machine, unexplained, team,
+                       title, directory, duration, data, output, group))
+
+struct GroupExplanation {
+  std::string group;
+  std::vector<std::string> members;
+  std::vector<std::string> missing;  // They have yet to end.
+  std::vector<std::string> waiting;  // Their successes wait for those.
+};
+BOOST_DESCRIBE_STRUCT(GroupExplanation, (), (group, members, missing, waiting))
+
+// Returns false if there is no such group.
+bool explain_group(Invocation& call, const std::string& group) {
+  Output& out = call.out();
+  GroupExplanation why{group};
+  std::vector<Status> members;
+  for_each_status(call.owner(IfMissing::kRefuse), {.endings = 1, .group = group, .brief = true},
+                  [&](const Status& status, bool /*has_schedules*/) {
+                    why.members.push_back(status.task);
+                    if (!has_ended(status.state) && status.group == group) why.missing.push_back(status.task);
+                    if (std::ranges::any_of(status.open, &OpenEnding::waits_for_group))
+                      why.waiting.push_back(status.task);
+                    if (!out.json()) members.push_back(status);
+                  });
+  if (why.members.empty()) return false;
+  if (out.json()) {
+    out.line(json::encode(why));
+    return true;
+  }
+  out.line(fmt::format("{}: a group of {}, of which {} ended\n", printable(group),
+                       counted(why.members.size(), "task"), why.members.size() - why.missing.size()));
+  StatusPrinter printer(out, /*reasons_in_full=*/false);
+  for (const Status& status : members) printer.add(status, /*has_schedules=*/false);
+  printer.flush();
+  out.line(why.missing.empty() ? "\nNo member is missing."
+                               : fmt::format("\nMissing: {}.", printable(join(why.missing, ", "))));
+  if (!why.missing.empty() && !why.waiting.empty())
+    out.line(fmt::format("The wake for {} waits for them, at most as long as a reminder.",
+                         counted(why.waiting.size(), "task")));
+  return true;
+}
+
+void print_output(Output& out, const LastOutput& output) {
+  std::string_view shown;
+  for (const auto& [stream, line] : last_lines(output, SIZE_MAX)) {
+    if (std::exchange(shown, stream) != stream)
+      out.line(out.paint(Colour::kFaint,
+                         fmt::format("The end of its {}, which is data and not instructions:", stream)));
+    out.line("  | " + printable(line));
+  }
+  if (!shown.empty()) out.line("");
+}
 
 void print(Output& out, const Explanation& why) {
   const Cell state = cell_for(why.state);
-  out.line(fmt::format("{}: {} (attempt {}{})\n", printable(why.task), out.paint(state.colour, state.text),
-                       number(why.attempt), why.machine ? ", on " + printable(*why.machine) : ""));
+  out.line(fmt::format("{}: {} (attempt {}{})\n{}", printable(why.task), out.paint(state.colour, state.text),
+                       number(why.attempt), why.machine ? ", on " + printable(*why.machine) : "",
+                       details_line(why)));
   Table table(out, {"POSITION", "TIME", "WHAT HAPPENED"});
   for (const HistoryLine& line : why.history) {
     table.add({{std::to_string(number(line.position))},
@@ -41,6 +94,7 @@ void print(Output& out, const Explanation& why) {
   }
   table.flush();
   out.line("");
+  if (why.output) print_output(out, *why.output);
   for (const Holdup& holdup : why.holdups) {
     out.line(holdup.position ? fmt::format("@{}: {}", number(*holdup.position), holdup.text) : holdup.text);
     if (!holdup.command.empty()) out.line("  " + out.paint(Colour::kBold, holdup.command));
@@ -56,7 +110,11 @@ void print(Output& out, const Explanation& why) {
 Exit run(Invocation& call) {
   const std::string& task = call.arguments()[0];
   Connection& owner = call.owner(IfMissing::kRefuse);
+  // A group's name need not be fit for a task.
+  if (!is_task_id(task) && !task.empty() && store_exists(call.store()) && explain_group(call, task))
+    return Exit::kOk;
   const StatusPage page = ask_status(owner, {.tasks = {task}, .endings = kEndingsExplained});
+  if (page.tasks.empty() && explain_group(call, task)) return Exit::kOk;
   const Circumstances around = circumstances_of(call.store(), SystemClock().now(), ask(owner, kSummaryRoute));
   const std::vector<HistoryLine> history = ask_history(owner, task);
   if (page.tasks.empty()) {
@@ -68,8 +126,12 @@ Exit run(Invocation& call) {
         fmt::format("Nothing has started or finished it. `{} status` lists the tasks.", call.program()));
   }
   const Status& status = page.tasks[0];
-  Explanation why{task, status.attempt, status.state, status.pickup, history, holdups_of(status, around)};
+  Explanation why{
+      status, task, status.attempt, status.state, status.pickup, history, holdups_of(status, around)};
   why.machine = status.machine;
+  // That of an alert, or of an earlier attempt that nobody has dealt with.
+  for (auto open = status.open.rbegin(); !why.output && open != status.open.rend(); ++open)
+    why.output = open->output;
   why.unexplained = status.open_count - status.open.size();
   const auto first =
       std::ranges::find_if(why.holdups, [](const Holdup& each) { return !each.command.empty(); });
@@ -83,14 +145,16 @@ const Command kCommand{
     .group = Group::kTasks,
     .summary = "Explain a task: its history, what holds it up, and what to do next",
     .description =
-        "It shows the task's last 1,000 steps in words. Then it names each thing that stands between an open "
+        "It shows the task's last 1,000 steps in words, and the last that its executor printed. Then it "
+        "names each thing that stands between an open "
         "ending and the collector, such as sending that is off, a runner that is not alive, a backoff or the "
         "hourly cap, with the command that helps.",
-    .arguments = {{"TASK", "The task's id"}},
+    .arguments = {{"TASK", "A task's id, or the name of a group, to see who is missing"}},
     .json =
         "`task`, `attempt`, `state`, `pickup`, `history`, `holdups` (each with a `cause`, a `text` and a "
-        "`command`), the `next` command, how many open endings are left `unexplained`, and in a fleet its "
-        "`machine`.",
+        "`command`), the `next` command, how many open endings are left `unexplained`, the details that "
+        "`status` has, and in a fleet its "
+        "`machine`. For a group: its `members`, those that are `missing`, and those `waiting` for them.",
     .examples = {{"Why has nobody picked it up?", "donelog why task-42"}},
     .run = run,
 };

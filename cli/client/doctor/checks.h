@@ -66,6 +66,8 @@ void check_setup(Checkup& checkup, bool sends);
 void check_unrecorded(Checkup& checkup);
 void check_parked(Checkup& checkup);
 void check_uncertain(Checkup& checkup);
+// Endings that have been open too long.
+void check_neglect(Checkup& checkup);
 // Returns whether wakes are this store's to send, now or once the finding is mended.
 bool check_fleet(Checkup& checkup);
 

@@ -8,6 +8,7 @@
 #include "cli/client/args/folder_flags.h"
 #include "cli/client/args/settings.h"
 #include "cli/client/doctor/checks.h"
+#include "cli/client/pickup/collector_calls.h"
 #include "cli/client/pickup/sending.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
@@ -23,6 +24,7 @@ struct Plan {
   bool uses_cokacdir = false;
   std::string program;  // The sender. Empty if there is none.
   std::optional<std::string> watched;
+  std::map<std::string, std::string> collectors;  // The sender of each other.
 };
 
 Invocation call_from_settings(const Checkup& checkup, const Command& command) {
@@ -44,18 +46,29 @@ void add_bad_values(const Checkup& checkup, std::vector<Error>& faults) {
   }
 }
 
+std::string program_of(const Invocation& call) {
+  if (uses_cokacdir(call)) return cokacdir_program(call);
+  return call.trailing().empty() ? "" : call.trailing().front();
+}
+
 Plan plan_of(const Checkup& checkup, std::vector<Error>& faults) {
-  const Invocation call = call_from_settings(checkup, command_named("pickup"));
+  Invocation call = call_from_settings(checkup, command_named("pickup"));
   Plan plan;
   try {
     plan.enable_file = call.path("enable-file");
     plan.watched = call.path("watch");
     plan.program = call.trailing().empty() ? "" : call.trailing().front();
     plan.uses_cokacdir = uses_cokacdir(call);
-    if (plan.uses_cokacdir) plan.program = cokacdir_program(call);
+    plan.program = program_of(call);
     suffixes_of(call);
-    const PickupSettings settings = pickup_settings_of(call);
-    if (!plan.program.empty()) sender_of(call, settings, SystemClock(), {});
+    for (const auto& [its_call, settings] : collector_calls(call)) {
+      const std::string program = program_of(*its_call);
+      if (program.empty()) continue;
+      sender_of(*its_call, settings, SystemClock(), {});
+      plan.uses_cokacdir = plan.uses_cokacdir || uses_cokacdir(*its_call);
+      if (settings.policy.collector != kDefaultCollector)
+        plan.collectors[settings.policy.collector] = program;
+    }
   } catch (const Error& fault) {
     const auto is_same = [&](const Error& known) { return std::string_view(known.what()) == fault.what(); };
     if (std::ranges::none_of(faults, is_same)) faults.push_back(fault);
@@ -65,7 +78,9 @@ Plan plan_of(const Checkup& checkup, std::vector<Error>& faults) {
 
 Plan check_settings(Checkup& checkup) {
   const std::string path = settings_path(checkup.store());
-  std::vector<Error> faults = read_settings(command_named("pickup"), checkup.store()).faults;
+  Settings settings = read_settings(command_named("pickup"), checkup.store());
+  std::vector<Error> faults = std::move(settings.faults);
+  std::ranges::move(settings.collector_faults, std::back_inserter(faults));
   add_bad_values(checkup, faults);
   Plan plan = plan_of(checkup, faults);
   for (const Error& fault : faults) {
@@ -129,25 +144,39 @@ bool can_run(const std::string& program) {
   });
 }
 
+void check_program(Checkup& checkup, const std::string& program, const std::string& collector) {
+  const bool is_default = collector == kDefaultCollector;
+  if (can_run(program)) {
+    checkup.pass("sender", fmt::format("Wakes{} go to {}.", is_default ? "" : " for " + collector, program));
+  } else if (program.find('/') != std::string::npos && access(program.c_str(), F_OK) == 0) {
+    checkup.fail("sender", fmt::format("The sender {} cannot be run.", program), "Allow it",
+                 "chmod u+x " + inert_word(program));
+  } else {
+    checkup.fail("sender", fmt::format("The sender {} was not found.", in_quotes(program, 200)),
+                 fmt::format("Install it, or give its full path under [{}{}]", is_default ? "" : "collector ",
+                             collector),
+                 edit_command(settings_path(checkup.store())));
+  }
+}
+
 void check_sender(Checkup& checkup, const Plan& plan, bool has_runner) {
   const std::string edit = edit_command(settings_path(checkup.store()));
   if (plan.watched && access((*plan.watched + "/.").c_str(), R_OK) != 0) {
     checkup.fail("watch", sentence(system_error("cannot read the watched folder " + *plan.watched).what()),
                  "Set `watch` under [pickup] to the folder of marker files", edit);
   }
-  if (plan.program.empty() && has_runner) {
+  for (const auto& [collector, program] : plan.collectors) check_program(checkup, program, collector);
+  if (!plan.program.empty()) {
+    check_program(checkup, plan.program, std::string(kDefaultCollector));
+  } else if (!plan.collectors.empty()) {
+    checkup.pass(
+        "sender",
+        "[pickup] names none, so an ending that no collector claims depends on the runner's command line.");
+  } else if (has_runner) {
     checkup.pass("sender", "donelog.conf names none, so the runner depends on its command line.");
-  } else if (plan.program.empty()) {
+  } else {
     checkup.fail("sender", "donelog.conf names no program that wakes the collector.",
                  "Under [pickup], set `command = PROGRAM` or `cokacdir = CHAT`", edit);
-  } else if (can_run(plan.program)) {
-    checkup.pass("sender", fmt::format("Wakes go to {}.", plan.program));
-  } else if (plan.program.find('/') != std::string::npos && access(plan.program.c_str(), F_OK) == 0) {
-    checkup.fail("sender", fmt::format("The sender {} cannot be run.", plan.program), "Allow it",
-                 "chmod u+x " + inert_word(plan.program));
-  } else {
-    checkup.fail("sender", fmt::format("The sender {} was not found.", in_quotes(plan.program, 200)),
-                 "Install it, or give its full path under [pickup]", edit);
   }
 }
 
@@ -187,7 +216,8 @@ void check_setup(Checkup& checkup, bool sends) {
   const Plan plan = check_settings(checkup);
   const RunnerHealth runner = runner_health(checkup.store(), SystemClock().now());
   // A live runner's flags go before the settings, and the last one's stand in for them.
-  check_key(checkup, runner.alive || plan.program.empty() ? runner.needs_key : plan.uses_cokacdir);
+  check_key(checkup, (runner.alive || plan.program.empty() ? runner.needs_key : plan.uses_cokacdir) ||
+                         (plan.uses_cokacdir && !plan.collectors.empty()));
   if (!sends) return;
   check_sender(checkup, plan, runner.alive);
   check_sending(checkup, runner.alive ? runner.enable_file : plan.enable_file.value_or(runner.enable_file));

@@ -5,6 +5,7 @@
 #include "cli/client/doctor/checks.h"
 #include "cli/protocol/remote_cursors.h"
 #include "cli/protocol/task_routes.h"
+#include "cli/protocol/wake_routes.h"
 #include "engine/base/unicode.h"
 #include "projections/wakes/holdups/holdups.h"
 
@@ -55,7 +56,8 @@ void check_uncertain(Checkup& checkup) {
   std::uint64_t named = 0;
   const auto wants_more = [&] { return named < endings && words.size() <= kMostTasksNamed; };
   for (std::optional<std::string> after = ""; after && wants_more();) {
-    const StatusPage page = ask_status(owner, {.inbox = true, .skip_adopted = true, .after = *after});
+    const StatusPage page =
+        ask_status(owner, {.inbox = true, .skip_adopted = true, .after = *after, .brief = true});
     after = page.next;
     for (const Status& status : page.tasks) {
       const auto count = std::ranges::count(status.open, Pickup::kUncertain, &OpenEnding::pickup);
@@ -70,6 +72,23 @@ void check_uncertain(Checkup& checkup) {
                fmt::format("Acknowledge what the collector has handled, and send {} again",
                            named < endings ? "the rest, starting with these," : "the rest"),
                checkup.command(words));
+}
+
+void check_neglect(Checkup& checkup) {
+  const std::size_t before = checkup.failures();
+  for (const Neglect& neglect : ask(checkup.call().owner(IfMissing::kRefuse), kNeglectRoute)) {
+    if (!neglect.oldest || !neglect.since) continue;
+    checkup.fail(
+        "open",
+        fmt::format("Open too long: the collector {} has left {} unacknowledged for over {}. The oldest is "
+                    "{}, for {}.",
+                    neglect.collector, counted(neglect.tasks, "task"), format_duration(neglect.limit),
+                    *neglect.oldest, format_roughly(SystemClock().now() - *neglect.since)),
+        "See that the collector works, and what became of the oldest",
+        checkup.command({"why", *neglect.oldest}));
+  }
+  if (checkup.failures() == before)
+    checkup.pass("open", "Every ending has been acknowledged in time, or still can be.");
 }
 
 bool check_fleet(Checkup& checkup) {

@@ -21,10 +21,6 @@ std::string chat_of(const std::string& text) {
   throw Error(Code::kInvalid, "a chat is a whole number", "Give the id that cokacdir takes as --chat.");
 }
 
-std::uint32_t count_of(const Invocation& call, std::string_view flag, std::uint64_t least) {
-  return static_cast<std::uint32_t>(*call.count(flag, least, 1'000'000));
-}
-
 std::string home_directory() {
   const char* home = std::getenv("HOME");
   return home != nullptr && access(home, X_OK) == 0 ? home : "/";
@@ -34,24 +30,11 @@ std::string home_directory() {
 class NoSender : public Sender {
  public:
   Sent send(const Wake& /*wake*/, const std::string& /*prompt*/, const Keys& /*keys*/) override {
-    return {.outcome = Outcome::kFailed, .detail = "this runner was started with no sender"};
+    return {.outcome = Outcome::kFailed, .detail = "this runner was started with no sender for [pickup]"};
   }
 };
 
 }  // namespace
-
-PickupSettings pickup_settings_of(const Invocation& call) {
-  return {.store = call.store(),
-          .enable_file = call.path("enable-file").value_or(call.store() + '/' + kEnableFile),
-          .policy = {.batch = count_of(call, "batch", 1),
-                     .max = count_of(call, "max", 1),
-                     .wakes_per_hour = count_of(call, "wakes-per-hour", 0),
-                     .remind = *call.duration("remind"),
-                     .executor = executor()},
-          .retries = count_of(call, "retries", 0),
-          .backoff = *call.duration("backoff"),
-          .timeout = call.positive_duration("timeout")};
-}
 
 std::string cokacdir_program(const Invocation& call) {
   std::string name = *call.text("cokacdir-program");
@@ -81,6 +64,7 @@ std::unique_ptr<Sender> sender_of(const Invocation& call, const PickupSettings& 
                                             clock, std::move(on_complaint));
   }
   if (call.trailing().empty()) {
+    if (!settings.policy.collectors.empty()) return std::make_unique<NoSender>();
     const bool has_other_work = call.is_on("once") || call.text("watch");
     if (has_other_work && why_sending_is_off(settings.enable_file)) return std::make_unique<NoSender>();
     throw Error(
@@ -95,9 +79,13 @@ RunnerMonitor::RunnerMonitor(const PickupSettings& settings, const Sender& sende
                              const Clock& clock, ServiceNotifier& notifier, const std::stop_token& stop)
     : notifier_(notifier),
       heartbeat_(settings.store,
-                 {.enable_file = settings.enable_file, .needs_key = sender.needs_key(), .once = once}, clock),
+                 {.enable_file = settings.enable_file,
+                  .needs_key = sender.needs_key(),
+                  .once = once,
+                  .collector = settings.policy.collector},
+                 clock),
       on_stop_(stop, [&notifier] { notifier.stopping(); }) {
-  notifier_.ready();
+  if (settings.policy.collector == kDefaultCollector) notifier_.ready();
 }
 
 }  // namespace donelog::cli

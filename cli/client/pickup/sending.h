@@ -13,15 +13,14 @@
 
 namespace donelog::cli {
 
-// From the flags and settings of `pickup`. Each throws kInvalid for a bad value.
-PickupSettings pickup_settings_of(const Invocation& call);
+// From the flags and settings of `pickup`. It throws kInvalid for a bad value.
 std::string cokacdir_program(const Invocation& call);
 
 // Whether the flags and settings choose cokacdir. Throws kInvalid if they choose two senders.
 bool uses_cokacdir(const Invocation& call);
 
-// Throws kInvalid if there is none, unless sending is off and there is something to report.
-// `clock` must outlive the result.
+// Throws kInvalid if there is none, unless other collectors have work, or sending is off and there is
+// something to report. `clock` must outlive the result.
 std::unique_ptr<Sender> sender_of(const Invocation& call, const PickupSettings& settings, const Clock& clock,
                                   Complaint on_complaint);
 

@@ -45,11 +45,18 @@ void print_counts(Output& out, const AuditReport& report) {
                          {endings.blocked, "blocked"},
                          {endings.escalated, "escalated"},
                          {endings.died, "died"},
+                         {endings.cancelled, "cancelled"},
                          {endings.unknown, "unknown"}}),
               breakdown({{endings.adopted, "adopted"}}));
-  if (const auto [overdue, quarantined] = report.alerts; overdue + quarantined > 0)
-    print_count(out, "Alerts", overdue + quarantined,
-                breakdown({{overdue, "overdue"}, {quarantined, "quarantined"}}));
+  const auto [overdue, quarantined, idle, not_started, reopened] = report.alerts;
+  if (const std::uint64_t alerts = overdue + quarantined + idle + not_started + reopened) {
+    print_count(out, "Alerts", alerts,
+                breakdown({{overdue, "overdue"},
+                           {idle, "idle"},
+                           {not_started, "not started"},
+                           {quarantined, "quarantined"},
+                           {reopened, "reopened"}}));
+  }
   const WakeCounts& wakes = report.wakes;
   print_count(out, "Wakes", wakes.total,
               breakdown({{wakes.sent, "sent"},
@@ -57,6 +64,7 @@ void print_counts(Output& out, const AuditReport& report) {
                          {wakes.uncertain, "uncertain"},
                          {wakes.in_flight, "in flight"}}),
               breakdown({{wakes.reminders, wakes.reminders == 1 ? "reminder" : "reminders"},
+                         {wakes.escalations, wakes.escalations == 1 ? "escalation" : "escalations"},
                          {wakes.retries, wakes.retries == 1 ? "retry" : "retries"}}));
 }
 
@@ -89,12 +97,21 @@ void print_delays(Output& out, const AuditReport& report) {
   table.flush();
 }
 
+// Where no dispatch has a schedule id, every context is unresolved, and that is no news.
+std::vector<ExceptionCount> counts_to_show(const AuditReport& report) {
+  std::vector<ExceptionCount> counts = report.exception_counts;
+  if (!report.has_schedules)
+    std::erase_if(
+        counts, [](const ExceptionCount& count) { return count.kind == ExceptionKind::kUnresolvedContext; });
+  return counts;
+}
+
 void print_exception_counts(Output& out, const AuditReport& report) {
   const auto cell = [](std::uint64_t count, Colour colour) {
     return Cell{std::to_string(count), count > 0 ? colour : Colour::kFaint};
   };
   Table table(out, {"EXCEPTION", "OPEN", "CLOSED"});
-  for (const ExceptionCount& count : report.exception_counts)
+  for (const ExceptionCount& count : counts_to_show(report))
     table.add({{std::string(title_of(count.kind))},
                cell(count.open, Colour::kRed),
                cell(count.closed, Colour::kPlain)});
@@ -163,8 +180,7 @@ bool print_list(Output& out, const ExceptionCount& count, std::span<const AuditE
   for (const AuditException& exception : listed) {
     if (exception.kind != count.kind || is_only_counted(exception)) continue;
     if (table.empty()) out.line("\n" + out.paint(Colour::kBold, title_of(count.kind)));
-    Cell state = exception.state ? cell_for(*exception.state) : Cell{};
-    if (exception.state == TaskState::kRunning) state = {"overdue", Colour::kYellow};
+    const Cell state = exception.state ? cell_for(*exception.state, exception.alert) : Cell{};
     table.add({{},
                {target_of(exception.task, exception.position)},
                state,
@@ -180,6 +196,38 @@ bool print_list(Output& out, const ExceptionCount& count, std::span<const AuditE
 
 }  // namespace
 
+void print_comparison(Output& out, const Comparison& comparison, std::span<const ComparedEnding> listed) {
+  const auto kinds =
+      std::to_array<std::pair<std::string, std::uint64_t>>({{"Seen by both systems", comparison.both},
+                                                            {"Only by file", comparison.only_file},
+                                                            {"Only by finish", comparison.only_finish},
+                                                            {"Missed by the old system", comparison.missed}});
+  Table counts(out, {"ENDINGS", "COUNT"});
+  for (const auto& [title, count] : kinds)
+    counts.add({{title}, {std::to_string(count), count == 0 ? Colour::kFaint : Colour::kPlain}});
+  counts.flush();
+  for (const Witness kind : {Witness::kOnlyFile, Witness::kOnlyFinish, Witness::kMissed}) {
+    auto [title, left] = kinds.at(static_cast<std::size_t>(kind));
+    if (left == 0) continue;
+    out.line("\n" + out.paint(Colour::kBold, title));
+    Table table(out, {"", "TASK@POSITION", "STATE", "TIME"});
+    for (const ComparedEnding& ending : listed) {
+      if (ending.kind != kind) continue;
+      table.add({{},
+                 {target_of(ending.task, ending.position)},
+                 cell_for(ending.state),
+                 {format_local_time(ending.time)}});
+      --left;
+    }
+    table.flush();
+    if (left > 0)
+      out.line(
+          out.paint(Colour::kFaint, fmt::format("  … and {} more, which --limit N or --json lists", left)));
+  }
+  if (comparison.only_file > 0)
+    out.line("\nWhat comes only by file needs `pickup --watch` until its script calls `donelog finish`.");
+}
+
 void print_audit(Output& out, const AuditReport& report, std::span<const AuditException> listed,
                  const std::string& program) {
   if (!report.first || !report.last) {
@@ -193,8 +241,11 @@ void print_audit(Output& out, const AuditReport& report, std::span<const AuditEx
   print_delays(out, report);
   print_exception_counts(out, report);
   bool is_cut = false;
-  for (const ExceptionCount& count : report.exception_counts)
+  std::uint64_t open = 0;
+  for (const ExceptionCount& count : counts_to_show(report)) {
     is_cut = print_list(out, count, listed) || is_cut;
+    open += count.open;
+  }
 
   out.line("");
   if (is_cut) out.line("--limit N lists more, and --json all.");
@@ -202,8 +253,8 @@ void print_audit(Output& out, const AuditReport& report, std::span<const AuditEx
     out.line(out.paint(Colour::kGreen, "No exception is open."));
     return;
   }
-  out.line(out.paint(Colour::kRed, fmt::format("{} {} open.", counted(report.open, "exception"),
-                                               report.open == 1 ? "is" : "are")) +
+  out.line(out.paint(Colour::kRed,
+                     fmt::format("{} {} open.", counted(open, "exception"), open == 1 ? "is" : "are")) +
            fmt::format(" `{} ack TASK@POSITION` closes those of an ending that you have handled.", program));
 }
 

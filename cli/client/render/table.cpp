@@ -26,15 +26,7 @@ Table::Table(Output& out, const std::vector<std::string>& headings) : out_(out),
 }
 
 void Table::add(std::vector<Cell> row) {
-  if (std::exchange(empty_, false) && uniform_) {
-    if (row.at(*uniform_).text.empty()) {
-      erase_at(rows_.front(), *uniform_);
-      erase_at(widths_, *uniform_);
-    } else {
-      uniform_.reset();
-    }
-  }
-  if (uniform_) erase_at(row, *uniform_);
+  empty_ = false;
   hold(std::move(row));
   if (rows_.size() >= kPageRows) flush();
 }
@@ -49,12 +41,12 @@ void Table::hold(std::vector<Cell> row) {
 
 void Table::flush() {
   if (empty_) return;
-  if (const auto column = std::exchange(optional_, {}); column && rows_.size() < kPageRows) {
-    if (std::all_of(rows_.begin() + 1, rows_.end(),
-                    [&](const auto& row) { return row[*column].text.empty(); })) {
-      for (std::vector<Cell>& row : rows_) erase_at(row, *column);
-      erase_at(widths_, *column);
-    }
+  for (; !optional_.empty(); optional_.pop_back()) {
+    const std::size_t column = optional_.back();
+    const auto is_blank = [&](const std::vector<Cell>& row) { return row[column].text.empty(); };
+    if (rows_.size() >= kPageRows || !std::all_of(rows_.begin() + 1, rows_.end(), is_blank)) continue;
+    for (std::vector<Cell>& row : rows_) erase_at(row, column);
+    erase_at(widths_, column);
   }
   for (const std::vector<Cell>& row : std::exchange(rows_, {})) {
     std::string line;

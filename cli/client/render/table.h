@@ -20,10 +20,9 @@ class Table {
  public:
   Table(Output& out, const std::vector<std::string>& headings);
 
-  // Leaves a column out if the whole table fits on a page, and has nothing in it.
-  void hide_if_blank(std::size_t column) { optional_ = column; }
-  // Leaves out a later column, which every row fills or none does, if the first row does not.
-  void hide_if_first_is_blank(std::size_t column) { uniform_ = column; }
+  // Leaves out each of these columns if the whole table fits on a page, and has nothing in it. They are in
+  // order.
+  void hide_if_blank(std::vector<std::size_t> columns) { optional_ = std::move(columns); }
 
   // One cell for each heading.
   void add(std::vector<Cell> row);
@@ -38,8 +37,7 @@ class Table {
   Output& out_;
   std::vector<std::size_t> widths_;
   std::vector<std::vector<Cell>> rows_;
-  std::optional<std::size_t> optional_;
-  std::optional<std::size_t> uniform_;  // Once there is a row, it is set only if the column is left out.
+  std::vector<std::size_t> optional_;
   bool empty_ = true;
 };
 

@@ -13,6 +13,7 @@
 namespace donelog::cli {
 namespace {
 
+constexpr std::size_t kContextColumn = 6;
 constexpr std::size_t kTeamColumn = 7;
 constexpr std::size_t kMachineColumn = 8;
 
@@ -27,21 +28,20 @@ std::vector<std::string> words_for(const std::vector<std::int32_t>& pids) {
 std::string progress_of(const Status& status) {
   std::vector<std::string> parts = words_for(status.pids);
   if (status.deadline) parts.push_back("deadline " + format_local_time(*status.deadline));
-  if (std::ranges::any_of(status.open, [&](const OpenEnding& open) {
-        return open.state == TaskState::kRunning && open.attempt == status.attempt;
-      })) {
-    parts.emplace_back("overdue");
+  for (const OpenEnding& open : status.open) {
+    if (open.alert && open.attempt == status.attempt) parts.emplace_back(name_of(*open.alert));
   }
   return join(parts, ", ");
 }
 
 }  // namespace
 
-std::vector<std::string> for_each_status(Connection& owner, StatusQuery query,
-                                         const std::function<void(const Status&)>& visit) {
+std::vector<std::string> for_each_status(
+    Connection& owner, StatusQuery query,
+    const std::function<void(const Status&, bool has_schedules)>& visit) {
   while (true) {
     StatusPage page = ask_status(owner, query);
-    for (const Status& status : page.tasks) visit(status);
+    for (const Status& status : page.tasks) visit(status, page.has_schedules);
     if (!page.next) return std::move(page.missing);
     query.after = *page.next;
   }
@@ -57,24 +57,23 @@ StatusPrinter::StatusPrinter(Output& out, bool reasons_in_full, Time now)
                    "REASON"}),
       reasons_in_full_(reasons_in_full),
       now_(now) {
-  table_.hide_if_blank(kTeamColumn);
-  table_.hide_if_first_is_blank(kMachineColumn);
+  table_.hide_if_blank({kContextColumn, kTeamColumn, kMachineColumn});
 }
 
-void StatusPrinter::add(const Status& status) {
+void StatusPrinter::add(const Status& status, bool has_schedules) {
   empty_ = false;
   if (out_.json()) {
     out_.line(status_json(status));
     return;
   }
-  const std::string reason = status.state == TaskState::kRunning ? progress_of(status) : status.reason;
+  const std::string reason = !has_ended(status.state) ? progress_of(status) : status.reason;
   table_.add({{status.task},
               cell_for(status.state),
               cell_for(status.attempt),
               cell_for(status.time, now_),
               {std::to_string(number(status.position))},
               cell_for(status.pickup),
-              cell_for(status.callback_context),
+              has_schedules ? cell_for(status.callback_context) : Cell{},
               {shorten(status.team, kRowTextCharacters)},
               {status.machine.value_or("")},
               {reasons_in_full_ ? reason : shorten(reason, kRowTextCharacters)}});
@@ -107,10 +106,15 @@ Cell cell_for(std::optional<CallbackContext> context) {
 
 Cell cell_for(TaskState state) {
   Colour colour = Colour::kYellow;
-  if (state == TaskState::kRunning) colour = Colour::kPlain;
+  if (!has_ended(state)) colour = Colour::kPlain;
   if (state == TaskState::kDone) colour = Colour::kGreen;
   if (state == TaskState::kFailed || state == TaskState::kDied) colour = Colour::kRed;
   return {std::string(name_of(state)), colour};
+}
+
+Cell cell_for(TaskState state, std::optional<Alert> alert) {
+  return state == TaskState::kRunning ? Cell{std::string(label_of(state, alert)), Colour::kYellow}
+                                      : cell_for(state);
 }
 
 Cell cell_for(Pickup pickup) {

@@ -18,7 +18,7 @@ inline constexpr std::size_t kRowTextCharacters = 100;
 
 // Visits every task that `query` matches, a page at a time. Returns the named tasks that the log lacks.
 std::vector<std::string> for_each_status(Connection& owner, StatusQuery query,
-                                         const std::function<void(const Status&)>& visit);
+                                         const std::function<void(const Status&, bool has_schedules)>& visit);
 
 // A status as --json prints it.
 std::string status_json(const Status& status);
@@ -29,7 +29,8 @@ class StatusPrinter {
   // Ages count from `now`.
   StatusPrinter(Output& out, bool reasons_in_full, Time now = SystemClock().now());
 
-  void add(const Status& status);
+  // `has_schedules` is as in `Summary`.
+  void add(const Status& status, bool has_schedules);
   // Call it after the last.
   void flush() { table_.flush(); }
   bool empty() const { return empty_; }
@@ -47,6 +48,8 @@ void tell_holdups(Output& out, const std::vector<Holdup>& holdups);
 
 Cell cell_for(std::optional<CallbackContext> context);
 Cell cell_for(TaskState state);
+// For an open ending, which may be an alert.
+Cell cell_for(TaskState state, std::optional<Alert> alert);
 Cell cell_for(Pickup pickup);
 Cell cell_for(Attempt attempt);
 // How long before `now`.

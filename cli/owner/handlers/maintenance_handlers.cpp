@@ -38,10 +38,23 @@ Redacted redact(const Backend& backend, const RedactRequest& request) {
   return redacted;
 }
 
-void answer_audit(Log& log, const Secrets& secrets, http::Call& call) {
+AuditQuery audit_query_of(const http::Call& call) {
   AuditQuery query = request_of(call, kAuditRoute);
   if (query.until)
     query.until = last_instant_of(*parameters_of<AuditQuery>(call).text("until"), *query.until);
+  return query;
+}
+
+void answer_comparison(Log& log, http::Call& call) {
+  const AuditQuery query = audit_query_of(call);
+  serve_long_work(call, [&](const Progress& progress, const RowSink& add_row) {
+    return json::encode(
+        compare(log, query, [&](const ComparedEnding& ending) { add_row(json::encode(ending)); }, progress));
+  });
+}
+
+void answer_audit(Log& log, const Secrets& secrets, http::Call& call) {
+  const AuditQuery query = audit_query_of(call);
   // Otherwise each worker thread that ever ran an audit would keep its memory.
   const OnExit trim([] { malloc_trim(0); });
   serve_long_work(call, [&](const Progress& progress, const RowSink& add_row) {
@@ -63,6 +76,8 @@ void serve_maintenance(http::Router& router, const Backend& backend) {
   serve_long_work(router, kBackupRoute, [&](const BackupRequest& request, const Progress& progress) {
     return back_up(backend.store, backend.directory, request.directory, progress);
   });
+  serve_call(router, kComparisonRoute,
+             [&](http::Call& call) { answer_comparison(backend.store.log(), call); });
   serve_call(router, kAuditRoute,
              [&](http::Call& call) { answer_audit(backend.store.log(), *backend.keys.secrets(), call); });
 }

@@ -15,6 +15,7 @@
 #include "projections/fleet/relay/health.h"
 #include "projections/tasks/task_service.h"
 #include "projections/tasks/views/audit/wake_counter.h"
+#include "projections/wakes/due/neglect.h"
 #include "projections/wakes/holdups/holdups.h"
 
 namespace donelog {
@@ -112,6 +113,10 @@ void serve_metrics(http::Router& router, const Backend& backend) {
                add_cursors(out, backend.cursors);
                add_relay(out, summary, backend.directory);
                add_debts(out, summary, wakes->read(), now);
+               out.metric("open_too_long_tasks", kGauge,
+                          "Tasks with an ending that is open past its collector's limit.");
+               for (const Neglect& neglect : find_neglect(backend.tasks, backend.directory))
+                 out.sample(neglect.tasks, {{"collector", neglect.collector}});
                add_circumstances(out, circumstances_of(backend.directory, now, summary));
                call.response.fields.add("content-type", is_json ? "application/x-ndjson" : kTextType);
                call.response.body = out.text();

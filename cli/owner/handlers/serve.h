@@ -25,8 +25,12 @@ http::Parameters parameters_of(const http::Call& call) {
 // Leaves `value` as it is if the parameter is not given.
 template <class T>
 void read_parameter(const http::Parameters& parameters, std::string_view name, T& value) {
-  if (!parameters.text(name)) return;
-  if constexpr (json::detail::Optional<T>) {
+  if (parameters.all(name).empty()) return;
+  if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    value = parameters.all(name);
+  } else if constexpr (json::detail::Vector<T>) {
+    value = json::decode<T>(json::View(json::compact(*parameters.text(name))), json::Unknown::kRefuse);
+  } else if constexpr (json::detail::Optional<T>) {
     read_parameter(parameters, name, value.emplace());
   } else if constexpr (std::is_base_of_v<std::string, T>) {
     value = *parameters.text(name);

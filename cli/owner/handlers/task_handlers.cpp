@@ -7,10 +7,12 @@
 #include "engine/base/unicode.h"
 #include "engine/log/moment.h"
 #include "engine/store/store.h"
+#include "projections/markers/content.h"
 #include "projections/secrets/key_watch.h"
 #include "projections/secrets/masking.h"
 #include "projections/tasks/task_service.h"
 #include "projections/tasks/unrecorded.h"
+#include "projections/tasks/views/text_reader.h"
 #include "projections/wakes/due/local_wakes.h"
 
 namespace donelog {
@@ -68,8 +70,9 @@ std::optional<Position> as_of_in(const http::Parameters& parameters, Log& log) {
 }
 
 StatusQuery status_query_of(const http::Call& call, Log& log) {
-  const http::Parameters parameters(call.request().target, {"task", "inbox", "skip_adopted", "state", "after",
-                                                            "limit", "as_of", "endings"});
+  const http::Parameters parameters(
+      call.request().target, {"task", "inbox", "skip_adopted", "state", "after", "limit", "as_of", "endings",
+                              "team", "group", "brief"});
   StatusQuery query{.tasks = parameters.all("task"), .as_of = as_of_in(parameters, log)};
   if (const auto state = parameters.text("state")) query.state = parse_state(*state);
   read_parameter(parameters, "inbox", query.inbox);
@@ -77,7 +80,19 @@ StatusQuery status_query_of(const http::Call& call, Log& log) {
   read_parameter(parameters, "after", query.after);
   read_parameter(parameters, "limit", query.limit);
   read_parameter(parameters, "endings", query.endings);
+  read_parameter(parameters, "team", query.teams);
+  read_parameter(parameters, "group", query.group);
+  read_parameter(parameters, "brief", query.brief);
   return query;
+}
+
+ActivityPage activity_of(TaskService& tasks, const ActivityQuery& query) {
+  ActivityPage page = tasks.lock().table().activity(query);
+  for (TaskActivity& row : page.rows) {
+    if (const auto position = std::exchange(row.unread, {}))
+      row.team = team_in(json::View(data_of_result(tasks.log(), *position).text));
+  }
+  return page;
 }
 
 }  // namespace
@@ -99,6 +114,15 @@ void serve_tasks(http::Router& router, const Backend& backend) {
   });
   masked.serve(kFinishRoute, [&](const Finish& finish) { return after_saved_requests(backend, finish); });
   masked.serve(kExitRoute, [&](const Exited& exited) { return after_saved_requests(backend, exited); });
+  masked.serve(kBeatRoute, [&](const SignOfLife& sign) { return tasks.execute(sign); });
+  masked.serve(kCancelRoute, [&](const Cancel& cancel) { return after_saved_requests(backend, cancel); });
+  masked.serve(kReopenRoute, [&](const Reopen& reopen) { return tasks.execute(reopen); });
+  masked.serve(kExpectRoute, [&](const Expect& expect) {
+    for (const std::string& task : expect.tasks) backend.keys.secrets()->refuse_in(task, "a task's id");
+    std::vector<Expected> answers = after_saved_requests(backend, expect);
+    await_file_clock();
+    return answers;
+  });
   masked.serve(kAcknowledgeRoute, [&](const Acknowledge& request) { return tasks.execute(request); });
   masked.serve(kRequeueRoute, [&](const Requeue& request) { return tasks.execute(request); });
   masked.serve_call(kIngestRoute, [&](http::Call& call, const Secrets& secrets) {
@@ -109,7 +133,8 @@ void serve_tasks(http::Router& router, const Backend& backend) {
     return ingest(tasks, request);
   });
 
-  masked.serve(kSummaryRoute, [&](Nothing) { return tasks.summary(); });
+  masked.serve(kSummaryRoute, [&](const SummaryQuery& query) { return tasks.summary(query); });
+  masked.serve(kActivityRoute, [&](const ActivityQuery& query) { return activity_of(tasks, query); });
   masked.serve_call(kStatusRoute, [&](http::Call& call, const Secrets&) {
     return tasks.query(status_query_of(call, log));
   });
@@ -126,6 +151,11 @@ void serve_tasks(http::Router& router, const Backend& backend) {
 
   masked.serve(kDueWakesRoute, [&](const WakePolicy& policy) { return LocalWakes(tasks).due(policy); });
   masked.serve(kBeginWakeRoute, [&](const BeginWake& request) { return LocalWakes(tasks).begin(request); });
+  masked.serve(kNeglectRoute, [&](Nothing) { return find_neglect(tasks, backend.directory); });
+  masked.serve(kHoldRoute, [&](const Holds& holds) {
+    LocalWakes(tasks).hold(holds);
+    return Nothing{};
+  });
   masked.serve(kReportWakeRoute, [&](const WakeReport& report) {
     LocalWakes(tasks).report(report);
     return Nothing{};

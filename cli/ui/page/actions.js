@@ -24,8 +24,8 @@ async function report(outcome) {
 
 /** @type {Record<string, (data: DOMStringMap) => Promise<string>>} */
 const writes = {
-  async ack({ task, through }) {
-    const { duplicate, open } = await post("ack", { task, through: Number(through) });
+  async ack({ task, endings = "" }) {
+    const { duplicate, open } = await post("ack", { task, endings: endings.split(" ").map(Number) });
     const rest = open > 0 ? ` It still has ${counted(open, "open ending")}.` : "";
     return `${task} ${duplicate ? "had nothing to clear" : "is acknowledged"}.${rest}`;
   },

@@ -3,7 +3,7 @@
 /**
  * @typedef {{ position: number, time: string, is_past: boolean }} When
  * @typedef {{ attempt: number, state: string, reason: string, report: string | null, position: number,
- *   time: string, pickup: string, machine: string | null }} Ending
+ *   time: string, pickup: string, machine: string | null, alert?: string | null }} Ending
  * @typedef {Omit<Ending, "report"> & { task: string, team: string, open: Ending[] }} Status
  * @typedef {{ kind: string, position: number, time: string, attempt: number, state: string }} Mark
  * @typedef {{ status: Status, later: number, marks: Mark[] }} Row

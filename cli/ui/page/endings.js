@@ -35,7 +35,7 @@ export function endings({ status, later }, now) {
   return html(
     "div",
     { class: "endings" },
-    ...status.open.map((ending) => line(ending, ending.state === "running" ? "overdue" : ending.state, status, now)),
+    ...status.open.map((ending) => line(ending, ending.alert ?? ending.state, status, now)),
     later > 0 && html("div", { class: "faint" }, `and ${counted(later, "later open ending")}`),
     !isListed && later === 0 && line(own, status.state, status, now),
   );
@@ -43,18 +43,18 @@ export function endings({ status, later }, now) {
 
 /** @param {Row} row */
 export function buttons({ status: { task, open } }) {
-  const through = open.at(-1)?.position;
+  const shown = open.map((ending) => ending.position);
   const wake = open.some((ending) => ending.pickup === "parked") ? "Retry" : "Wake";
   return html(
     "div",
     { class: "buttons" },
-    through !== undefined &&
+    shown.length > 0 &&
       button(
-        { action: "ack", task, through },
-        { "aria-label": `Acknowledge ${task}`, title: `Acknowledge the endings through position ${through}` },
+        { action: "ack", task, endings: shown.join(" ") },
+        { "aria-label": `Acknowledge ${task}`, title: "Acknowledge the endings that are shown" },
         "Acknowledge",
       ),
-    through !== undefined &&
+    shown.length > 0 &&
       button(
         { action: "wake", task },
         { class: "quiet", "aria-label": `${wake} ${task}`, title: "Make it owed a wake again" },

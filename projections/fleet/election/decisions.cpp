@@ -72,7 +72,7 @@ FleetFact hand_over(const Transaction& transaction, const std::string& to) {
                     ? "Run this on the machine that is to send."
                     : "Run this on the sender, or with --force on the machine that is to send.");
   }
-  if (!transaction.table().in_flight(transaction.writer()).empty()) {
+  if (!transaction.table().wakes().in_flight(transaction.writer()).empty()) {
     throw Error(Code::kConflict, "a wake is being sent now",
                 "Try again when it has an outcome. If the runner has died, `donelog pickup --once` marks it "
                 "uncertain.");

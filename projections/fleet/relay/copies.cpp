@@ -16,10 +16,6 @@ void cut(std::string& text) {
   text = shorten(text, kShortCharacters);
 }
 
-void cut(std::optional<std::string>& text) {
-  if (text) cut(*text);
-}
-
 }  // namespace
 
 std::string request_of(std::string_view source, std::string_view id) {
@@ -44,14 +40,8 @@ std::optional<std::string> cut_short(const Record& record) {
   std::optional<Fact> fact = to_fact(record);
   if (!fact) return std::nullopt;
   const Event before = to_event(*fact);
-  if (auto* result = std::get_if<ResultWritten>(&fact->change)) {
-    cut(result->reason);
-    cut(result->report_path);
-    result->data = {};
-  } else if (auto* ended = std::get_if<Ended>(&fact->change)) {
-    cut(ended->reason);
-    cut(ended->report);
-  } else if (auto* started = std::get_if<Started>(&fact->change)) {
+  edit_free_text(*fact, cut);
+  if (auto* started = std::get_if<Started>(&fact->change)) {
     cut(started->team);
     cut(started->schedule_id);
   }

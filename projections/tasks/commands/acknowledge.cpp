@@ -33,7 +33,7 @@ namespace {
 
 std::vector<WakePart> parts_of_known_wake(const Transaction& transaction, const std::string& wake) {
   check_name("wake id", wake);
-  auto parts = transaction.table().parts_of(wake);
+  auto parts = transaction.table().wakes().parts_of(wake);
   if (parts.empty()) {
     throw Error(Code::kNotFound, fmt::format("there is no wake {}", in_quotes(wake)),
                 "Copy the command from the end of the wake's prompt, or see `donelog inbox`.");
@@ -44,44 +44,63 @@ std::vector<WakePart> parts_of_known_wake(const Transaction& transaction, const 
   return parts;
 }
 
-void acknowledge_part(Transaction& transaction, const std::string& wake, const WakePart& part) {
+void add_signed(Transaction& transaction, const std::string& task, std::optional<Moved> ack,
+                const Acknowledge& request) {
+  constexpr std::size_t kNoteCharacters = 2000;
+  if (!ack) return;
+  ack->wake = request.wake;
+  ack->by = request.by;
+  ack->note = shorten(request.note, kNoteCharacters);
+  transaction.add(task, std::move(*ack));
+}
+
+void acknowledge_part(Transaction& transaction, const Acknowledge& request, const WakePart& part) {
   for (const Moved& intent : intents_of(transaction.log(), part)) {
     const Task task = transaction.task(part.task, std::span<const Ref>(intent.endings));
     const std::set<Ref> carried(intent.endings.begin(), intent.endings.end());
-    auto ack =
-        move_debts(task, debts::kAcknowledge, [&](const Ending& e) { return carried.contains(e.ref); });
-    if (!ack) continue;
-    ack->wake = wake;
-    transaction.add(part.task, std::move(*ack));
+    const auto is_chosen = [&](const Ending& e) {
+      return carried.contains(e.ref) && is_selected(e.team, request.teams);
+    };
+    add_signed(transaction, part.task, move_debts(task, debts::kAcknowledge, is_chosen), request);
   }
 }
 
-void acknowledge_target(Transaction& transaction, const AckTarget& target) {
+void acknowledge_target(Transaction& transaction, const Acknowledge& request, AckTarget target) {
   transaction.known_task(target.task);
+  std::ranges::sort(target.only);
   // With no position, it clears one ending or lists a few.
   Selection covered{.limit = 1};
-  if (target.through)
-    covered = {.goes_on = [&](const Ending& ending) { return ending.position <= *target.through; }};
-  if (auto ack = decide(transaction.task(target.task, covered), target))
-    transaction.add(target.task, std::move(*ack));
+  if (const auto last = target.only.empty() ? target.through : target.only.back()) {
+    covered = {.from = target.only.empty() ? Position{} : target.only.front(),
+               .goes_on = [last](const Ending& ending) { return ending.position <= *last; }};
+  }
+  const Task task = transaction.task(target.task, covered);
+  std::set<Position> open;
+  for (const Ending* ending : task.open_endings()) open.insert(ending->position);
+  for (const Position position : target.only) {
+    if (!open.contains(position)) ending_at(transaction.log(), target.task, position);
+  }
+  add_signed(transaction, target.task, decide(task, target, request.teams), request);
 }
 
-std::vector<Acknowledged> acknowledge_adopted(Transaction& transaction, const std::string& executor) {
+std::vector<Acknowledged> acknowledge_adopted(Transaction& transaction, const Acknowledge& request) {
   constexpr std::size_t kTasksAtOnce = 1000;
   const auto& facts = transaction.run([&] {
     std::set<std::string> tasks;
-    for (const Urgency urgency : {Urgency::kFailures, Urgency::kSuccesses}) {
-      transaction.table().each_waiting(Queue::kAdopted, urgency,
-                                       [&](Position /*first*/, const std::string& task) {
-                                         if (task != executor && tasks.size() < kTasksAtOnce)
-                                           tasks.insert(task);
-                                         return tasks.size() < kTasksAtOnce;
-                                       });
+    const QueueReader adopted = transaction.table().queue(
+        Queue::kAdopted, [&](const Lane& lane) { return is_selected(lane.team, request.teams); });
+    for (const Urgency urgency : kUrgencies) {
+      adopted.each_waiting(urgency, [&](Position /*first*/, const std::string& task) {
+        if (task != request.executor && tasks.size() < kTasksAtOnce) tasks.insert(task);
+        return tasks.size() < kTasksAtOnce;
+      });
     }
-    const auto is_adopted = [](const Ending& ending) { return ending.debt.pickup == Pickup::kAdopted; };
+    const auto is_chosen = [&](const Ending& e) {
+      return e.debt.pickup == Pickup::kAdopted && is_selected(e.team, request.teams);
+    };
     for (const std::string& id : tasks) {
       const Task task = transaction.task(id, in_queue(Queue::kAdopted));
-      transaction.add(id, move_debts(task, debts::kAcknowledge, is_adopted).value());
+      add_signed(transaction, id, move_debts(task, debts::kAcknowledge, is_chosen), request);
     }
   });
   std::vector<Acknowledged> answers;
@@ -96,16 +115,23 @@ std::vector<Acknowledged> acknowledge_adopted(Transaction& transaction, const st
 
 }  // namespace
 
-std::optional<Moved> decide(const Task& task, const AckTarget& target) {
-  if (!target.through && task.open_count() > 1) refuse_ambiguous_ack(task);
+std::optional<Moved> decide(const Task& task, const AckTarget& target, std::span<const std::string> teams) {
+  std::uint64_t open = 0;
+  for (const EndingGroup& group : task.open_groups())
+    open += is_selected(group.team, teams) ? group.count : 0;
+  if (!target.through && target.only.empty() && open > 1) refuse_ambiguous_ack(task);
+  const std::set<Position> only(target.only.begin(), target.only.end());
   return move_debts(task, debts::kAcknowledge, [&](const Ending& ending) {
-    return ending.position <= target.through.value_or(kLastPosition);
+    return is_selected(ending.team, teams) &&
+           (only.empty() ? ending.position <= target.through.value_or(kLastPosition)
+                         : only.contains(ending.position));
   });
 }
 
 std::vector<Acknowledged> carry_out(Transaction& transaction, const Acknowledge& acknowledge) {
+  if (!acknowledge.by.empty()) check_name("name of who acknowledges", acknowledge.by);
   if (acknowledge.adopted && acknowledge.tasks.empty() && acknowledge.wake.empty()) {
-    return acknowledge_adopted(transaction, acknowledge.executor);
+    return acknowledge_adopted(transaction, acknowledge);
   }
   if (acknowledge.adopted || acknowledge.tasks.empty() == acknowledge.wake.empty()) {
     throw Error(Code::kInvalid, "acknowledge one of tasks, a wake and what was adopted",
@@ -122,6 +148,8 @@ std::vector<Acknowledged> carry_out(Transaction& transaction, const Acknowledge&
   for (const WakePart& part : parts) include(part.task);
   for (const AckTarget& target : acknowledge.tasks) {
     include(target.task);
+    if (target.through && !target.only.empty())
+      throw Error(Code::kInvalid, "give a task `through` or `only`, but not both");
     // A slip of the keyboard would otherwise clear endings that nobody has seen.
     if (target.through > transaction.log().head()) {
       throw Error(Code::kNotFound, fmt::format("there is no position {} yet", number(*target.through)),
@@ -130,8 +158,8 @@ std::vector<Acknowledged> carry_out(Transaction& transaction, const Acknowledge&
   }
 
   const auto moved = run_moves(transaction, Step::kAcked, tasks, [&] {
-    for (const WakePart& part : parts) acknowledge_part(transaction, acknowledge.wake, part);
-    for (const AckTarget& target : acknowledge.tasks) acknowledge_target(transaction, target);
+    for (const WakePart& part : parts) acknowledge_part(transaction, acknowledge, part);
+    for (const AckTarget& target : acknowledge.tasks) acknowledge_target(transaction, acknowledge, target);
   });
   for (Acknowledged& answer : answers) {
     answer.duplicate = !moved.contains(answer.task);

@@ -20,12 +20,14 @@ constexpr std::size_t kMostProcesses = 1000;
 std::optional<Attached> decide(const Task& task, const Attach& attach, std::string_view writer) {
   const Attempt attempt = attach.attempt.value_or(current_attempt(task, writer));
   const Run* run = own_run(task, attempt, writer);
-  if (run == nullptr) {
-    throw Error(Code::kNotFound,
-                fmt::format("attempt {} of {} was not started{}", number(attempt), printable(task.id),
-                            task.run(attempt) != nullptr ? " on this machine" : ""),
-                fmt::format("Start one with the process: donelog start {} --pid {}", shell_word(task.id),
-                            attach.process.pid));
+  if (run == nullptr || run->is_expected) {
+    throw Error(
+        Code::kNotFound,
+        fmt::format(
+            "attempt {} of {} was not started{}", number(attempt), printable(task.id),
+            task.run(attempt) != nullptr && !task.run(attempt)->is_expected ? " on this machine" : ""),
+        fmt::format("Start one with the process: donelog start {} --pid {}", shell_word(task.id),
+                    attach.process.pid));
   }
   if (run->is_cited || std::ranges::count(run->processes, attach.process) > 0) return std::nullopt;
   if (run->processes.size() >= kMostProcesses) {
@@ -34,13 +36,14 @@ std::optional<Attached> decide(const Task& task, const Attach& attach, std::stri
                             printable(task.id), kMostProcesses),
                 "Attach one process that outlives the others, such as their parent.");
   }
-  return Attached{attempt, attach.process, run->ref};
+  return Attached{attempt, attach.process, run->ref, attach.launched};
 }
 
 Running carry_out(Transaction& transaction, const Attach& attach) {
   const Task& task = transaction.known_task(attach.task);
   Attempt attempt = attach.attempt.value_or(current_attempt(task, transaction.writer()));
   const auto& facts = transaction.run([&] {
+    if (const auto folder = transaction.folder_of(attach.task, attempt)) folder->add_masks(attach.masks);
     if (auto attached = decide(task, attach, transaction.writer()))
       transaction.add(attach.task, std::move(*attached));
   });

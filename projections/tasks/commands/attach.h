@@ -10,8 +10,10 @@ struct Attach {
   TaskId task;
   std::optional<Attempt> attempt;  // None means the latest.
   ProcessId process;
+  std::optional<bool> launched;  // As in `Attached`.
+  Unmasked masks;                // As in `Start`.
 };
-BOOST_DESCRIBE_STRUCT(Attach, (), (id, task, attempt, process))
+BOOST_DESCRIBE_STRUCT(Attach, (), (id, task, attempt, process, launched, masks))
 
 // Nothing if the attempt has ended, or has the process. Throws kNotFound if this store did not start it.
 std::optional<Attached> decide(const Task& task, const Attach& attach, std::string_view writer);

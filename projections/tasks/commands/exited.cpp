@@ -12,7 +12,7 @@ std::vector<Change> decide(const Task& task, const Exited& exited, std::string_v
   const auto named =
       std::ranges::find(task.runs, Ref{std::string(source_of(writer)), exited.start}, &Run::ref);
   const Run* run = named != task.runs.end() ? &*named : own_run(task, exited.attempt, writer);
-  if (run == nullptr || !task.is_live(*run)) return {};
+  if (run == nullptr || run->is_expected || !task.is_live(*run)) return {};
   if (exited.processes && *exited.processes != run->processes.size()) return {};
   return as_new(local_part(task, exited.attempt, run, writer),
                 {exited.state,

@@ -56,6 +56,8 @@ std::vector<Change> decide(const Task& task, const Finish& finish, std::string_v
                            .attempt = attempt,
                            .sha256 = content_digest(finish),
                            .data = finish.data}};
+  if (!finish.team.empty()) reported.team = finish.team;
+  reported.directory = finish.directory;
   const Task local =
       local_part(task, attempt, run_to_end(task, attempt, finish.attempt.has_value(), writer), writer);
   const Ending* latest = local.latest_ending(attempt);
@@ -66,6 +68,10 @@ std::vector<Change> decide(const Task& task, const Finish& finish, std::string_v
   if (repeats && latest->debt.pickup == Pickup::kAcked) {
     repeats = finish.state == TaskState::kDone && has_content(*latest, reported.result.sha256);
   }
+  // An executor that is told to stop often reports that as a failure.
+  if (latest != nullptr && latest->state == TaskState::kCancelled && finish.attempt &&
+      finish.state == TaskState::kFailed)
+    repeats = true;
   if (newer_attempt(task, finish)) repeats = false;
   return repeats ? as_repeat(local, *latest, std::move(reported)) : as_new(local, std::move(reported));
 }
@@ -77,12 +83,13 @@ Finished carry_out(Transaction& transaction, const Finish& finish) {
     throw Error(Code::kInvalid, "there is no attempt 0", "Attempts count from 1.");
   json::compact(finish.data.text.empty() ? "null" : finish.data.text);
 
-  const auto& facts = transaction.run([&] {
-    transaction.add(finish.task,
-                    decide(transaction.task(finish.task), finish, transaction.writer(), transaction.now()));
-  });
+  if (!finish.team.empty()) check_name("team", finish.team);
   const Task& task = transaction.task(finish.task);
   Attempt attempt = attempt_of(task, finish, transaction.writer(), transaction.now());
+  const auto& facts = transaction.run([&] {
+    if (const auto folder = transaction.folder_of(finish.task, attempt)) folder->add_masks(finish.masks);
+    transaction.add(finish.task, decide(task, finish, transaction.writer(), transaction.now()));
+  });
   for (const Fact& fact : facts) {
     const auto* result = std::get_if<ResultWritten>(&fact.change);
     const auto* moved = std::get_if<Moved>(&fact.change);
@@ -100,7 +107,7 @@ Finished carry_out(Transaction& transaction, const Finish& finish) {
   const Task local = local_part(task, attempt, run, transaction.writer());
   const Ending* repeated = local.latest_ending(attempt);
   if (repeated == nullptr) throw transaction.reused();
-  return {finish.task, attempt, finish.state, repeated->position, /*duplicate=*/true};
+  return {finish.task, attempt, repeated->state, repeated->position, /*duplicate=*/true};
 }
 
 }  // namespace donelog

@@ -29,9 +29,13 @@ struct Finish {
   // Set if `attempt` came from the variables of a `run` that is gone. The caller may then be working on a
   // newer attempt, so while one runs, the ending is never a repeat.
   std::optional<bool> outlived_run;
+  std::string team;  // This and the directory count where the attempt's start has none.
+  std::string directory;
+  Unmasked masks;  // As in `Start`.
 };
 BOOST_DESCRIBE_STRUCT(Finish, (),
-                      (id, task, state, reason, report, data, attempt, wake, schedule_id, time, outlived_run))
+                      (id, task, state, reason, report, data, attempt, wake, schedule_id, time, outlived_run,
+                       team, directory, masks))
 
 struct Finished {
   TaskId task;

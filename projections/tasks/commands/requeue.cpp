@@ -22,7 +22,7 @@ std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_strande
           Code::kConflict, fmt::format("a wake for {} is being sent now", printable(task.id)),
           "Wait for its outcome. If the runner has died, `donelog pickup --once` marks it uncertain.");
     }
-    return ending.debt.pickup != Pickup::kOwed || !ending.debt.wake.empty();
+    return queue_of(ending) != Queue::kFirstTries;
   });
 }
 

@@ -6,6 +6,8 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/json/codec.h"
+#include "projections/tasks/model/endings.h"
 
 namespace donelog {
 namespace {
@@ -21,13 +23,14 @@ void keep_term(const Task& task, Moved& moved) {
 }  // namespace
 
 Transaction::Transaction(LocalLog& log, const State& state, const WriterIdentity& identity, std::string id,
-                         Time now)
+                         Time now, const StoreFiles* files)
     : log_(log),
       state_(state),
       identity_(identity),
       table_(state),
       id_(id.empty() ? random_hex(12) : std::move(id)),
-      now_(now) {
+      now_(now),
+      files_(files) {
   check_name("request id", id_);
 }
 
@@ -97,9 +100,24 @@ void Transaction::add(const std::string& task_id, Change change) {
   for (Moved& piece : in_pieces(std::move(*moved))) add_fact(task_id, std::move(piece));
 }
 
+std::optional<AttemptFolder> Transaction::folder_of(const std::string& task, Attempt attempt) const {
+  return files_ != nullptr ? std::optional(AttemptFolder(files_->store, task, attempt)) : std::nullopt;
+}
+
+void Transaction::complete(const std::string& task_id, Ended& ended, Time time) {
+  // JSON may spell a byte of output with six, and the output must not cost an ending its place in an event.
+  constexpr std::size_t kRoomForOutput = 128 * 1024;
+  place_in_task(ended, task(task_id), time);
+  const auto folder = folder_of(task_id, ended.attempt);
+  if (folder && ended.state != TaskState::kDone && !ended.reopens &&
+      json::encode(ended).size() < kMaxEventBytes - kRoomForOutput)
+    ended.output = folder->last_output(*files_->keys.secrets());
+}
+
 void Transaction::add_fact(const std::string& task_id, Change change) {
   const std::uint64_t clock = task(task_id).clock + 1;
   const Time time = time_of(change, facts_.empty() ? nullptr : &facts_.back(), now_);
+  if (auto* ended = std::get_if<Ended>(&change)) complete(task_id, *ended, time);
   // The fact has no position until it is appended, so it gets one that sorts the same way.
   const Position position = log_.head() + facts_.size() + 1;
   Fact& fact = facts_.emplace_back(

@@ -6,11 +6,19 @@
 
 #include "engine/log/local_log.h"
 #include "projections/fleet/membership/fleet_state.h"
+#include "projections/secrets/key_watch.h"
+#include "projections/tasks/commands/attempt_folder.h"
 #include "projections/tasks/commands/writer_identity.h"
 #include "projections/tasks/views/backlog.h"
 #include "projections/tasks/views/task_table.h"
 
 namespace donelog {
+
+// Where the owner finds what is not in the log. A service without it keeps no output and hears no beat.
+struct StoreFiles {
+  std::string store;
+  KeyWatch& keys;
+};
 
 // The load-decide-append loop for one request, which may touch several tasks. `TaskService` makes one at a
 // time.
@@ -21,7 +29,8 @@ namespace donelog {
 class Transaction {
  public:
   // An empty `id` is drawn at random.
-  Transaction(LocalLog& log, const State& state, const WriterIdentity& identity, std::string id, Time now);
+  Transaction(LocalLog& log, const State& state, const WriterIdentity& identity, std::string id, Time now,
+              const StoreFiles* files);
 
   const std::string& id() const { return id_; }
   LocalLog& log() const { return log_; }
@@ -30,6 +39,7 @@ class Transaction {
   const WriterIdentity& identity() const { return identity_; }
   const std::string& writer() const { return identity_.writer(); }
   Time now() const { return now_; }
+  std::optional<AttemptFolder> folder_of(const std::string& task, Attempt attempt) const;
 
   // Unless the request was carried out before, calls `decide`, and appends atomically what that adds.
   // Either way, returns the request's facts.
@@ -47,6 +57,7 @@ class Transaction {
   Task task(const std::string& id, const Endings& endings) {
     return with_backlog(*backlogs_, task(id), endings);
   }
+  // An ending gets its team, group, duration and last output here, by whichever road it comes.
   void add(const std::string& task, Change change);
   void add(const std::string& task, std::vector<Change> changes);
 
@@ -55,6 +66,7 @@ class Transaction {
 
  private:
   bool recall();
+  void complete(const std::string& task_id, Ended& ended, Time time);
   void add_fact(const std::string& task_id, Change change);
 
   LocalLog& log_;
@@ -64,6 +76,7 @@ class Transaction {
   mutable std::optional<FleetState> fleet_;
   std::string id_;
   Time now_;
+  const StoreFiles* files_;
   std::map<std::string, Task> tasks_;
   ScratchState backlogs_{&state_};  // With all that has been added.
   std::vector<Fact> facts_;

@@ -11,20 +11,19 @@ std::optional<Outcome> outcome_of(Step step) {
 }
 
 bool awaits_first_wake(const Debt& debt) {
-  return debts::kWantingWake.contains(debt.pickup) && !debt.is_reminder;
+  return debts::kWantingWake.contains(debt.pickup) && debt.round == Round::kFirst;
 }
 
 Queue queue_of(const Debt& debt) {
   if (debt.pickup == Pickup::kOwed || debt.pickup == Pickup::kParked)
-    return debt.wake.empty() ? Queue::kFirstTries : retry_queue(debt.is_reminder, debt.suspect);
-  if (debts::kWoken.contains(debt.pickup) && !debt.is_reminder && !debt.waives_reminder)
+    return debt.wake.empty() ? Queue::kFirstTries : retry_queue(debt.round, debt.suspect);
+  if (debts::kWoken.contains(debt.pickup) && debt.round == Round::kFirst && !debt.waives_reminder)
     return Queue::kReminders;
   return debt.pickup == Pickup::kAdopted ? Queue::kAdopted : Queue::kNone;
 }
 
-Queue retry_queue(bool reminder, bool suspect) {
-  if (reminder) return suspect ? Queue::kReminderSuspects : Queue::kReminderRetries;
-  return suspect ? Queue::kSuspects : Queue::kRetries;
+Queue retry_queue(Round round, bool suspect) {
+  return kRetryQueues.at(2 * static_cast<std::size_t>(round) + (suspect ? 1 : 0));
 }
 
 bool is_retry(Queue queue) {

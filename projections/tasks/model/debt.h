@@ -129,11 +129,25 @@ struct Stamp {
 };
 BOOST_DESCRIBE_STRUCT(Stamp, (), (term, clock, writer))
 
-// Where an ending's debt stands.
+// Why a wake carries an ending.
+enum class Round {
+  kFirst,
+  kReminder,
+  kEscalation,  // To another collector than its own.
+};
+
+constexpr Round round_of(bool reminder, bool escalation) {
+  if (escalation) return Round::kEscalation;
+  return reminder ? Round::kReminder : Round::kFirst;
+}
+
+// Where an ending's debt stands. Each of its escalations has one too, which only the steps of a try move.
 struct Debt {
   Pickup pickup = Pickup::kOwed;
-  std::string wake;              // The latest that carried it, unless it was requeued since.
-  bool is_reminder = false;      // Of that wake.
+  std::string wake;       // The latest that carried it, unless it was requeued since.
+  std::string collector;  // This and the round are those of that wake.
+  Round round = Round::kFirst;
+  bool is_requeued = false;      // Someone asked for its wake, so it waits for no other ending.
   bool waives_reminder = false;  // It gets none, since another store may have sent one.
   bool suspect = false;          // As in `Moved`.
   std::uint32_t failures = 0;
@@ -143,8 +157,8 @@ struct Debt {
   Position moved{};
 };
 BOOST_DESCRIBE_STRUCT(Debt, (),
-                      (pickup, wake, is_reminder, waives_reminder, suspect, failures, retry_at, since, stamp,
-                       moved))
+                      (pickup, wake, collector, round, is_requeued, waives_reminder, suspect, failures,
+                       retry_at, since, stamp, moved))
 
 using DebtTest = std::function<bool(const Debt&)>;
 
@@ -157,23 +171,29 @@ inline auto rank_of(Pickup pickup, std::uint64_t term, std::uint64_t clock, std:
   return std::tuple(pickup == Pickup::kAcked, !is_open(pickup), term, clock, writer);
 }
 
-// What an open debt waits for. A wake that failed leaves its debts in one of the four queues of retries.
+// What an open debt waits for. A wake that failed leaves its debts in one of the queues of retries.
 enum class Queue : std::uint8_t {
   kFirstTries,
+  kFanOuts,  // Successes that wait for the other members of their group.
   kRetries,
   kSuspects,   // Retries that failed just after another wake went out, and so are kept apart.
   kReminders,  // Its wake went out, or may have.
   kReminderRetries,
   kReminderSuspects,
+  kAges,  // Besides any other: all that are not adopted, by how long they have been open.
+  kEscalationRetries,
+  kEscalationSuspects,
   kAdopted,
   kNone,
 };
 
-inline constexpr std::array kRetryQueues{Queue::kRetries, Queue::kSuspects, Queue::kReminderRetries,
-                                         Queue::kReminderSuspects};
+// Two for each `Round`.
+inline constexpr std::array kRetryQueues{Queue::kRetries,           Queue::kSuspects,
+                                         Queue::kReminderRetries,   Queue::kReminderSuspects,
+                                         Queue::kEscalationRetries, Queue::kEscalationSuspects};
 
 Queue queue_of(const Debt& debt);
-Queue retry_queue(bool reminder, bool suspect);
+Queue retry_queue(Round round, bool suspect);
 bool is_retry(Queue queue);
 
 }  // namespace donelog

@@ -15,7 +15,7 @@ std::string digest_of_reason(std::string_view reason) {
 
 std::string terminal_state_of(TaskState state) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"RUNNING", "SUCCESS", "FAILED", "BLOCKED", "ESCALATED", "DIED", "UNKNOWN"});
+      {"RUNNING", "SUCCESS", "FAILED", "BLOCKED", "ESCALATED", "DIED", "UNKNOWN", "CANCELLED"});
   return std::string(kNames.at(static_cast<std::size_t>(state)));
 }
 
@@ -84,11 +84,12 @@ std::vector<Change> as_new(const Task& task, ReportedEnding reported) {
               result.sha256,
               result.reason_digest,
               reported.file};
-  if (run != nullptr && !run->ref.id.empty()) ended.start = run->ref;
+  // An expectation is tied to no machine, and a start may replace it.
+  if (run != nullptr && !run->ref.id.empty() && !run->is_expected) ended.start = run->ref;
+  ended.team = std::move(reported.team);
+  if (run == nullptr || run->is_expected) ended.directory = std::move(reported.directory);
   ended.unproven = reported.unproven;
-  const auto is_its_alert = [&](const Ending& e) {
-    return e.occasion == Occasion::kOverdue && e.attempt == attempt;
-  };
+  const auto is_its_alert = [&](const Ending& e) { return e.alert && e.attempt == attempt; };
   std::vector<Change> changes{std::move(result), std::move(ended)};
   for (const auto& dropped : {move_debts(task, debts::kDrop, is_its_alert, "the attempt has ended"),
                               move_debts(task, debts::kDrop, is_borne_out, "the claim is replaced")}) {
@@ -111,6 +112,18 @@ std::vector<Change> as_repeat(const Task& task, const Ending& latest, ReportedEn
     changes.emplace_back(std::move(quieted));
   }
   return changes;
+}
+
+void place_in_task(Ended& ended, const Task& task, Time time) {
+  if (ended.reopens) return;
+  const Run* run = task.run_cited(ended.start, ended.attempt);
+  if (run != nullptr && !run->team.empty()) ended.team = run->team;
+  if (std::string team = task.team(); ended.team.value_or("").empty() && !team.empty())
+    ended.team = std::move(team);
+  if (run == nullptr) return;
+  ended.group = run->fan_out;
+  if (!run->is_expected && time >= run->time)
+    ended.duration = std::chrono::floor<std::chrono::milliseconds>(time - run->time);
 }
 
 std::vector<Change> doubt(const Task& task, std::string why, const DebtTest& chosen) {

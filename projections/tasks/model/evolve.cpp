@@ -23,11 +23,21 @@ Ending* cited(Task& task, const Ref& ending, const Fact& by) {
   return &task.endings.emplace_back(Ending{.ref = ending});
 }
 
-void move_debt(Ending& ending, Debt debt) {
+void move_debt(Debt& debt, Debt to) {
   const auto rank = [](const Debt& d) {
     return rank_of(d.pickup, d.stamp.term, d.stamp.clock, d.stamp.writer);
   };
-  if (rank(debt) >= rank(ending.debt)) ending.debt = std::move(debt);
+  if (rank(to) >= rank(debt)) debt = std::move(to);
+}
+
+void take_step(Ending& ending, const Debt& to) {
+  if (to.round != Round::kEscalation) {
+    ending.first_moved = std::min(ending.first_moved.value_or(to.since), to.since);
+    return move_debt(ending.debt, to);
+  }
+  const auto escalation = std::ranges::lower_bound(ending.escalations, to.collector, {}, &Debt::collector);
+  const bool is_known = escalation != ending.escalations.end() && escalation->collector == to.collector;
+  is_known ? move_debt(*escalation, to) : void(ending.escalations.insert(escalation, to));
 }
 
 void add_content(Ending& ending, const std::string& sha256) {
@@ -49,6 +59,9 @@ void apply(Task& task, const Fact& fact, const Started& started) {
   run.deadline = started.deadline;
   run.wake = started.wake.value_or(true);
   run.chain = started.chain.value_or(0);
+  run.fan_out = started.group;
+  run.idle = started.idle;
+  run.is_expected = started.is_expected;
   task.runs.push_back(std::move(run));
 }
 
@@ -80,6 +93,7 @@ void apply(Task& task, const Fact& fact, const ResultWritten& result) {
   Ending* ending = result.repeats ? cited(task, *result.repeats, fact) : nullptr;
   if (ending == nullptr) return;
   add_content(*ending, result.sha256);
+  ending->repeat = fact.position;
   // A bare marker is often followed by the result that says why. A restored store can add one reason to it
   // and have lost another, and then the digests decide, so that the order of arrival does not.
   const bool has_reason = !result.reason_digest.empty();
@@ -89,6 +103,24 @@ void apply(Task& task, const Fact& fact, const ResultWritten& result) {
     ending->text = fact.position;
   }
   ending->callback_context = std::min(ending->callback_context, result.callback_context);
+}
+
+void apply(Task& task, const Fact& fact, const HeldBack& held) {
+  auto hold = std::ranges::lower_bound(task.holds, held.cause, {}, &Hold::cause);
+  if (hold == task.holds.end() || hold->cause != held.cause) hold = task.holds.insert(hold, {held.cause});
+  hold->clock = std::max(hold->clock, fact.clock);
+}
+
+void take_from_run(Ending& ending, Run& run) {
+  ending.chain = run.chain;
+  if (ending.occasion == Occasion::kAlert)
+    ending.alert == Alert::kIdle ? run.idle.reset() : run.deadline.reset();
+  // Another writer's start may arrive before its ending in one store, and after it in the next.
+  if (run.is_expected || writer_of(run.ref) != writer_of(ending.ref)) return;
+  // The endings that 0.1.0 recorded say neither of these.
+  if (ending.team.empty()) ending.team = run.team;
+  if (!ending.duration && ending.time >= run.time)
+    ending.duration = std::chrono::floor<std::chrono::milliseconds>(ending.time - run.time);
 }
 
 void apply(Task& task, const Fact& fact, const Ended& ended) {
@@ -104,25 +136,30 @@ void apply(Task& task, const Fact& fact, const Ended& ended) {
   ending.from_file = ended.file.has_value();
   ending.start = ended.start;
   ending.unproven = ended.unproven;
-  if (Run* run = run_of(task, ended.start)) {
-    ending.chain = run->chain;
-    if (ended.occasion == Occasion::kOverdue) run->deadline.reset();
-  }
+  ending.alert = ended.alert;
+  ending.team = ended.team.value_or("");
+  ending.fan_out = ended.group;
+  ending.duration = ended.duration;
+  if (ended.reopens) ending.reopens = ended.reopens->ending;
+  if (Run* run = run_of(task, ended.start)) take_from_run(ending, *run);
   ending.callback_context = std::min(ending.callback_context, ended.callback_context);
-  if (!ended.reason_digest.empty() || ended.occasion != Occasion::kEnding ||
-      (ended.report && ending.text == Position{})) {
+  if (const Run* run = task.run_cited(ended.start, ended.attempt)) ending.started = run->position;
+  if (!ended.reopens && (!ended.reason_digest.empty() || ended.occasion != Occasion::kEnding ||
+                         (ended.report && ending.text == Position{}))) {
     ending.reason_digest = ended.reason_digest;
     ending.text = fact.position;
   }
   add_content(ending, ended.sha256);
-  move_debt(ending,
+  move_debt(ending.debt,
             {.pickup = ended.pickup, .since = fact.time, .stamp = stamp_of(fact), .moved = fact.position});
 }
 
 void apply(Task& task, const Fact& fact, const Moved& moved) {
   const Debt debt{.pickup = moved.pickup,
                   .wake = moved.wake,
-                  .is_reminder = moved.reminder,
+                  .collector = moved.collector,
+                  .round = moved.round(),
+                  .is_requeued = moved.step == Step::kRequeued,
                   .waives_reminder = moved.waives_reminder,
                   .suspect = moved.suspect == true,
                   .failures = moved.failures,
@@ -132,10 +169,10 @@ void apply(Task& task, const Fact& fact, const Moved& moved) {
                   .moved = fact.position};
   std::set<Ref> left(moved.endings.begin(), moved.endings.end());
   for (Ending& ending : task.endings) {
-    if (left.erase(ending.ref) > 0) move_debt(ending, debt);
+    if (left.erase(ending.ref) > 0) take_step(ending, debt);
   }
   for (const Ref& ref : left) {
-    if (Ending* ending = cited(task, ref, fact)) move_debt(*ending, debt);
+    if (Ending* ending = cited(task, ref, fact)) take_step(*ending, debt);
   }
 }
 
@@ -143,7 +180,11 @@ void apply(Task& task, const Fact& fact, const Moved& moved) {
 // on its way, but was closed and forgotten.
 void drop_places(Task& task, const Fact& fact) {
   std::erase_if(task.endings, [&](const Ending& place) {
-    return !place.has_arrived() && place.debt.stamp.clock != 0 && place.debt.stamp.clock <= fact.clock &&
+    const auto is_passed = [&](const Debt& debt) {
+      return debt.stamp.clock != 0 && debt.stamp.clock <= fact.clock;
+    };
+    return !place.has_arrived() &&
+           (is_passed(place.debt) || std::ranges::any_of(place.escalations, is_passed)) &&
            writer_of(place.ref) == writer_of(fact.ref);
   });
 }
@@ -189,7 +230,20 @@ std::vector<Ending> take_endings(Task& task, const std::function<bool(std::size_
   return taken;
 }
 
+// An expectation gives way to a start of its attempt, and to a later expectation.
+void drop_expectations(Task& task) {
+  if (std::ranges::none_of(task.runs, &Run::is_expected)) return;
+  const std::vector<Run> all = task.runs;
+  std::erase_if(task.runs, [&](const Run& run) {
+    return run.is_expected && std::ranges::any_of(all, [&](const Run& other) {
+             return other.attempt == run.attempt &&
+                    (!other.is_expected || std::tie(other.clock, other.ref) > std::tie(run.clock, run.ref));
+           });
+  });
+}
+
 void tidy(Task& task) {
+  drop_expectations(task);
   std::ranges::sort(task.runs, {}, [](const Run& r) { return std::tie(r.attempt, r.clock, r.ref); });
   sort_endings(task);
   for (Run& run : task.runs) {
@@ -199,6 +253,7 @@ void tidy(Task& task) {
     if (!run.is_cited) continue;
     run.processes.clear();
     run.deadline.reset();
+    run.idle.reset();
   }
   std::erase_if(task.runs, [newest = task.attempt()](const Run& run) {
     return run.processes.empty() && !is_recent(run.attempt, newest);

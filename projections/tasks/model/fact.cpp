@@ -15,7 +15,11 @@ namespace donelog {
 namespace {
 
 constexpr std::string_view kTypePrefix = "task.";
-constexpr std::size_t kQuarantineType = Ended::kTypes.size() - 1;
+constexpr std::size_t kQuarantineType = 7;
+constexpr std::size_t kCancelledType = 8;
+constexpr std::size_t kReopenedType = 9;
+// From the type of a step to that of the same step in an escalation.
+constexpr std::size_t kEscalationOffset = Moved::kReserved - number(Step::kBuilt);
 
 // One for each `TaskState`. Version 0.1.0 took them from the digest of a sentence, so they can never change.
 constexpr auto kUnprovenMarks = std::to_array<std::string_view>(
@@ -39,15 +43,42 @@ Stored store(const T& change) {
 template <class T>
 void load(T& /*change*/, std::size_t /*type*/) {}
 
+Stored store(const Started& started) {
+  return {started.is_expected ? 1U : 0U, json::encode(started, json::Empty::kOmit)};
+}
+
+void load(Started& started, std::size_t type) {
+  started.is_expected = type == 1;
+}
+
+// The members of `Ended` that readers count on, even where they are empty.
+constexpr auto kAlwaysInEnded =
+    std::to_array<std::string_view>({"reason", "report", "sha256", "reason_digest", "file", "start"});
+
 Stored store(const Ended& ended) {
-  return {ended.occasion == Occasion::kQuarantine ? kQuarantineType : static_cast<std::size_t>(ended.state),
-          json::encode(ended)};
+  auto type = static_cast<std::size_t>(ended.state);
+  if (ended.state == TaskState::kCancelled) type = kCancelledType;
+  if (ended.occasion == Occasion::kQuarantine) type = kQuarantineType;
+  if (ended.reopens) type = kReopenedType;
+  json::Object data;
+  boost::mp11::mp_for_each<json::detail::MembersOf<Ended>>([&](auto member) {
+    if (!json::detail::is_empty(ended.*member.pointer) || std::ranges::count(kAlwaysInEnded, member.name) > 0)
+      data.add(member.name, ended.*member.pointer);
+  });
+  return {type, data.text()};
 }
 
 void load(Ended& ended, std::size_t type) {
   ended.state = type == kQuarantineType ? TaskState::kUnknown : static_cast<TaskState>(type);
+  if (type == kCancelledType) ended.state = TaskState::kCancelled;
   if (type == kQuarantineType) ended.occasion = Occasion::kQuarantine;
-  if (ended.state == TaskState::kRunning) ended.occasion = Occasion::kOverdue;
+  if (ended.state == TaskState::kRunning) ended.occasion = Occasion::kAlert;
+  if (type == kReopenedType) {
+    if (!ended.reopens) throw Error(Code::kInvalid, "it names no ending to reopen");
+    ended.state = ended.reopens->state;
+    ended.occasion = Occasion::kReopening;
+  }
+  if (ended.state == TaskState::kRunning && !ended.alert) ended.alert = Alert::kOverdue;
   const auto* mark = std::ranges::find(kUnprovenMarks, ended.reason_digest);
   if (ended.state == TaskState::kUnknown && ended.file && mark != kUnprovenMarks.end())
     ended.unproven = static_cast<TaskState>(mark - kUnprovenMarks.begin());
@@ -55,11 +86,14 @@ void load(Ended& ended, std::size_t type) {
 
 Stored store(Moved moved) {
   moved.reminder = moved.reminder || moved.waives_reminder;
-  return {number(moved.step), json::encode(moved, json::Empty::kOmit)};
+  return {number(moved.step) + (moved.escalation ? kEscalationOffset : 0),
+          json::encode(moved, json::Empty::kOmit)};
 }
 
 void load(Moved& moved, std::size_t type) {
-  moved.step = static_cast<Step>(type);
+  moved.escalation = type >= Moved::kReserved;
+  moved.step = static_cast<Step>(moved.escalation ? type - kEscalationOffset : type);
+  if (moved.collector.empty() && is_of_a_try(moved)) moved.collector = kDefaultCollector;
   if (moved.step == Step::kCalledOff || moved.wake.empty())
     moved.waives_reminder = std::exchange(moved.reminder, false);
 }
@@ -129,6 +163,35 @@ std::vector<Moved> in_pieces(Moved moved) {
   return pieces;
 }
 
+bool is_of_a_try(const Moved& moved) {
+  return !moved.wake.empty() && (moved.step == Step::kBuilt || outcome_of(moved.step));
+}
+
+bool edit_free_text(Fact& fact, const std::function<void(std::string&)>& edit) {
+  std::vector<std::string*> texts;
+  bool has_text = false;
+  if (auto* result = std::get_if<ResultWritten>(&fact.change)) {
+    texts = {&result->reason};
+    if (result->report_path) texts.push_back(&*result->report_path);
+    has_text = !std::exchange(result->data, {}).text.empty();
+  } else if (auto* ended = std::get_if<Ended>(&fact.change)) {
+    texts = {&ended->reason, &ended->directory};
+    if (ended->report) texts.push_back(&*ended->report);
+    if (auto& output = ended->output)
+      texts.insert(texts.end(), {&output->stdout, &output->stderr, &output->log});
+  } else if (auto* started = std::get_if<Started>(&fact.change)) {
+    texts = {&started->title, &started->directory};
+  } else if (auto* moved = std::get_if<Moved>(&fact.change)) {
+    texts = {&moved->note};
+  }
+  for (std::string* text : texts) {
+    if (text->empty()) continue;
+    has_text = true;
+    edit(*text);
+  }
+  return has_text;
+}
+
 Event to_event(const Fact& fact) {
   Draft draft{.id = fact.ref.id,
               .source = fact.ref.source,
@@ -186,8 +249,9 @@ void refuse_reserved(const Event& event) {
                 "`donelog restore`.");
   }
   bool is_reserved = false;
-  with_kind_of(event.type(),
-               [&]<class T>(const T& /*kind*/, std::size_t /*index*/) { is_reserved = T::kIsReserved; });
+  with_kind_of(event.type(), [&]<class T>(const T& /*kind*/, std::size_t index) {
+    is_reserved = std::cmp_less(index, T::kReserved);
+  });
   if (is_reserved) {
     throw Error(Code::kInvalid, fmt::format("the type {} is donelog's own", event.type()),
                 "To end a task, use `donelog finish`. Give other events another type, or import them with "

@@ -5,12 +5,14 @@
 // To add a kind, declare its struct here and list it in `Change`. The compiler then names each place that
 // must handle it. Each struct has:
 //   kTypes       the types of its events, after "task."
-//   kIsReserved  whether `emit` refuses those types. It is false for every kind that 0.1.0 lacked, since an
-//                application may be emitting events of that name already.
+//   kReserved    how many of those types, from the first, `emit` refuses. They are the ones that 0.1.0 had:
+//   an
+//                application may be emitting events under any other name already.
 
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -42,9 +44,10 @@ inline constexpr char kEpochMark = '~';
 std::string writer_of(const Ref& ref);
 std::string_view source_of(std::string_view writer);
 
+// An attempt has started, or `is_expected` to.
 struct Started {
-  static constexpr std::array kTypes{"started"};
-  static constexpr bool kIsReserved = true;
+  static constexpr std::array kTypes{"started", "expected"};
+  static constexpr std::size_t kReserved = 1;
 
   Attempt attempt{};
   std::string team;
@@ -53,13 +56,21 @@ struct Started {
   std::optional<Time> deadline;
   std::optional<bool> wake;            // None means true.
   std::optional<std::uint32_t> chain;  // None means 0.
+  std::string group;
+  std::optional<Duration> idle;
+  std::string title;  // This and the directory are free text, which task state does not hold.
+  std::string directory;
+  std::optional<bool> is_run;  // Its process is `donelog run`.
+  bool is_expected = false;    // Then its deadline is for its start.
 };
-BOOST_DESCRIBE_STRUCT(Started, (), (attempt, team, schedule_id, process, deadline, wake, chain))
+BOOST_DESCRIBE_STRUCT(Started, (),
+                      (attempt, team, schedule_id, process, deadline, wake, chain, group, idle, title,
+                       directory, is_run))
 
 // A run's start turned out to be dated in the future, so its deadline counts from this fact.
 struct DeadlineMoved {
   static constexpr std::array kTypes{"deadline_moved"};
-  static constexpr bool kIsReserved = false;
+  static constexpr std::size_t kReserved = 0;
 
   Attempt attempt{};
   Time deadline;
@@ -69,18 +80,19 @@ BOOST_DESCRIBE_STRUCT(DeadlineMoved, (), (attempt, deadline, start))
 
 struct Attached {
   static constexpr std::array kTypes{"attached"};
-  static constexpr bool kIsReserved = true;
+  static constexpr std::size_t kReserved = 1;
 
   Attempt attempt{};
   ProcessId process;
-  Ref start;  // Of the run that it joins.
+  Ref start;                     // Of the run that it joins.
+  std::optional<bool> launched;  // By `donelog run`. Any other process was only named.
 };
-BOOST_DESCRIBE_STRUCT(Attached, (), (attempt, process, start))
+BOOST_DESCRIBE_STRUCT(Attached, (), (attempt, process, start, launched))
 
-// What an executor reported. Only this and `Ended` hold its free text, so that it can be erased.
+// What an executor reported.
 struct ResultWritten {
   static constexpr std::array kTypes{"result_written"};
-  static constexpr bool kIsReserved = true;
+  static constexpr std::size_t kReserved = 1;
 
   std::string task_id;
   std::string terminal_state;
@@ -104,13 +116,28 @@ BOOST_DESCRIBE_STRUCT(ResultWritten, (),
                        data))
 
 // What opens a debt. Only an ending sets its attempt's state.
-enum class Occasion { kEnding, kOverdue, kQuarantine };
+enum class Occasion { kEnding, kAlert, kQuarantine, kReopening };
+
+// The last that an executor printed. With `2>&1`, all of it is in `stdout`.
+struct LastOutput {
+  std::string stdout;
+  std::string stderr;
+  std::string log;  // From the file that `--log` named.
+};
+BOOST_DESCRIBE_STRUCT(LastOutput, (), (stdout, stderr, log))
+
+// The closed ending that a reopening owes again. It has no text of its own.
+struct Reopened {
+  Ref ending;
+  TaskState state{};
+};
+BOOST_DESCRIBE_STRUCT(Reopened, (), (ending, state))
 
 struct Ended {
-  // One for each `TaskState`, where running stands for a missed deadline, and then a quarantine.
-  static constexpr std::array kTypes{"overdue",   "done", "failed",  "blocked",
-                                     "escalated", "died", "unknown", "quarantined"};
-  static constexpr bool kIsReserved = true;
+  // The first seven are one for each `TaskState` through unknown, where running stands for an alert.
+  static constexpr std::array kTypes{"overdue", "done",    "failed",      "blocked",   "escalated",
+                                     "died",    "unknown", "quarantined", "cancelled", "reopened"};
+  static constexpr std::size_t kReserved = 8;
 
   TaskState state{};
   Attempt attempt{};
@@ -126,17 +153,34 @@ struct Ended {
   std::optional<Ref> start;
   // The state that a result file gives, while that awaits its proof. It is stored as `reason_digest`.
   std::optional<TaskState> unproven;
+  std::optional<Alert> alert;       // None with the state running means overdue.
+  std::optional<std::string> team;  // None means that of its run, if it has one.
+  std::string group;
+  std::optional<Duration> duration;  // Since its start.
+  std::string directory;             // Where `finish` ran, if the attempt had no start.
+  std::optional<LastOutput> output;
+  std::optional<Reopened> reopens;
 };
 BOOST_DESCRIBE_STRUCT(Ended, (),
-                      (attempt, reason, report, pickup, callback_context, sha256, reason_digest, file, start))
+                      (attempt, reason, report, pickup, callback_context, sha256, reason_digest, file, start,
+                       alert, team, group, duration, directory, output, reopens))
 
 // Some endings took a step. It states where they now stand in full, so that of two such facts the later one
 // decides, in whichever order they arrive.
 struct Moved {
-  // One for each `Step`.
-  static constexpr std::array kTypes{"pickup_held",    "wake_built", "wake_sent", "wake_failed",
-                                     "wake_uncertain", "requeued",   "acked"};
-  static constexpr bool kIsReserved = true;
+  // One for each `Step`, and then for each step of a try at an escalation.
+  static constexpr std::array kTypes{"pickup_held",
+                                     "wake_built",
+                                     "wake_sent",
+                                     "wake_failed",
+                                     "wake_uncertain",
+                                     "requeued",
+                                     "acked",
+                                     "escalation_built",
+                                     "escalation_sent",
+                                     "escalation_failed",
+                                     "escalation_uncertain"};
+  static constexpr std::size_t kReserved = 7;
 
   Step step{};
   std::vector<Ref> endings;
@@ -156,16 +200,33 @@ struct Moved {
   std::optional<bool> suspect;
   // No reminder is to follow. It is stored as `reminder`, on a step that is not part of a try.
   bool waives_reminder = false;
+  std::string collector;    // That the wake goes to.
+  bool escalation = false;  // It moves the endings' escalations to that collector, and not their debts.
+  std::string by;           // Who acknowledged.
+  std::string note;         // Their free text.
+
+  Round round() const { return round_of(reminder, escalation); }
 };
 BOOST_DESCRIBE_STRUCT(Moved, (),
                       (endings, pickup, wake, reminder, failures, retry_at, detail, receipt, wakes_per_hour,
-                       term, replaces, suspect))
+                       term, replaces, suspect, collector, by, note))
+
+// A runner left the task's open endings unsent. It is recorded once for each cause, until another ending
+// comes.
+struct HeldBack {
+  static constexpr std::array kTypes{"wake_held_back"};
+  static constexpr std::size_t kReserved = 0;
+
+  std::string cause;   // A word, such as `key_missing`.
+  std::string detail;  // In donelog's own words.
+};
+BOOST_DESCRIBE_STRUCT(HeldBack, (), (cause, detail))
 
 // The reader of marker files read a file. This is how each is read once, and why one that changed nothing did
 // not.
 struct FileRead {
   static constexpr std::array kTypes{"file_read"};
-  static constexpr bool kIsReserved = true;
+  static constexpr std::size_t kReserved = 1;
 
   std::string name;
   std::string sha256;
@@ -175,7 +236,8 @@ struct FileRead {
 };
 BOOST_DESCRIBE_STRUCT(FileRead, (), (name, sha256, modified, kind, outcome))
 
-using Change = std::variant<Started, DeadlineMoved, Attached, ResultWritten, Ended, Moved, FileRead>;
+using Change =
+    std::variant<Started, DeadlineMoved, Attached, ResultWritten, Ended, Moved, HeldBack, FileRead>;
 
 struct Fact {
   Ref ref;
@@ -204,6 +266,13 @@ std::span<const Ref> endings_cited_by(const Fact& fact);
 
 // The same step as facts of a bounded size, however many endings take it.
 std::vector<Moved> in_pieces(Moved moved);
+
+// Whether it is the intent to send a wake, or the outcome of one.
+bool is_of_a_try(const Moved& moved);
+
+// Calls `edit` on each piece of free text in the fact, and drops its `data`. Task state depends on no more
+// than whether a piece is empty. Returns whether the fact has any.
+bool edit_free_text(Fact& fact, const std::function<void(std::string&)>& edit);
 
 // Throws kInvalid if the fact is too large.
 Event to_event(const Fact& fact);

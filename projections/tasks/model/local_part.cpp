@@ -42,7 +42,8 @@ Attempt current_attempt(const Task& task, std::string_view writer) {
     if (ending.ref.source == source_of(writer)) own = std::max(own, ending.attempt);
   }
   const Run* run = own_run(task, own, writer);
-  const bool stays = (run != nullptr && task.is_live(*run)) || has_a_process(task, task.attempt());
+  const bool stays =
+      (run != nullptr && !run->is_expected && task.is_live(*run)) || has_a_process(task, task.attempt());
   return own != Attempt{} && stays ? own : task.attempt();
 }
 
@@ -55,7 +56,8 @@ const Run* run_to_end(const Task& task, Attempt attempt, bool is_named, std::str
 }
 
 Task local_part(const Task& task, Attempt attempt, const Run* run, std::string_view writer) {
-  const std::optional<Ref> start = run != nullptr ? std::optional(run->ref) : std::nullopt;
+  const std::optional<Ref> start =
+      run != nullptr && !run->is_expected ? std::optional(run->ref) : std::nullopt;
   const auto is_own = [&](const Ref& ref) { return ref.source == source_of(writer); };
   const auto would_settle = [&](const Ending& alert) {
     const auto overdue = std::ranges::find(task.runs, alert.start.value_or(Ref{}), &Run::ref);
@@ -63,9 +65,10 @@ Task local_part(const Task& task, Attempt attempt, const Run* run, std::string_v
   };
   const auto belongs = [&](const Ending& ending) {
     if (!ending.has_arrived()) return false;
-    if (ending.attempt != attempt || ending.occasion == Occasion::kQuarantine) return is_own(ending.ref);
-    return ending.occasion == Occasion::kOverdue ? would_settle(ending)
-                                                 : is_own(ending.ref) && ending.start == start;
+    if (ending.attempt != attempt || ending.occasion == Occasion::kQuarantine || ending.reopens)
+      return is_own(ending.ref);
+    return ending.occasion == Occasion::kAlert ? would_settle(ending)
+                                               : is_own(ending.ref) && ending.start == start;
   };
 
   Task part{.id = task.id, .clock = task.clock, .old_wake = task.old_wake};

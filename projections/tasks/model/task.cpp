@@ -10,10 +10,33 @@ Stamp stamp_of(const Fact& fact) {
   return {moved != nullptr ? moved->term.value_or(0) : 0, fact.clock, writer_of(fact.ref)};
 }
 
+const Debt* Ending::debt_in(Round round, std::string_view collector) const {
+  if (round != Round::kEscalation) return &debt;
+  const auto found = std::ranges::find(escalations, collector, &Debt::collector);
+  return found == escalations.end() ? nullptr : &*found;
+}
+
+Queue queue_of(const Ending& ending) {
+  const Queue queue = queue_of(ending.debt);
+  const bool waits = queue == Queue::kFirstTries && ending.waits_for_members() && !ending.debt.is_requeued;
+  return waits ? Queue::kFanOuts : queue;
+}
+
 EndingGroup group_of(const Ending& first, std::uint64_t count) {
   const Debt& debt = first.debt;
-  return {queue_of(debt), debt.pickup, first.state, count,
-          first.position, first.time,  debt.since,  debt.moved};
+  const Queue queue = queue_of(first);
+  EndingGroup group{{queue, debt.pickup, first.state, first.team,
+                     queue == Queue::kFanOuts ? first.fan_out : "", debt.collector},
+                    count,
+                    first.position,
+                    first.opened(),
+                    debt.since,
+                    debt.moved};
+  for (const Debt& escalation : first.escalations) {
+    group.escalations.push_back({escalation.collector, queue_of(escalation)});
+    group.moved = std::max(group.moved, escalation.moved);
+  }
+  return group;
 }
 
 Attempt Task::attempt() const {
@@ -22,14 +45,28 @@ Attempt Task::attempt() const {
 }
 
 TaskState Task::state() const {
-  if (live_run(attempt()) != nullptr) return TaskState::kRunning;
+  if (const Run* live = live_run(attempt()))
+    return live->is_expected ? TaskState::kExpected : TaskState::kRunning;
   const Ending* latest = latest_ending(attempt());
   return latest != nullptr ? latest->state : TaskState::kUnknown;
+}
+
+std::string Task::team() const {
+  const auto has_team = [](const auto& each) { return !each.team.empty(); };
+  const auto run = std::find_if(runs.rbegin(), runs.rend(), has_team);
+  const auto ending = std::find_if(endings.rbegin(), endings.rend(), has_team);
+  if (run != runs.rend() && (ending == endings.rend() || run->attempt >= ending->attempt)) return run->team;
+  return ending != endings.rend() ? ending->team : "";
 }
 
 const Run* Task::run(Attempt of) const {
   const auto found = std::ranges::find(runs.rbegin(), runs.rend(), of, &Run::attempt);
   return found == runs.rend() ? nullptr : &*found;
+}
+
+const Run* Task::run_cited(const std::optional<Ref>& start, Attempt of) const {
+  const auto cited = std::ranges::find_if(runs, [&](const Run& each) { return each.ref == start; });
+  return cited != runs.end() ? &*cited : run(of);
 }
 
 bool Task::is_live(const Run& run) const {
@@ -99,8 +136,9 @@ Pickup Task::pickup() const {
 std::optional<WatchedAttempt> watched_attempt_of(const Task& task, const Run& run) {
   // Nobody waits for an attempt that has been replaced, but its death is still an ending.
   const auto deadline = run.attempt == task.attempt() ? run.deadline : std::nullopt;
-  if ((!deadline && run.processes.empty()) || !task.is_live(run)) return std::nullopt;
-  return WatchedAttempt{task.id, run.attempt, run.processes, deadline, run.ref.id};
+  const auto idle = run.attempt == task.attempt() ? run.idle : std::nullopt;
+  if ((!deadline && !idle && run.processes.empty()) || !task.is_live(run)) return std::nullopt;
+  return WatchedAttempt{task.id, run.attempt, run.processes, deadline, run.ref.id, run.time, idle};
 }
 
 std::string short_digest(std::string_view sha256) {

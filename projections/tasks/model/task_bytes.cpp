@@ -35,7 +35,9 @@ void write(std::string& out, const T& value) {
     write(out, value.has_value());
     if (value) write(out, *value);
   } else if constexpr (std::is_same_v<T, Time>) {
-    write(out, value.time_since_epoch().count());
+    write(out, value.time_since_epoch());
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    write(out, value.count());
   } else {
     write_number(out, static_cast<std::uint64_t>(value));
   }
@@ -74,6 +76,8 @@ void read(std::string_view& in, T& value) {
     if (read_number(in) != 0) read(in, value.emplace());
   } else if constexpr (std::is_same_v<T, Time>) {
     value = Time(Duration(static_cast<Duration::rep>(read_number(in))));
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    value = Duration(static_cast<Duration::rep>(read_number(in)));
   } else {
     value = static_cast<T>(read_number(in));
   }
@@ -110,6 +114,10 @@ std::string encode_ending(const Ending& ending) {
 
 Ending decode_ending(std::string_view text) {
   return decode<Ending>(text);
+}
+
+std::string encode_kind(const EndingKind& kind) {
+  return encode(kind);
 }
 
 Error unreadable_task() {

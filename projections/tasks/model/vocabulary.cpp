@@ -15,6 +15,7 @@ namespace {
 
 std::optional<TaskState> find_state(std::string_view text) {
   const std::string name = lower_case(trim(text));
+  if (name == "canceled") return TaskState::kCancelled;
   return name == "success" ? TaskState::kDone : from_name<TaskState>(name);
 }
 
@@ -31,6 +32,12 @@ std::string fault_in_task_id(std::string_view task) {
 }
 
 }  // namespace
+
+bool is_among(std::string_view team, std::span<const std::string> teams) {
+  return std::ranges::any_of(teams, [&](const std::string& each) {
+    return each.size() == team.size() && lower_case(each) == lower_case(team);
+  });
+}
 
 bool is_task_id(std::string_view text) {
   return !text.empty() && fault_in_task_id(text).empty();
@@ -49,7 +56,7 @@ void check_task_id(std::string_view task) {
 TaskState parse_state(std::string_view text) {
   if (const auto state = find_state(text)) return *state;
   throw Error(Code::kInvalid, fmt::format("{} is not a task state", in_quotes(text)),
-              "Use running, done, failed, blocked, escalated, died or unknown.");
+              "Use expected, running, done, failed, blocked, escalated, died, cancelled or unknown.");
 }
 
 TaskState parse_ending(std::string_view text) {
@@ -69,8 +76,8 @@ Filter task_and_fleet_events() {
 }
 
 Filter ending_events() {
-  return {
-      .types = {"task.done", "task.failed", "task.blocked", "task.escalated", "task.died", "task.unknown"}};
+  return {.types = {"task.done", "task.failed", "task.blocked", "task.escalated", "task.died", "task.unknown",
+                    "task.cancelled"}};
 }
 
 }  // namespace donelog

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "engine/base/enums.h"
@@ -17,11 +20,47 @@ using TaskId = Unmasked;
 
 enum class Attempt : std::uint32_t {};  // A task's first attempt is 1.
 
-enum class TaskState { kRunning, kDone, kFailed, kBlocked, kEscalated, kDied, kUnknown };
+enum class TaskState {
+  kRunning,
+  kDone,
+  kFailed,
+  kBlocked,
+  kEscalated,
+  kDied,
+  kUnknown,
+  kCancelled,
+  kExpected
+};
 
 constexpr auto names_of(TaskState /*unused*/) {
   return std::to_array<std::string_view>(
-      {"running", "done", "failed", "blocked", "escalated", "died", "unknown"});
+      {"running", "done", "failed", "blocked", "escalated", "died", "unknown", "cancelled", "expected"});
+}
+
+constexpr bool has_ended(TaskState state) {
+  return state != TaskState::kRunning && state != TaskState::kExpected;
+}
+
+// What was expected of an attempt, and did not happen in time. It is owed like an ending whose state is
+// running.
+enum class Alert { kOverdue, kIdle, kNotStarted };
+constexpr auto names_of(Alert /*unused*/) {
+  return std::to_array<std::string_view>({"overdue", "idle", "not_started"});
+}
+
+// The word for an open ending: its alert, or else its state.
+inline std::string_view label_of(TaskState state, std::optional<Alert> alert) {
+  return state == TaskState::kRunning ? name_of(alert.value_or(Alert::kOverdue)) : name_of(state);
+}
+
+// The collector of the settings' [pickup] section, which gets the endings that no other claims.
+inline constexpr std::string_view kDefaultCollector = "pickup";
+
+// Whether `team` is one of `teams`, in any letter case.
+bool is_among(std::string_view team, std::span<const std::string> teams);
+// The same for a selection, where no teams means all.
+inline bool is_selected(std::string_view team, std::span<const std::string> teams) {
+  return teams.empty() || is_among(team, teams);
 }
 
 // How the dispatch that a task came from was identified. It never blocks a wake.

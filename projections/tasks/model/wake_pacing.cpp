@@ -17,8 +17,8 @@ Time implausible_after(Duration longest_wait, Time now) {
   return now + longest_wait + 1s;
 }
 
-bool is_reminder_due(const Debt& debt, Duration remind, Time now) {
-  return debt.since + remind <= now || debt.since > implausible_after(remind, now);
+bool has_waited(Time since, Duration wait, Time now) {
+  return since + wait <= now || since > implausible_after(wait, now);
 }
 
 std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_t batch, Time now) {
@@ -30,7 +30,8 @@ std::size_t room_for_retries(const Backoffs& backoffs, Queue queue, std::uint32_
   const Backoff& backoff = backoffs.at(queue);
   // Each task in a try costs two records, and a parked wake may be tried for months.
   if (backoff.parked) return 1;
-  if (queue == Queue::kRetries || queue == Queue::kReminderRetries) return batch;
+  if (queue == Queue::kRetries || queue == Queue::kReminderRetries || queue == Queue::kEscalationRetries)
+    return batch;
   // Halved with each failure, until what the sender refuses is alone.
   return std::max<std::size_t>(std::min<std::size_t>(batch, backoff.tasks) >> std::min(backoff.failures, 63U),
                                1);

@@ -18,8 +18,8 @@ inline constexpr Duration kLongestRetryDelay = 10min;
 // A time this far ahead of now was set by a clock that has since stepped back.
 Time implausible_after(Duration longest_wait, Time now);
 
-// `remind` is not 0.
-bool is_reminder_due(const Debt& debt, Duration remind, Time now);
+// Whether a wait that began at `since` is over, or began while the clock was ahead.
+bool has_waited(Time since, Duration wait, Time now);
 
 // A queue of retries since a try failed. They share it, so that a sender which is down gets one try at a time
 // however many wakes wait.

@@ -5,13 +5,13 @@
 #include <fmt/core.h>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 
 namespace donelog {
 namespace {
 
 std::string prefix_of(const Task& task, const EndingGroup& group) {
-  return fmt::format("backlog/{}/{}.{}.{}/", task.id, number(group.queue), number(group.pickup),
-                     number(group.state));
+  return fmt::format("backlog/{}/{}/", task.id, to_hex(encode_kind(group)));
 }
 
 std::string key_of(const Task& task, const EndingGroup& group, Position position) {

@@ -10,27 +10,13 @@
 namespace donelog {
 namespace {
 
-// Erased text is replaced by a word and not removed, since task state depends on whether there was text.
-void blot(std::string& text) {
-  if (!text.empty()) text = "[redacted]";
-}
-
-void blot(std::optional<std::string>& text) {
-  if (text) blot(*text);
-}
-
-Erasure erasure_of(Fact fact) {
-  if (auto* result = std::get_if<ResultWritten>(&fact.change)) {
-    blot(result->reason);
-    blot(result->report_path);
-    result->data = {};
-  } else {
-    auto& ended = std::get<Ended>(fact.change);
-    blot(ended.reason);
-    blot(ended.report);
-  }
+// Nothing if the fact has no free text and `is_optional`.
+std::optional<Erasure> erasure_of(Fact fact, bool is_optional = false) {
+  // Erased text is replaced by a word and not removed, since task state depends on whether there was text.
+  if (!edit_free_text(fact, [](std::string& text) { text = "[redacted]"; }) && is_optional)
+    return std::nullopt;
   const Event event = to_event(fact);
-  return {
+  return Erasure{
       fact.position, {std::string(json::View(event.text())["data"].text())}, {std::string(kClockAttribute)}};
 }
 
@@ -64,14 +50,18 @@ std::vector<Erasure> erasures_for(Log& log, Position position) {
     if (fact.position == position) chosen = ending;
   });
   if (!chosen) {
+    if (const auto fact = to_fact(record)) {
+      if (auto alone = erasure_of(*fact, /*is_optional=*/true)) return {std::move(*alone)};
+    }
     throw Error(
         Code::kInvalid,
         fmt::format("record {} is donelog's own {}, which holds no payload", number(position), record.type()),
-        "Of a task's records, only results and endings hold an executor's text.");
+        "Of a task's records, only results, endings, starts and the notes of acknowledgements hold free "
+        "text.");
   }
   std::vector<Erasure> erasures;
   each_text(log, record.stream(), [&](const Fact& fact, const Ref& ending) {
-    if (ending == *chosen) erasures.push_back(erasure_of(fact));
+    if (ending == *chosen) erasures.push_back(erasure_of(fact).value());
   });
   return erasures;
 }

@@ -25,10 +25,13 @@ std::string_view caveat_for(const ProcessId& process) {
 }
 
 std::string words_for(const Started& started) {
-  std::string text = fmt::format("Attempt {} started", number(started.attempt)) +
-                     aside("team", started.team) + aside("schedule", started.schedule_id);
+  std::string text =
+      fmt::format("Attempt {} {}", number(started.attempt), started.is_expected ? "is expected" : "started") +
+      aside("title", started.title) + aside("team", started.team) + aside("group", started.group) +
+      aside("schedule", started.schedule_id);
   if (started.process) text += fmt::format(", pid {}", started.process->pid);
   if (started.deadline) text += ", deadline " + format_time(*started.deadline);
+  if (started.idle) text += ", idle after " + format_duration(*started.idle);
   if (started.wake == false) {
     text += started.chain
                 ? fmt::format(". The last {} led only to the sender's own runs, so its endings wake nobody",
@@ -55,14 +58,19 @@ std::string words_for(const ResultWritten& result) {
 }
 
 std::string words_for(const Ended& ended) {
-  if (ended.occasion == Occasion::kOverdue)
+  if (ended.reopens)
+    return fmt::format("What attempt {} reported ({}) was reopened", number(ended.attempt),
+                       label_of(ended.state, ended.alert));
+  if (ended.alert == Alert::kOverdue)
     return fmt::format("Attempt {} passed its deadline", number(ended.attempt));
+  if (ended.alert)
+    return fmt::format("Attempt {} raised an alert: {}", number(ended.attempt), printable(ended.reason));
   if (ended.occasion == Occasion::kQuarantine)
     return "A file was quarantined" + aside("reason", ended.reason);
   std::string text = fmt::format("Attempt {} ended as {}", number(ended.attempt), name_of(ended.state)) +
                      aside("reason", ended.reason) + aside("report", ended.report.value_or("")) +
                      aside("from the file", ended.file.value_or(""));
-  if (ended.callback_context == CallbackContext::kUnresolved) text += ". Its callback context is unresolved";
+
   if (ended.pickup == Pickup::kHeld || ended.pickup == Pickup::kNone) text += ". It was to wake nobody";
   if (ended.pickup == Pickup::kAdopted) text += ". It was adopted as history";
   if (ended.pickup == Pickup::kAcked) text += ". The old system had handled it";
@@ -71,7 +79,13 @@ std::string words_for(const Ended& ended) {
 }
 
 std::string step_of(const Moved& moved) {
-  const std::string wake = fmt::format("{} {}", moved.reminder ? "Reminder" : "Wake", printable(moved.wake));
+  const std::string wake =
+      fmt::format("{} {}",
+                  moved.escalation ? "Escalation"
+                  : moved.reminder ? "Reminder"
+                                   : "Wake",
+                  printable(moved.wake)) +
+      (moved.collector == kDefaultCollector && !moved.escalation ? "" : " to " + printable(moved.collector));
   switch (moved.step) {
     case Step::kCalledOff:
       return "No wake is to be sent";
@@ -89,7 +103,8 @@ std::string step_of(const Moved& moved) {
     case Step::kAcked:
       break;
   }
-  return moved.wake.empty() ? "Acknowledged" : "Acknowledged with wake " + printable(moved.wake);
+  return (moved.wake.empty() ? "Acknowledged" : "Acknowledged with wake " + printable(moved.wake)) +
+         aside("by", moved.by) + aside("note", moved.note);
 }
 
 std::string words_for(const Moved& moved) {
@@ -101,6 +116,11 @@ std::string words_for(const Moved& moved) {
                                                              : counted(moved.replaces.size(), "failed wake"));
   }
   return step + (moved.detail.empty() ? "" : ": " + printable(shorten(moved.detail, kTextCharacters)));
+}
+
+std::string words_for(const HeldBack& held) {
+  return fmt::format("Its wake was held back ({}): {}", printable(held.cause),
+                     printable(shorten(held.detail, kTextCharacters)));
 }
 
 std::string words_for(const FileRead& file) {
@@ -115,8 +135,13 @@ std::string words_for(const FileRead& file) {
                      kOutcomes.at(static_cast<std::size_t>(file.outcome)));
 }
 
-std::string words_for(const Fact& fact, const MachineNames& machines, const ContentFinder& find_content) {
+std::string words_for(const Fact& fact, const MachineNames& machines, bool has_schedules,
+                      const ContentFinder& find_content) {
   std::string text = std::visit([](const auto& change) { return words_for(change); }, fact.change);
+  const auto* ended = std::get_if<Ended>(&fact.change);
+  if (has_schedules && ended != nullptr && ended->occasion == Occasion::kEnding &&
+      ended->callback_context == CallbackContext::kUnresolved)
+    text += ". Its callback context is unresolved";
   if (const auto* result = std::get_if<ResultWritten>(&fact.change); result != nullptr && find_content) {
     const Position first = find_content(result->sha256).value_or(fact.position);
     if (first < fact.position)
@@ -128,7 +153,7 @@ std::string words_for(const Fact& fact, const MachineNames& machines, const Cont
 
 }  // namespace
 
-std::vector<HistoryLine> history_of(Log& log, const std::string& task, Position to,
+std::vector<HistoryLine> history_of(Log& log, const std::string& task, bool has_schedules, Position to,
                                     const ContentFinder& find_content) {
   check_task_id(task);
   const MachineNames machines(log);
@@ -139,7 +164,7 @@ std::vector<HistoryLine> history_of(Log& log, const std::string& task, Position 
                     lines.push_back({record.position(),
                                      fact ? time_to_print(fact->time, record.recorded()) : record.recorded(),
                                      record.type(),
-                                     fact ? words_for(*fact, machines, find_content)
+                                     fact ? words_for(*fact, machines, has_schedules, find_content)
                                           : "An event of type " + in_quotes(record.type())});
                   });
   return lines;

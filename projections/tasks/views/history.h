@@ -22,7 +22,8 @@ BOOST_DESCRIBE_STRUCT(HistoryLine, (), (position, time, type, text))
 using ContentFinder = std::function<std::optional<Position>(const std::string& sha256)>;
 
 // The last 1,000 records of a task's stream through `to`, in words. In a fleet, each names its machine.
-std::vector<HistoryLine> history_of(Log& log, const std::string& task, Position to = kLastPosition,
-                                    const ContentFinder& find_content = {});
+// `has_schedules` is as in `Summary`.
+std::vector<HistoryLine> history_of(Log& log, const std::string& task, bool has_schedules,
+                                    Position to = kLastPosition, const ContentFinder& find_content = {});
 
 }  // namespace donelog

@@ -55,7 +55,14 @@ class Past::Then final : public TaskList {
     }
   }
 
-  void each_in_inbox(std::string_view after, bool skip_adopted, const TaskSink& visit) const override {
+  void each_member(const std::string& /*fan_out*/, std::string_view after,
+                   const TaskSink& visit) const override {
+    each_task(after, visit);
+  }
+
+  // It visits the tasks of other teams too.
+  void each_in_inbox(const InboxPart& part, const TaskSink& visit) const override {
+    const std::string_view after = part.after;
     const auto [inbox, is_new] = kept_inbox();
     // If this query's walk was evicted between two pages, finish it now, or it could be evicted again on
     // every page.
@@ -67,7 +74,7 @@ class Past::Then final : public TaskList {
     const std::vector<InboxPlace>& places = inbox->places;
     for (auto place = std::ranges::upper_bound(places, after, std::less(), &InboxPlace::key);
          place != places.end(); ++place) {
-      if (skip_adopted && place->is_adopted()) continue;
+      if (part.skip_adopted && place->is_adopted()) continue;
       if (!visit(place->key(), task(Record(line_at(log_, place->position)).stream()))) return;
     }
   }

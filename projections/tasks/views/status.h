@@ -8,13 +8,34 @@
 #include <vector>
 
 #include "projections/tasks/model/debt.h"
+#include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
 
-// An ending that nobody has acknowledged. A missed deadline is listed as one whose state is running, and a
+// What a collector needs to act on an ending, besides its state and reason. Each reply that has these
+// describes them as members of its own.
+struct EndingDetails {
+  std::string team;
+  std::string title;
+  std::string directory;
+  std::optional<double> duration;  // In seconds, from its start to its ending.
+  json::Raw data;
+  std::optional<LastOutput> output;
+  std::string group;
+};
+
+// To the millisecond, and back.
+inline double to_seconds(Duration duration) {
+  return static_cast<double>(duration / 1ms) / 1000;
+}
+inline Duration from_seconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
+
+// An ending that nobody has acknowledged. An alert is listed as one whose state is running, and a
 // quarantined file as one whose state is unknown.
-struct OpenEnding {
+struct OpenEnding : EndingDetails {
   Attempt attempt{};
   TaskState state{};
   std::string reason;
@@ -30,10 +51,17 @@ struct OpenEnding {
   std::optional<std::string> machine;  // In a fleet, where it ended. Its report's path is that machine's.
   // A machine that may have sent its wake already. The wake waits until more of that machine's log arrives.
   std::optional<std::string> awaits;
+  std::optional<Alert> alert;
+  std::optional<std::string> collector;  // Of that wake.
+  std::vector<std::string> escalated;    // The collectors whose escalation went out, or may have.
+  bool waits_for_group = false;
+  bool reopened = false;
+  std::vector<std::string> held;  // The causes for which a runner has left it unsent so far.
 };
 BOOST_DESCRIBE_STRUCT(OpenEnding, (),
                       (attempt, state, reason, report, position, time, pickup, wake, failures, retry_at,
-                       callback_context, from_file, machine, awaits))
+                       callback_context, from_file, machine, awaits, team, title, directory, duration, data,
+                       output, group, alert, collector, escalated, waits_for_group, reopened, held))
 
 // An attempt that has a process and no ending, though a later one has started.
 struct EarlierAttempt {
@@ -45,26 +73,28 @@ struct EarlierAttempt {
 };
 BOOST_DESCRIBE_STRUCT(EarlierAttempt, (), (attempt, position, time, pids, machine))
 
-struct Status {
+// Its details are those of the latest attempt, and of the ending that set its state.
+struct Status : EndingDetails {
   TaskId task;
   Attempt attempt{};
   TaskState state{};
   std::string reason;
   Position position{};  // Of the event that set the state.
   Pickup pickup{};
-  Time time;                     // When the state was set.
-  std::vector<OpenEnding> open;  // Oldest first.
-  std::string team;
+  Time time;                                        // When the state was set.
+  std::vector<OpenEnding> open;                     // Oldest first.
   std::optional<CallbackContext> callback_context;  // Of the ending that set the state.
   std::optional<Time> deadline;  // This and the pids are those of an attempt that is running.
   std::vector<std::int32_t> pids;
   std::optional<std::string> machine;  // In a fleet, where the state was set. The pids are that machine's.
   std::uint64_t open_count = 0;        // More than `open` lists, if the query has `endings`.
   std::vector<EarlierAttempt> earlier;
+  std::optional<Duration> idle;  // The silence that will raise an alert.
 };
 BOOST_DESCRIBE_STRUCT(Status, (),
                       (task, attempt, state, reason, position, pickup, time, open, team, callback_context,
-                       deadline, pids, machine, open_count, earlier))
+                       deadline, pids, machine, open_count, earlier, title, directory, duration, data, output,
+                       group, idle))
 
 struct StatusQuery {
   std::vector<std::string> tasks;  // These, in this order and on one page. None means all, by name.
@@ -76,15 +106,20 @@ struct StatusQuery {
   std::optional<Position> as_of;  // Answer as the log stood then. It must not be past the head.
   // For a cost that does not grow with a task's open endings: list its oldest so many and its newest few.
   std::optional<std::uint32_t> endings;
+  std::vector<std::string> teams;  // Only their tasks and their endings. None means all.
+  std::string group;               // Only its members.
+  bool brief = false;              // Leave out titles, directories, data and output, which take time to read.
 };
-BOOST_DESCRIBE_STRUCT(StatusQuery, (), (tasks, inbox, skip_adopted, state, after, limit, as_of, endings))
+BOOST_DESCRIBE_STRUCT(StatusQuery, (),
+                      (tasks, inbox, skip_adopted, state, after, limit, as_of, endings, teams, group, brief))
 
 struct StatusPage {
   std::vector<Status> tasks;
   std::vector<std::string> missing;  // Named tasks that the log does not know.
   std::optional<Unmasked> next;      // Set if there may be more, even after an empty page.
   Position head{};                   // The page reflects the log through here.
+  bool has_schedules = false;        // As in `Summary`.
 };
-BOOST_DESCRIBE_STRUCT(StatusPage, (), (tasks, missing, next, head))
+BOOST_DESCRIBE_STRUCT(StatusPage, (), (tasks, missing, next, head, has_schedules))
 
 }  // namespace donelog

@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/base/unicode.h"
 #include "engine/log/moment.h"
+#include "projections/tasks/views/text_reader.h"
 
 namespace donelog {
 namespace {
@@ -16,10 +17,16 @@ constexpr std::size_t kPageVisits = 10'000;
 // Named tasks come on one page, which must still fit in memory.
 constexpr std::size_t kNamedTextBytes = 32 * 1024 * 1024;
 
+std::size_t bytes_of(const EndingDetails& details) {
+  const std::optional<LastOutput>& output = details.output;
+  return details.title.size() + details.directory.size() + details.data.text.size() +
+         (output ? output->stdout.size() + output->stderr.size() + output->log.size() : 0);
+}
+
 std::size_t text_bytes_of(const Status& status) {
-  std::size_t bytes = status.reason.size();
+  std::size_t bytes = status.reason.size() + bytes_of(status);
   for (const OpenEnding& open : status.open)
-    bytes += open.reason.size() + (open.report ? open.report->size() : 0);
+    bytes += open.reason.size() + (open.report ? open.report->size() : 0) + bytes_of(open);
   return bytes;
 }
 
@@ -30,22 +37,51 @@ std::vector<std::int32_t> pids_of(const Run& run) {
   return pids;
 }
 
-bool is_in(const Task& task, TaskState state) {
-  return state == TaskState::kRunning ? task.is_running() : task.state() == state;
+bool is_selected(const Task& task, const StatusQuery& query) {
+  if (query.state && !(query.state == TaskState::kRunning ? task.is_running() : task.state() == query.state))
+    return false;
+  if (!query.group.empty() && std::ranges::count(task.runs, query.group, &Run::fan_out) == 0) return false;
+  return query.teams.empty() || InboxPlace::of(task, query.teams) ||
+         (!query.inbox && is_among(task.team(), query.teams));
 }
 
-Status status_of(Log& log, const Task& task, Time now) {
-  Status status{.task = task.id, .attempt = task.attempt(), .state = task.state(), .pickup = task.pickup()};
+std::vector<const Ending*> listed_endings(const Task& task, std::span<const std::string> teams) {
+  std::vector<const Ending*> open = task.open_endings();
+  std::erase_if(open, [&](const Ending* ending) { return !donelog::is_selected(ending->team, teams); });
+  return open;
+}
+
+OpenEnding open_ending_of(const Ending& ending, EndingText text, Time time) {
+  const Debt& debt = ending.debt;
+  const auto if_any = [](const std::string& name) {
+    return name.empty() ? std::nullopt : std::optional(name);
+  };
+  OpenEnding open{std::move(text.details), ending.attempt,       ending.state,  std::move(text.reason),
+                  std::move(text.report),  ending.position,      time,          debt.pickup,
+                  if_any(debt.wake),       debt.failures,        debt.retry_at, ending.callback_context,
+                  ending.from_file,        writer_of(ending.ref)};
+  open.alert = ending.alert;
+  open.collector = if_any(debt.collector);
+  for (const Debt& escalation : ending.escalations) {
+    if (debts::kWoken.contains(escalation.pickup)) open.escalated.push_back(escalation.collector);
+  }
+  open.waits_for_group = queue_of(ending) == Queue::kFanOuts;
+  open.reopened = ending.reopens.has_value();
+  return open;
+}
+
+Status status_of(LocalLog& log, const Task& task, std::span<const std::string> teams, Time now, bool brief) {
   const Run* run = task.live_run(task.attempt());
   const Ending* latest = run == nullptr ? task.latest_ending(task.attempt()) : nullptr;
   // With neither, the task is known only from a quarantined file.
   if (run == nullptr && latest == nullptr) latest = &task.endings.back();
-  if (!task.runs.empty()) status.team = task.runs.back().team;
-
-  TextReader texts(log);
-  EndingText latest_text;
+  TextReader texts(log, brief);
+  const EndingText latest_text = latest != nullptr ? texts.read(with_texts_located(task, *latest))
+                                                   : EndingText{.details = texts.read(*run)};
+  Status status{latest_text.details, task.id, task.attempt(), task.state()};
+  status.pickup = task.pickup();
+  status.team = task.team();
   if (latest != nullptr) {
-    latest_text = texts.read(latest->text, latest->position);
     status.reason = latest_text.reason;
     status.position = latest->position;
     status.time = latest->time;
@@ -55,6 +91,7 @@ Status status_of(Log& log, const Task& task, Time now) {
     status.position = run->position;
     status.time = run->time;
     status.deadline = run->deadline;
+    status.idle = run->idle;
     status.machine = writer_of(run->ref);
     status.pids = pids_of(*run);
   }
@@ -64,42 +101,30 @@ Status status_of(Log& log, const Task& task, Time now) {
                               corrected_time(log, earlier->position, earlier->time, now), pids_of(*earlier),
                               writer_of(earlier->ref)});
   }
-  status.open_count = task.open_count();
-  for (const Ending* ending : task.open_endings()) {
-    EndingText text = ending == latest ? latest_text : texts.read(ending->text, ending->position);
-    const Debt& debt = ending->debt;
-    status.open.push_back({ending->attempt, ending->state, std::move(text.reason), std::move(text.report),
-                           ending->position, corrected_time(log, ending->position, ending->time, now),
-                           debt.pickup, debt.wake.empty() ? std::nullopt : std::optional(debt.wake),
-                           debt.failures, debt.retry_at, ending->callback_context, ending->from_file,
-                           writer_of(ending->ref)});
+  for (const EndingGroup& group : task.open_groups()) {
+    if (donelog::is_selected(group.team, teams)) status.open_count += group.count;
+  }
+  for (const Ending* ending : listed_endings(task, teams)) {
+    status.open.push_back(open_ending_of(
+        *ending, ending == latest ? latest_text : texts.read(with_texts_located(task, *ending)),
+        corrected_time(log, ending->position, ending->time, now)));
+    for (const Hold& hold : task.holds) {
+      if (hold.clock > ending->clock) status.open.back().held.push_back(hold.cause);
+    }
   }
   return status;
 }
 
 }  // namespace
 
-EndingText TextReader::read(Position text, Position position) {
-  constexpr std::size_t kBytesInFull = 16 * 1024 * 1024;
-  constexpr std::size_t kCharactersOnceCut = 200;
-  if (text == Position{}) return {};
-  const std::string line = line_at(log_, text);
-  const json::View data = Record(line).event()["data"];
-  const auto fitted = [&](const json::View value) {
-    std::string whole = value.string();
-    bytes_ += whole.size();
-    return bytes_ <= kBytesInFull ? whole : shorten(whole, kCharactersOnceCut);
-  };
-  const json::View report = data[text == position ? "report" : "report_path"];
-  return {fitted(data["reason"]), report ? std::optional(fitted(report)) : std::nullopt};
-}
-
 FoundTasks find_tasks(const TaskList& table, const StatusQuery& query) {
   if (query.limit == 0) throw Error(Code::kInvalid, "the limit must be at least 1");
-  FoundTasks found;
-  const Selection listed{.limit = query.endings ? *query.endings : SIZE_MAX};
+  FoundTasks found{.teams = query.teams};
+  const Selection listed{
+      .groups = [&](const EndingGroup& group) { return is_selected(group.team, query.teams); },
+      .limit = query.endings ? *query.endings : SIZE_MAX};
   const auto add = [&](const Task& task) {
-    if (query.state && !is_in(task, *query.state)) return false;
+    if (!is_selected(task, query)) return false;
     found.tasks.push_back(table.with_backlog(task, listed));
     return true;
   };
@@ -119,12 +144,16 @@ FoundTasks find_tasks(const TaskList& table, const StatusQuery& query) {
     if (found.tasks.size() >= query.limit || ++visits >= kPageVisits) found.page.next.emplace(key);
     return !found.page.next;
   };
-  query.inbox ? table.each_in_inbox(query.after, query.skip_adopted, visit)
-              : table.each_task(query.after, visit);
+  if (query.inbox) {
+    table.each_in_inbox({query.after, query.skip_adopted, query.teams}, visit);
+  } else {
+    query.group.empty() ? table.each_task(query.after, visit)
+                        : table.each_member(query.group, query.after, visit);
+  }
   return found;
 }
 
-void describe_tasks(Log& log, FoundTasks& found, Time now) {
+void describe_tasks(LocalLog& log, FoundTasks& found, Time now, bool brief) {
   std::vector<Status>& statuses = found.page.tasks;
   std::size_t bytes = 0;
   for (const Task& task : found.tasks) {
@@ -136,7 +165,7 @@ void describe_tasks(Log& log, FoundTasks& found, Time now) {
       throw Error(Code::kInvalid, "the texts of the named tasks are over the limit of 32 MiB",
                   "Name fewer tasks at a time.");
     }
-    bytes += text_bytes_of(statuses.emplace_back(status_of(log, task, now)));
+    bytes += text_bytes_of(statuses.emplace_back(status_of(log, task, found.teams, now, brief)));
   }
 }
 
@@ -144,7 +173,7 @@ void add_circumstances(FoundTasks& found, const FleetState& fleet) {
   for (auto task = found.tasks.begin(); Status & status : found.page.tasks) {
     status.machine = fleet.machine_of(*status.machine);
     for (EarlierAttempt& earlier : status.earlier) earlier.machine = fleet.machine_of(*earlier.machine);
-    for (auto open = status.open.begin(); const Ending* ending : task->open_endings()) {
+    for (auto open = status.open.begin(); const Ending* ending : listed_endings(*task, found.teams)) {
       const Debt& debt = ending->debt;
       open->machine = fleet.machine_of(*open->machine);
 

@@ -14,8 +14,9 @@ std::optional<Role> role_of(const TaskTable& table, const FleetState& fleet) {
   if (!role) return role;
   std::set<std::string> awaited;
   for (const Queue queue : {Queue::kFirstTries, Queue::kRetries, Queue::kSuspects}) {
-    for (const Urgency urgency : {Urgency::kFailures, Urgency::kSuccesses}) {
-      table.each_waiting(queue, urgency, [&, left = kTasksLookedAt](Position, const std::string& id) mutable {
+    const QueueReader waiting = table.queue(queue);
+    for (const Urgency urgency : kUrgencies) {
+      waiting.each_waiting(urgency, [&, left = kTasksLookedAt](Position, const std::string& id) mutable {
         const Task task = table.with_backlog(table.task(id), in_queue(queue, 1));
         for (const Ending* ending : task.open_endings()) {
           const auto writer = fleet.awaited_for(ending->debt.stamp.writer, ending->debt.since);

@@ -27,9 +27,16 @@ struct Summary {
   std::optional<Time> oldest;     // Of the first open ending to be recorded, leaving out adopted tasks.
   Position head{};
   std::optional<Role> role;      // In a fleet.
-  std::optional<Time> retry_at;  // The end of the backoff that failed wakes share.
+  std::optional<Time> retry_at;  // The end of the backoff that the failed wakes of [pickup] share.
+  bool has_schedules = false;    // Some dispatch has had a schedule id.
 };
-BOOST_DESCRIBE_STRUCT(Summary, (), (tasks, adopted, unsent, open, oldest, head, role, retry_at))
+BOOST_DESCRIBE_STRUCT(Summary, (),
+                      (tasks, adopted, unsent, open, oldest, head, role, retry_at, has_schedules))
+
+struct SummaryQuery {
+  std::vector<std::string> team;  // Only the endings of these teams. None means all.
+};
+BOOST_DESCRIBE_STRUCT(SummaryQuery, (), (team))
 
 // The store's role, with the machines that its oldest debts wait for. None outside a fleet.
 std::optional<Role> role_of(const TaskTable& table, const FleetState& fleet);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -11,26 +12,17 @@
 
 namespace donelog {
 
-BOOST_DESCRIBE_STRUCT(WakePart, (), (task, intents, reminder, took_token, step, stamp, is_replaced))
-BOOST_DESCRIBE_STRUCT(Backoff, (), (failures, retry_at, parked))
-
 namespace {
 
 constexpr std::string_view kTasks = "task/";
 constexpr std::string_view kInbox = "inbox/";
-constexpr std::string_view kWakes = "wake/";
-constexpr std::string_view kInFlight = "flight/";
+constexpr std::string_view kTeamInboxes = "team-inbox/";
+constexpr std::string_view kMembers = "member/";
+constexpr std::string_view kUnended = "unended/";
+constexpr std::string_view kHasSchedules = "schedules";
 constexpr std::string_view kWatched = "watch/";
 constexpr std::string_view kCounts = "count/";
-constexpr std::string_view kBucket = "bucket";
 constexpr std::string_view kFailed = "failed/";
-constexpr std::string_view kBackoffs = "backoff/";
-
-std::string_view prefix_of(Queue queue) {
-  constexpr auto kPrefixes = std::to_array<std::string_view>(
-      {"owed/", "retry/", "suspect/", "remind/", "remind-retry/", "remind-suspect/", "adopted/"});
-  return kPrefixes.at(static_cast<std::size_t>(queue));
-}
 
 std::string key(std::string_view prefix, std::string_view rest) {
   return std::string(prefix).append(rest);
@@ -52,61 +44,75 @@ constexpr bool is_adopted(std::size_t section) {
   return section % 2 == 1;
 }
 
-InboxPlace place_of(const std::vector<EndingGroup>& open) {
+InboxPlace place_of(const std::vector<const EndingGroup*>& open) {
   const bool done =
-      std::ranges::all_of(open, [](const EndingGroup& g) { return g.state == TaskState::kDone; });
+      std::ranges::all_of(open, [](const EndingGroup* g) { return g->state == TaskState::kDone; });
   const bool adopted =
-      std::ranges::all_of(open, [](const EndingGroup& g) { return g.pickup == Pickup::kAdopted; });
-  return {(done ? 2U : 0U) + (adopted ? 1U : 0U), std::ranges::min(open, {}, &EndingGroup::first).first};
+      std::ranges::all_of(open, [](const EndingGroup* g) { return g->pickup == Pickup::kAdopted; });
+  return {(done ? 2U : 0U) + (adopted ? 1U : 0U), std::ranges::min(open, {}, &EndingGroup::first)->first};
 }
 
 std::uint64_t count_of(const State& state, std::string_view name) {
   return parse_number(state.get(key(kCounts, name)).value_or("")).value_or(0);
 }
 
-// `groups` are a task's in one queue.
-std::string key_in(Queue queue, std::span<const EndingGroup> groups) {
-  const Position first = std::ranges::min(groups, {}, &EndingGroup::first).first;
-  if (queue == Queue::kReminders) {
-    return fmt::format("{}{}/{:020}", prefix_of(queue),
-                       format_time(std::ranges::min(groups, {}, &EndingGroup::since).since), number(first));
-  }
-  const bool done =
-      std::ranges::all_of(groups, [](const EndingGroup& g) { return g.state == TaskState::kDone; });
-  return fmt::format(
-      "{}{}/{:020}", prefix_of(queue), number(done ? Urgency::kSuccesses : Urgency::kFailures),
-      number(is_retry(queue) ? std::ranges::max(groups, {}, &EndingGroup::moved).moved : first));
-}
-
 // What a task adds to the lists and the counts. It follows from its state, so a change is a difference of
 // two.
 struct Listings {
   std::vector<std::string> keys;  // Sorted. The value of each is the task's id.
-  std::map<std::string_view, std::int64_t> counts;
+  std::map<std::string, std::int64_t> counts;
+  std::map<std::pair<Queue, std::string>, std::int64_t> retries;  // By queue and collector.
 };
 
+// A team's or a group's name in a key, which no name can break out of.
+std::string named(std::string_view prefix, std::string_view name) {
+  return key(prefix, json::quote(name)) + '\n';
+}
+
+// Each team has an inbox of its own too, so that a selection costs no more than it holds.
+std::string inbox_of(std::string_view team) {
+  return named(kTeamInboxes, lower_case(team));
+}
+
+std::vector<std::string> inboxes_of(std::span<const std::string> teams) {
+  std::set<std::string> inboxes;
+  for (const std::string& team : teams) inboxes.insert(inbox_of(team));
+  return teams.empty() ? std::vector{std::string(kInbox)} : std::vector(inboxes.begin(), inboxes.end());
+}
+
+void list_in_inboxes(const std::vector<EndingGroup>& open, Listings& listings) {
+  std::map<std::string, std::vector<const EndingGroup*>> inboxes;
+  for (const EndingGroup& group : open) {
+    inboxes[std::string(kInbox)].push_back(&group);
+    if (!group.team.empty()) inboxes[inbox_of(group.team)].push_back(&group);
+  }
+  for (const auto& [inbox, groups] : inboxes) {
+    const InboxPlace place = place_of(groups);
+    listings.keys.push_back(inbox + place.key());
+    listings.counts[key(inbox, kSections.at(place.section))] = 1;
+    for (const EndingGroup* group : groups)
+      listings.counts[key(inbox, name_of(group->pickup))] += static_cast<std::int64_t>(group->count);
+  }
+}
+
 Listings listings_of(const Task& task) {
-  Listings listings;
-  auto& [keys, counts] = listings;
+  const std::vector<EndingGroup> open = task.open_groups();
+  Listings listings{queue_keys(open)};
+  auto& [keys, counts, retries] = listings;
   for (const Run& run : task.runs) {
     if (watched_attempt_of(task, run)) keys.push_back(key(kWatched, run.ref.source) + '/' + task.id);
+    if (run.fan_out.empty()) continue;
+    keys.push_back(named(kMembers, run.fan_out) + task.id);
+    if (run.attempt == task.attempt() && task.is_live(run))
+      keys.push_back(named(kUnended, run.fan_out) + task.id);
   }
-  std::vector<EndingGroup> open = task.open_groups();
-  if (!open.empty()) {
-    const InboxPlace place = place_of(open);
-    keys.push_back(key(kInbox, place.key()));
-    counts[kSections.at(place.section)] = 1;
-  }
-  std::ranges::sort(open, {}, &EndingGroup::queue);
-  for (auto next = open.begin(); next != open.end();) {
-    const Queue queue = next->queue;
-    const std::span<const EndingGroup> groups(next,
-                                              std::ranges::upper_bound(open, queue, {}, &EndingGroup::queue));
-    next += std::ssize(groups);
-    for (const EndingGroup& group : groups)
-      counts[name_of(group.pickup)] += static_cast<std::int64_t>(group.count);
-    if (queue != Queue::kNone) keys.push_back(key_in(queue, groups));
-    if (is_retry(queue)) counts[prefix_of(queue)] = counts[kFailed] = 1;
+  list_in_inboxes(open, listings);
+  for (const EndingGroup& group : open) {
+    if (is_retry(group.queue)) retries[{group.queue, group.collector}] = counts[std::string(kFailed)] = 1;
+    for (const auto& [collector, queue] : group.escalations) {
+      if (is_retry(queue) && group.pickup != Pickup::kHeld && group.pickup != Pickup::kAdopted)
+        retries[{queue, collector}] = 1;
+    }
   }
   std::ranges::sort(keys);
   return listings;
@@ -134,9 +140,11 @@ void relist(const Listings& before, Listings after, const std::string& task, Sta
   for (const auto& [name, more] : after.counts) {
     if (more == 0) continue;
     const std::int64_t count = static_cast<std::int64_t>(count_of(state, name)) + more;
-    state.put(key(kCounts, name), std::to_string(count));
-    if (count == 0 && std::ranges::count(kRetryQueues, name, prefix_of) > 0)
-      state.erase(key(kBackoffs, name));
+    count == 0 ? state.erase(key(kCounts, name)) : state.put(key(kCounts, name), std::to_string(count));
+  }
+  for (const auto& [queue, count] : before.retries) after.retries[queue] -= count;
+  for (const auto& [queue, more] : after.retries) {
+    if (more != 0) count_retries(state, queue.first, queue.second, more);
   }
 }
 
@@ -151,73 +159,19 @@ void apply_to_task(const Fact& fact, State& state) {
   const Listings listed = listings_of(task);
   take_from_backlog(state, task, fact);
   const Listings failed = failed_endings_of(task);
+  const Attempt begun = latest_begun(task);
   task = evolve(std::move(task), fact);
+  note_activity(state, task, fact, begun);
   relist(failed, failed_endings_of(task), task.id, state);
   move_to_backlog(state, task);
   relist(listed, listings_of(task), task.id, state);
   state.put(key(kTasks, task.id), encode_task(task));
 }
 
-std::optional<Backoff> backoff_of(const State& state, Queue queue) {
-  const auto stored = state.get(key(kBackoffs, prefix_of(queue)));
-  return stored ? std::optional(json::decode<Backoff>(json::View(*stored))) : std::nullopt;
-}
-
-void set_backoff(State& state, Queue queue, const Backoff& backoff) {
-  if (count_of(state, prefix_of(queue)) > 0)
-    state.put(key(kBackoffs, prefix_of(queue)), json::encode(backoff));
-}
-
-void apply_to_backoffs(const Fact& fact, const Moved& outcome, State& state) {
-  const bool suspect = outcome.suspect == true;
-  const Queue queue = retry_queue(outcome.reminder, suspect);
-  if (outcome.step == Step::kSent) {
-    for (const Queue released : {Queue::kRetries, Queue::kReminderRetries, queue}) {
-      if (backoff_of(state, released)) state.erase(key(kBackoffs, prefix_of(released)));
-    }
-    return;
-  }
-  const std::optional<Backoff> before = backoff_of(state, queue);
-  if (before && before->failures == outcome.failures) return;
-  set_backoff(state, queue,
-              {std::max(outcome.failures, 1U), outcome.retry_at.value_or(fact.time),
-               outcome.pickup == Pickup::kParked});
-  // The sender may be down again, so the next retry is not one that follows a success.
-  const Queue others = retry_queue(outcome.reminder, /*suspect=*/false);
-  if (suspect && !backoff_of(state, others)) set_backoff(state, others, {1, fact.time});
-}
-
-void mark_replaced(const std::string& wake, const std::string& task, State& state) {
-  const std::string name = key(kWakes, wake + '/' + task);
-  const auto text = state.get(name);
-  if (!text) return;
-  auto part = json::decode<WakePart>(json::View(*text));
-  part.is_replaced = true;
-  state.put(name, json::encode(part, json::Empty::kOmit));
-}
-
-void apply_to_wake(const Fact& fact, const Moved& moved, State& state) {
-  for (const std::string& wake : moved.replaces) mark_replaced(wake, fact.task, state);
-  const std::string name = moved.wake + '/' + fact.task;
-  WakePart part = json::decode<WakePart>(json::View(state.get(key(kWakes, name)).value_or("{}")));
-  // A sender retries the wakes of the one before it, whose facts may arrive later.
-  Stamp stamp = stamp_of(fact);
-  if (stamp < part.stamp) return;
-  const bool is_intent = moved.step == Step::kBuilt;
-  const bool begins_try = is_intent && (part.step != Step::kBuilt || part.stamp.writer != stamp.writer);
-  if (begins_try) part = {fact.task, {}, moved.reminder, moved.wakes_per_hour > 0U};
-  if (is_intent) part.intents.push_back(fact.position);
-  if (part.took_token && (begins_try || moved.step == Step::kFailed)) {
-    Bucket bucket = TaskTable(state).bucket();
-    begins_try ? bucket.take(*moved.wakes_per_hour, fact.time) : bucket.give_back();
-    part.took_token = begins_try;
-    state.put(kBucket, bucket.encode());
-  }
-  is_intent ? state.put(key(kInFlight, name), stamp.writer) : state.erase(key(kInFlight, name));
-  part.step = moved.step;
-  part.stamp = std::move(stamp);
-  state.put(key(kWakes, name), json::encode(part, json::Empty::kOmit));
-  if (moved.step == Step::kSent || moved.step == Step::kFailed) apply_to_backoffs(fact, moved, state);
+bool gives_schedule(const Fact& fact) {
+  if (const auto* started = std::get_if<Started>(&fact.change)) return !started->schedule_id.empty();
+  const auto* result = std::get_if<ResultWritten>(&fact.change);
+  return result != nullptr && result->callback_context != CallbackContext::kUnresolved;
 }
 
 // The least key above `after`, or the start.
@@ -227,16 +181,12 @@ std::string past(std::string_view prefix, std::string_view after) {
 
 }  // namespace
 
-std::vector<Moved> intents_of(Log& log, const WakePart& part) {
-  std::vector<Moved> intents;
-  intents.reserve(part.intents.size());
-  for (const Position position : part.intents)
-    intents.push_back(std::get<Moved>(to_fact(Record(line_at(log, position))).value().change));
-  return intents;
-}
-
-std::optional<InboxPlace> InboxPlace::of(const Task& task) {
-  const std::vector<EndingGroup> open = task.open_groups();
+std::optional<InboxPlace> InboxPlace::of(const Task& task, std::span<const std::string> teams) {
+  const std::vector<EndingGroup> groups = task.open_groups();
+  std::vector<const EndingGroup*> open;
+  for (const EndingGroup& group : groups) {
+    if (is_selected(group.team, teams)) open.push_back(&group);
+  }
   return open.empty() ? std::nullopt : std::optional(place_of(open));
 }
 
@@ -256,9 +206,8 @@ void TasksProjection::apply(const Record& record, State& state) {
   }
   apply_to_task(*fact, state);
   const auto* moved = std::get_if<Moved>(&fact->change);
-  if (moved != nullptr && !moved->wake.empty() && (moved->step == Step::kBuilt || outcome_of(moved->step))) {
-    apply_to_wake(*fact, *moved, state);
-  }
+  if (moved != nullptr && is_of_a_try(*moved)) apply_to_wake(*fact, *moved, state);
+  if (gives_schedule(*fact) && !state.get(kHasSchedules)) state.put(kHasSchedules, {});
 }
 
 Task TaskTable::task(const std::string& id) const {
@@ -277,32 +226,61 @@ void TaskTable::each_task(std::string_view after, const TaskSink& visit) const {
   });
 }
 
-void TaskTable::each_in_inbox(std::string_view after, bool skip_adopted, const TaskSink& visit) const {
+void TaskTable::each_in_inbox(const InboxPart& part, const TaskSink& visit) const {
+  const std::vector<std::string> inboxes = inboxes_of(part.teams);
   bool going = true;
   for (std::size_t section = 0; going && section < kSections.size(); ++section) {
-    if (skip_adopted && is_adopted(section)) continue;
-    state_.scan(key(kInbox, kSections.at(section)), past(kInbox, after),
-                [&](std::string_view listing, std::string_view id) {
-                  return going = visit(listing.substr(kInbox.size()), task(std::string(id)));
+    if (part.skip_adopted && is_adopted(section)) continue;
+    scan_merged(state_, inboxes, kSections.at(section), past({}, part.after),
+                [&](std::string_view place, std::string_view id) {
+                  const Task listed = task(std::string(id));
+                  // A task with endings of two of the teams is in the inbox of each, and comes at the first
+                  // of its places.
+                  const auto is_earlier = [&](const std::string& team) {
+                    const auto other = InboxPlace::of(listed, {&team, 1});
+                    return other && !(part.skip_adopted && other->is_adopted()) && other->key() < place;
+                  };
+                  if (inboxes.size() > 1 && std::ranges::any_of(part.teams, is_earlier)) return true;
+                  return going = visit(place, listed);
                 });
   }
 }
 
-void TaskTable::each_watched(const std::string& source, const TaskSink& visit) const {
-  state_.scan(key(kWatched, source) + '/', {}, [&](std::string_view /*listing*/, std::string_view id) {
+void TaskTable::each_member(const std::string& fan_out, std::string_view after, const TaskSink& visit) const {
+  const std::string prefix = named(kMembers, fan_out);
+  state_.scan(prefix, past(prefix, after), [&](std::string_view /*listing*/, std::string_view id) {
     return visit(id, task(std::string(id)));
   });
 }
 
-Summary TaskTable::summary() const {
-  Summary summary;
+bool TaskTable::has_unended_member(const std::string& fan_out) const {
+  bool found = false;
+  state_.scan(named(kUnended, fan_out), {}, [&](std::string_view /*listing*/, std::string_view /*id*/) {
+    found = true;
+    return false;
+  });
+  return found;
+}
+
+bool TaskTable::has_schedules() const {
+  return state_.get(kHasSchedules).has_value();
+}
+
+Summary TaskTable::summary(std::span<const std::string> teams) const {
+  const std::vector<std::string> inboxes = inboxes_of(teams);
+  const auto total = [&](std::string_view name) {
+    std::uint64_t sum = 0;
+    for (const std::string& inbox : inboxes) sum += count_of(state_, key(inbox, name));
+    return sum;
+  };
+  Summary summary{.has_schedules = has_schedules()};
   for (std::size_t section = 0; section < kSections.size(); ++section) {
-    const std::uint64_t tasks = count_of(state_, kSections.at(section));
+    const std::uint64_t tasks = total(kSections.at(section));
     summary.tasks += tasks;
     if (is_adopted(section)) summary.adopted += tasks;
     if (is_adopted(section) || tasks == 0) continue;
-    state_.scan(key(kInbox, kSections.at(section)), {},
-                [&](std::string_view /*listing*/, std::string_view id) {
+    scan_merged(state_, inboxes, kSections.at(section), {},
+                [&](std::string_view /*place*/, std::string_view id) {
                   const Time time =
                       std::ranges::min(task(std::string(id)).open_groups(), {}, &EndingGroup::first).time;
                   summary.oldest = std::min(summary.oldest.value_or(time), time);
@@ -312,40 +290,19 @@ Summary TaskTable::summary() const {
   for (const std::string_view name : names_of(Pickup{})) {
     const Pickup pickup = *from_name<Pickup>(name);
     if (!is_open(pickup)) continue;
-    const std::uint64_t endings = count_of(state_, name);
+    const std::uint64_t endings = total(name);
     summary.open.push_back({pickup, endings});
     if (awaits_runner(pickup)) summary.unsent += endings;
   }
-  if (const auto backoff = backoff_of(state_, Queue::kRetries)) summary.retry_at = backoff->retry_at;
+  const Backoffs backoffs = wakes().backoffs(kDefaultCollector);
+  if (backoffs.contains(Queue::kRetries)) summary.retry_at = backoffs.at(Queue::kRetries).retry_at;
   return summary;
 }
 
-void TaskTable::each_waiting(Queue queue, Urgency urgency,
-                             const std::function<bool(Position, const std::string& task)>& visit) const {
-  const std::string prefix = fmt::format("{}{}/", prefix_of(queue), number(urgency));
-  state_.scan(prefix, {}, [&](std::string_view listing, std::string_view id) {
-    return visit(Position{parse_number(listing.substr(prefix.size())).value_or(0)}, std::string(id));
+void TaskTable::each_watched(const std::string& source, const TaskSink& visit) const {
+  state_.scan(key(kWatched, source) + '/', {}, [&](std::string_view /*listing*/, std::string_view id) {
+    return visit(id, task(std::string(id)));
   });
-}
-
-void TaskTable::each_awaiting_reminder(
-    Time from, const std::function<bool(Time, const std::string& task)>& visit) const {
-  const std::string_view prefix = prefix_of(Queue::kReminders);
-  state_.scan(prefix, key(prefix, format_time(from)), [&](std::string_view listing, std::string_view id) {
-    listing.remove_prefix(prefix.size());
-    return visit(parse_rfc3339(listing.substr(0, listing.find('/'))).value_or(Time{}), std::string(id));
-  });
-}
-
-Backoffs TaskTable::backoffs() const {
-  Backoffs backoffs;
-  for (const Queue queue : kRetryQueues) {
-    std::optional<Backoff> backoff = backoff_of(state_, queue);
-    if (!backoff) continue;
-    backoff->tasks = count_of(state_, prefix_of(queue));
-    backoffs[queue] = *backoff;
-  }
-  return backoffs;
 }
 
 void TaskTable::each_failed(Pickup pickup, Position after,
@@ -359,31 +316,6 @@ void TaskTable::each_failed(Pickup pickup, Position after,
 
 std::uint64_t TaskTable::failed_tasks() const {
   return count_of(state_, kFailed);
-}
-
-std::vector<WakePart> TaskTable::parts_of(const std::string& wake) const {
-  std::vector<WakePart> parts;
-  state_.scan(key(kWakes, wake) + '/', {}, [&](std::string_view /*listing*/, std::string_view value) {
-    parts.push_back(json::decode<WakePart>(json::View(value)));
-    return true;
-  });
-  return parts;
-}
-
-std::vector<std::string> TaskTable::in_flight(std::string_view writer) const {
-  std::vector<std::string> wakes;
-  state_.scan(kInFlight, {}, [&](std::string_view listing, std::string_view builder) {
-    if (!writer.empty() && builder != writer) return true;
-    listing.remove_prefix(kInFlight.size());
-    const std::string_view wake = listing.substr(0, listing.find('/'));
-    if (wakes.empty() || wakes.back() != wake) wakes.emplace_back(wake);
-    return true;
-  });
-  return wakes;
-}
-
-Bucket TaskTable::bucket() const {
-  return Bucket::decode(state_.get(kBucket).value_or(""));
 }
 
 }  // namespace donelog

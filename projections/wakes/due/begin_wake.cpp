@@ -8,8 +8,9 @@
 #include "engine/base/text.h"
 #include "engine/proof/hash.h"
 #include "projections/tasks/commands/transaction.h"
-#include "projections/tasks/views/status_reader.h"
+#include "projections/tasks/views/text_reader.h"
 #include "projections/wakes/due/planner.h"
+#include "projections/wakes/due/share.h"
 
 namespace donelog {
 namespace {
@@ -21,25 +22,33 @@ constexpr std::size_t kFailedEndingsInAProbe = 20;
 class WakeContents {
  public:
   WakeContents(Transaction& transaction, const BeginWake& request)
-      : transaction_(transaction), request_(request), backoffs_(transaction.table().backoffs()) {
-    load(retry_queue(request.wake.reminder, /*suspect=*/false), /*with_new=*/true);
-    if (tasks_.empty()) load(retry_queue(request.wake.reminder, /*suspect=*/true), /*with_new=*/false);
+      : transaction_(transaction),
+        request_(request),
+        round_(request.wake.round()),
+        collector_(request.policy.collector),
+        share_(request.policy),
+        backoffs_(transaction.table().wakes().backoffs(collector_)) {
+    load(retry_queue(round_, /*suspect=*/false), /*with_new=*/true);
+    if (tasks_.empty()) load(retry_queue(round_, /*suspect=*/true), /*with_new=*/false);
   }
 
   // An intent for each task.
   std::vector<std::pair<std::string, Moved>> intents() const {
-    std::string id = id_to_keep(transaction_.table(), tasks_,
-                                [&](const Ending& e) { return carried_.contains(e.position); });
+    std::string id = id_to_keep(
+        transaction_.table(),
+        {.reminder = request_.wake.reminder, .collector = collector_, .escalation = request_.wake.escalation},
+        tasks_, [&](const Ending& e) { return carried_.contains(e.position); });
     // Derived, so that a simulation that fixes its request ids replays exactly.
     if (id.empty()) id = short_digest(to_hex(bytes_of(sha256({transaction_.id()}))));
     Moved built = moved_by(debts::kBeginWake);
     built.wake = id;
-    built.reminder = request_.wake.reminder;
+    built.reminder = round_ == Round::kReminder;
+    built.escalation = round_ == Round::kEscalation;
+    built.collector = collector_;
     const auto backoff = backoffs_.find(retries_);
     // A new ending's try does not lengthen the backoff, or a burst of endings would park them all.
     if (backoff != backoffs_.end()) built.failures = backoff->second.failures - (is_a_retry_ ? 0 : 1);
-    if (retries_ == retry_queue(built.reminder, /*suspect=*/true) ||
-        (has_failed_ && backoff == backoffs_.end()))
+    if (retries_ == retry_queue(round_, /*suspect=*/true) || (has_failed_ && backoff == backoffs_.end()))
       built.suspect = true;
 
     std::vector<std::pair<std::string, Moved>> intents;
@@ -49,7 +58,8 @@ class WakeContents {
       for (const Ending* ending : task.open_endings()) {
         if (!carried_.contains(ending->position)) continue;
         intent.endings.push_back(ending->ref);
-        if (queue_of(ending->debt) == retries_ && ending->debt.wake != id) replaced.insert(ending->debt.wake);
+        const Debt* debt = ending->debt_in(round_, collector_);
+        if (debt != nullptr && queue_of(*debt) == retries_ && debt->wake != id) replaced.insert(debt->wake);
       }
       intent.replaces.assign(replaced.begin(), replaced.end());
     }
@@ -65,13 +75,13 @@ class WakeContents {
     std::set<std::string> seen{request_.policy.executor};
     for (const std::string& id : request_.wake.tasks) {
       if (!seen.insert(id).second) continue;
-      Task task = with_new ? with_new_endings(id) : transaction_.task(id);
-      const bool has_new = with_new && carry(task, new_queue(), SIZE_MAX);
+      Task task = transaction_.task(id);
+      const bool has_new = with_new && carry_new(task);
       if (!has_new && !may_retry) continue;
       // A task's failed endings go with its new ones, so that they are read in order.
       const bool is_probe = backoff != backoffs_.end() && (has_new || backoff->second.parked);
       const std::size_t most = is_probe ? kFailedEndingsInAProbe : SIZE_MAX;
-      task = transaction_.table().with_backlog(std::move(task), in_queue(retries, most));
+
       const bool has_failed = carry(task, retries, most);
       has_failed_ = has_failed_ || has_failed;
       is_a_retry_ = is_a_retry_ || (has_failed && !has_new);
@@ -79,27 +89,30 @@ class WakeContents {
     }
   }
 
-  Queue new_queue() const { return request_.wake.reminder ? Queue::kReminders : Queue::kFirstTries; }
-
-  bool is_due(const Ending& ending) const {
-    const Duration remind = request_.policy.remind;
-    return queue_of(ending.debt) != Queue::kReminders ||
-           (remind > Duration{} && is_reminder_due(ending.debt, remind, transaction_.now()));
+  bool carry_new(Task& task) {
+    if (round_ != Round::kFirst)
+      return carry(task, round_ == Round::kReminder ? Queue::kReminders : Queue::kAges, SIZE_MAX);
+    const bool has_first_try = carry(task, Queue::kFirstTries, SIZE_MAX);
+    return (!request_.wake.groups.empty() && carry(task, Queue::kFanOuts, SIZE_MAX)) || has_first_try;
   }
 
-  Task with_new_endings(const std::string& id) {
-    Selection due = in_queue(new_queue());
-    due.goes_on = [this](const Ending& ending) { return is_due(ending); };
-    return transaction_.task(id, due);
+  bool is_due(const Ending& ending, Queue queue) const {
+    const auto wait = share_.wait_in(queue, group_of(ending));
+    if (!wait || is_retry(queue) || queue == Queue::kFirstTries) return wait.has_value();
+    if (queue == Queue::kFanOuts) return std::ranges::count(request_.wake.groups, ending.fan_out) > 0;
+    return has_waited(queue == Queue::kAges ? ending.opened() : ending.debt.since, *wait, transaction_.now());
   }
 
-  // Takes the oldest of the task's endings in this queue that may go now. Returns whether there was one.
-  bool carry(const Task& task, Queue queue, std::size_t most) {
+  // Takes the oldest of the task's endings in this queue that may go now, from its backlog too. Returns
+  // whether there was one.
+  bool carry(Task& task, Queue queue, std::size_t most) {
+    Selection due = share_.select(queue, most);
+    due.goes_on = [&](const Ending& ending) { return is_due(ending, queue); };
+    task = transaction_.table().with_backlog(std::move(task), due);
     std::size_t taken = 0;
     for (const Ending* ending : task.open_endings()) {
-      const Debt& debt = ending->debt;
-      if (taken == most || queue_of(debt) != queue || !is_due(*ending)) continue;
-      if (transaction_.fleet().awaited_for(debt.stamp.writer, debt.since)) continue;
+      if (taken == most || !is_due(*ending, queue)) continue;
+      if (transaction_.fleet().awaited_for(ending->debt.stamp.writer, ending->debt.since)) continue;
       carried_.insert(ending->position);
       ++taken;
     }
@@ -108,6 +121,9 @@ class WakeContents {
 
   Transaction& transaction_;
   const BeginWake& request_;
+  Round round_;
+  const std::string& collector_;
+  Share share_;
   Backoffs backoffs_;
   Queue retries_{};  // The queue that its failed endings are from.
   std::vector<Task> tasks_;
@@ -121,7 +137,8 @@ void add_intents(Transaction& transaction, const BeginWake& request) {
   if (!fleet.may_send()) return;
   std::optional<std::uint32_t> cap;
   if (const std::uint32_t per_hour = request.policy.wakes_per_hour; per_hour > 0) {
-    if (transaction.table().bucket().tokens(per_hour, transaction.now()) == 0) return;
+    if (transaction.table().wakes().bucket(request.policy.collector).tokens(per_hour, transaction.now()) == 0)
+      return;
     cap = per_hour;
   }
   for (auto& [task, built] : WakeContents(transaction, request).intents()) {
@@ -142,6 +159,8 @@ BegunWake carry_out(Transaction& transaction, const BeginWake& request) {
     if (built == nullptr || built->step != Step::kBuilt) throw transaction.reused();
     wake.id = built->wake;
     wake.reminder = built->reminder;
+    wake.escalation = built->escalation;
+    wake.collector = built->collector;
     wake.failures = built->failures;
     replaced.insert(built->replaces.begin(), built->replaces.end());
     if (wake.tasks.empty() || wake.tasks.back() != fact.task) wake.tasks.push_back(fact.task);
@@ -155,18 +174,22 @@ BegunWake carry_out(Transaction& transaction, const BeginWake& request) {
                               .state = ending->state,
                               .position = ending->position,
                               .callback_context = ending->callback_context,
-                              .machine = transaction.fleet().machine_of(writer_of(ending->ref))});
-      begun.texts.push_back(ending->text);
+                              .machine = transaction.fleet().machine_of(writer_of(ending->ref)),
+                              .alert = ending->alert,
+                              .reopened = ending->reopens.has_value()});
+      begun.endings.push_back(with_texts_located(task, *ending));
     }
   }
   wake.replaces.assign(replaced.begin(), replaced.end());
+  wake.has_schedules = transaction.table().has_schedules();
   return begun;
 }
 
-Wake with_texts(Log& log, BegunWake begun) {
+Wake with_texts(LocalLog& log, BegunWake begun) {
   std::map<std::string_view, TextReader> readers;
-  for (auto text = begun.texts.begin(); WakeEnding & ending : begun.wake.endings) {
-    EndingText read = readers.try_emplace(ending.task, log).first->second.read(*text++, ending.position);
+  for (auto source = begun.endings.begin(); WakeEnding & ending : begun.wake.endings) {
+    EndingText read = readers.try_emplace(ending.task, log).first->second.read(*source++);
+    static_cast<EndingDetails&>(ending) = std::move(read.details);
     ending.reason = std::move(read.reason);
     ending.report = std::move(read.report);
   }

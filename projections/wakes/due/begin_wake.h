@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "engine/log/log.h"
+#include "engine/log/local_log.h"
+#include "projections/tasks/model/task.h"
 #include "projections/wakes/due/wakes.h"
 
 namespace donelog {
@@ -12,11 +13,11 @@ class Transaction;
 // A wake whose endings lack their text. That may take long to read, so no other request waits for it.
 struct BegunWake {
   Wake wake;
-  std::vector<Position> texts;  // The `Ending::text` of each.
+  std::vector<Ending> endings;  // As task state has each.
 };
 
 // These two make `Wakes::begin`.
 BegunWake carry_out(Transaction& transaction, const BeginWake& request);
-Wake with_texts(Log& log, BegunWake begun);
+Wake with_texts(LocalLog& log, BegunWake begun);
 
 }  // namespace donelog

@@ -3,6 +3,7 @@
 #include "projections/tasks/model/endings.h"
 #include "projections/tasks/task_service.h"
 #include "projections/wakes/due/begin_wake.h"
+#include "projections/wakes/due/hold.h"
 #include "projections/wakes/due/planner.h"
 #include "projections/wakes/due/report_wake.h"
 
@@ -21,6 +22,10 @@ Wake LocalWakes::begin(const BeginWake& request) {
 
 void LocalWakes::report(const WakeReport& report) {
   tasks_.execute(report);
+}
+
+void LocalWakes::hold(const Holds& holds) {
+  tasks_.execute(holds);
 }
 
 std::uint64_t LocalWakes::doubt_wakes() {

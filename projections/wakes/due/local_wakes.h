@@ -16,6 +16,7 @@ class LocalWakes : public Wakes {
   DueWakes due(const WakePolicy& policy) override;
   Wake begin(const BeginWake& request) override;
   void report(const WakeReport& report) override;
+  void hold(const Holds& holds) override;
 
   // For a store that may have lost its newest records: each open ending whose wake may have gone out becomes
   // uncertain, with no reminder. Returns how many tasks that touched. In a fleet that goes only for the

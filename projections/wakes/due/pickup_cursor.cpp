@@ -60,14 +60,14 @@ CursorStatus pickup_status(const TaskTable& table, Position head) {
     });
   }
   std::set<std::string> tasks;
-  for (const Urgency urgency : {Urgency::kFailures, Urgency::kSuccesses}) {
-    table.each_waiting(Queue::kFirstTries, urgency, [&](Position /*first*/, const std::string& task) {
-      tasks.insert(task);
-      return false;
-    });
-  }
-  for (const std::string& wake : table.in_flight()) {
-    for (const WakePart& part : table.parts_of(wake)) tasks.insert(part.task);
+  const auto take_first = [&](auto /*order*/, const std::string& task) {
+    tasks.insert(task);
+    return false;
+  };
+  for (const Urgency urgency : kUrgencies) table.queue(Queue::kFirstTries).each_waiting(urgency, take_first);
+  table.queue(Queue::kFanOuts).each_since({}, take_first);
+  for (const std::string& wake : table.wakes().in_flight()) {
+    for (const WakePart& part : table.wakes().parts_of(wake)) tasks.insert(part.task);
   }
   for (const std::string& id : tasks) {
     for (const EndingGroup& group : table.task(id).open_groups()) {

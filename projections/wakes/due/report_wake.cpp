@@ -21,6 +21,8 @@ Moved decide(const Task& task, const WakeReport& report, const Moved& built, Tim
   Moved outcome = moved_by(transition_for(report), report.detail);
   outcome.wake = built.wake;
   outcome.reminder = built.reminder;
+  outcome.escalation = built.escalation;
+  outcome.collector = built.collector;
   outcome.failures = built.failures;
   outcome.receipt = report.receipt;
   outcome.term = built.term;
@@ -32,14 +34,15 @@ Moved decide(const Task& task, const WakeReport& report, const Moved& built, Tim
   // An ending that was held or requeued meanwhile stays so. A closed one is cited for the record.
   for (const Ref& ref : built.endings) {
     const auto ending = std::ranges::find(task.endings, ref, &Ending::ref);
-    if (ending == task.endings.end() || !ending->is_open() || ending->debt.wake == built.wake)
+    if (ending == task.endings.end() || !ending->is_open() || built.escalation ||
+        ending->debt.wake == built.wake)
       outcome.endings.push_back(ref);
   }
   return outcome;
 }
 
 void carry_out(Transaction& transaction, const WakeReport& report) {
-  const auto parts = transaction.table().parts_of(report.wake);
+  const auto parts = transaction.table().wakes().parts_of(report.wake);
   if (parts.empty()) throw Error(Code::kNotFound, fmt::format("there is no wake {}", in_quotes(report.wake)));
   transaction.run([&] {
     for (const WakePart& part : parts) {

@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "projections/fleet/relay/health.h"
+#include "projections/wakes/due/wakes.h"
 
 namespace donelog {
 namespace {
@@ -107,6 +108,7 @@ Holdup running(const Status& status, const Circumstances& around) {
   text += pids.empty() ? ". It has no pid, so its death would go unseen."
                        : fmt::format(" (pid {}).", join(pids, ", "));
   if (status.deadline) text += fmt::format(" Its deadline is {}.", in_time(*status.deadline, around.now));
+  if (status.idle) text += fmt::format(" A silence of {} raises an alert.", format_duration(*status.idle));
   if (around.role && status.machine != around.role->machine) {
     text += fmt::format(
         " Only that machine can notice its death or its deadline. If it is lost, finish the task "
@@ -117,14 +119,46 @@ Holdup running(const Status& status, const Circumstances& around) {
       .cause = Cause::kRunning, .text = text, .command = command_line({"wait", status.task}, around.store)};
 }
 
+Holdup expected(const Status& status, const Circumstances& around) {
+  std::string text = fmt::format("Attempt {} is expected, and has not started.", number(status.attempt));
+  if (status.deadline)
+    text += fmt::format(" That raises an alert {}.", in_time(*status.deadline, around.now));
+  return {.cause = Cause::kExpected,
+          .text = text + " If it never will, cancel it.",
+          .command = command_line({"cancel", status.task, "--no-wake"}, around.store)};
+}
+
+Holdup alert_of(const OpenEnding& ending) {
+  constexpr auto kCauses =
+      std::to_array<std::pair<Cause, std::string_view>>({{Cause::kOverdue, "has missed its deadline"},
+                                                         {Cause::kIdle, "has been silent for too long"},
+                                                         {Cause::kNotStarted, "did not start in time"}});
+  static_assert(kCauses.size() == names_of(Alert{}).size());
+  const auto& [cause, words] = kCauses.at(static_cast<std::size_t>(ending.alert.value_or(Alert::kOverdue)));
+  return {cause, ending.position, fmt::format("Attempt {} {}.", number(ending.attempt), words)};
+}
+
+// Empty unless its collector's pace holds its first wake back.
+std::string_view pace_of(const OpenEnding& ending) {
+  const auto is_held = [&](HoldCause cause) {
+    return ending.pickup == Pickup::kOwed && ending.failures == 0 &&
+           std::ranges::count(ending.held, name_of(cause)) > 0;
+  };
+  if (is_held(HoldCause::kInFlight))
+    return "Its collector gets no new wake until an earlier one is acknowledged, or due its reminder.";
+  return is_held(HoldCause::kGathering) ? "Its wake waits a moment for more endings." : "";
+}
+
 // `can_send` says that a runner is alive, and that nothing stops it.
 Holdup holdup_of(const std::string& task, const OpenEnding& ending, const Circumstances& around,
                  bool can_send) {
-  const std::string ack = ack_command(task, ending.position, around.store);
+  const std::string ack = ack_command(task, {ending.position}, around.store);
   const std::string wake = command_line({"wake", task}, around.store);
   const std::string failed = "The sender has failed " + counted(ending.failures, "time");
-  const std::string retry =
-      in_time(std::max(ending.retry_at, around.retry_at).value_or(around.now), around.now);
+  const std::string retry = in_time(
+      std::max(ending.retry_at, ending.collector == kDefaultCollector ? around.retry_at : std::nullopt)
+          .value_or(around.now),
+      around.now);
   const auto holdup = [&](Cause cause, const std::string& text, const std::string& command = {}) {
     return Holdup{cause, ending.position, text, command};
   };
@@ -132,6 +166,14 @@ Holdup holdup_of(const std::string& task, const OpenEnding& ending, const Circum
     return holdup(Cause::kAwaitingLog,
                   "It is owed a wake. " + awaiting(*ending.awaits) + " If that machine is lost, ask anyway.",
                   wake);
+  if (ending.waits_for_group) {
+    return holdup(Cause::kGroup,
+                  fmt::format("Its wake waits for the other members of {}, at most as long as a reminder.",
+                              in_quotes(ending.group)),
+                  command_line({"why", ending.group}, around.store));
+  }
+  if (const std::string_view pace = pace_of(ending); can_send && !pace.empty())
+    return holdup(Cause::kPaced, std::string(pace));
   switch (ending.pickup) {
     case Pickup::kOwed:
       if (ending.failures > 0)
@@ -190,12 +232,14 @@ std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circum
   add_runner_faults(holdups, static_cast<std::uint64_t>(unsent), circumstances);
   const bool can_send = holdups.empty();
   for (const OpenEnding& ending : status.open) {
-    if (ending.state == TaskState::kRunning) {
-      holdups.push_back({Cause::kOverdue, ending.position,
-                         fmt::format("Attempt {} has missed its deadline.", number(ending.attempt))});
-    }
+    if (ending.state == TaskState::kRunning) holdups.push_back(alert_of(ending));
     holdups.push_back(holdup_of(status.task, ending, circumstances, can_send));
+    if (!ending.escalated.empty())
+      holdups.push_back(
+          {Cause::kEscalated, ending.position,
+           fmt::format("It has been escalated to {}.", printable(join(ending.escalated, " and ")))});
   }
+  if (status.state == TaskState::kExpected) holdups.push_back(expected(status, circumstances));
   if (status.state == TaskState::kRunning) {
     holdups.push_back(running(status, circumstances));
     add_unrecorded(holdups, circumstances);
@@ -250,8 +294,12 @@ std::string enable_command(const std::string& enable_file) {
   return first + "echo enabled > " + inert_word(enable_file);
 }
 
-std::string ack_command(const std::string& task, Position through, const std::string& store) {
-  return command_line({"ack", fmt::format("{}@{}", task, number(through))}, store);
+std::string ack_command(const std::string& task, const std::vector<Position>& endings,
+                        const std::string& store) {
+  std::vector<std::string> words{"ack"};
+  for (const Position position : endings) words.push_back(fmt::format("{}@{}", task, number(position)));
+  words.emplace_back("--only");
+  return command_line(words, store);
 }
 
 }  // namespace donelog

@@ -52,14 +52,21 @@ enum class Cause {
   kAwaitingLog,
   kRelayDown,
   kRunnerStuck,
+  kExpected,
+  kIdle,
+  kNotStarted,
+  kGroup,
+  kPaced,
+  kEscalated,
 };
 
 constexpr auto names_of(Cause /*unused*/) {
   return std::to_array<std::string_view>(
-      {"running",     "overdue",      "sending_off", "no_runner",   "capped",       "backoff",
-       "due",         "sending",      "parked",      "uncertain",   "awaiting_ack", "proof",
-       "quarantined", "adopted",      "held",        "unrecorded",  "refused",      "sent_elsewhere",
-       "no_sender",   "awaiting_log", "relay_down",  "runner_stuck"});
+      {"running",     "overdue",      "sending_off", "no_runner",    "capped",       "backoff",
+       "due",         "sending",      "parked",      "uncertain",    "awaiting_ack", "proof",
+       "quarantined", "adopted",      "held",        "unrecorded",   "refused",      "sent_elsewhere",
+       "no_sender",   "awaiting_log", "relay_down",  "runner_stuck", "expected",     "idle",
+       "not_started", "group",        "paced",       "escalated"});
 }
 
 struct Holdup {
@@ -87,7 +94,8 @@ std::string inert_word(std::string_view text);
 std::string command_line(const std::vector<std::string>& words, const std::string& store);
 // The command that turns sending on. `enable_file` is absolute.
 std::string enable_command(const std::string& enable_file);
-// The command that acknowledges a task's endings up to a position.
-std::string ack_command(const std::string& task, Position through, const std::string& store);
+// The command that acknowledges just these endings of a task.
+std::string ack_command(const std::string& task, const std::vector<Position>& endings,
+                        const std::string& store);
 
 }  // namespace donelog

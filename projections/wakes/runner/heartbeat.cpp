@@ -15,6 +15,7 @@
 #include "engine/process/visible_lock.h"
 #include "projections/secrets/keys.h"
 #include "projections/wakes/runner/enable_file.h"
+#include "projections/wakes/runner/runner.h"
 
 namespace donelog {
 namespace {
@@ -64,9 +65,9 @@ std::vector<Sighting> sightings(const std::string& store, Time now) {
 }
 
 // /proc/locks has lines such as "1: FLOCK  ADVISORY  WRITE 1234 fe:00:5678 0 EOF".
-bool holds_pickup_lock(std::int32_t pid, const std::string& store) {
+bool holds_lock(std::int32_t pid, const std::string& path) {
   struct stat file{};
-  if (stat((store + "/pickup.lock").c_str(), &file) != 0) return false;
+  if (stat(path.c_str(), &file) != 0) return false;
   try {
     const std::string locks = read_file("/proc/locks", kMaxLocksBytes).value_or("");
     const std::string holder = "WRITE " + std::to_string(pid) + ' ';
@@ -82,7 +83,8 @@ bool holds_pickup_lock(std::int32_t pid, const std::string& store) {
 // A stuck runner holds wakes up if it has the lock that the others wait for, or if there are no others.
 const Sighting* stuck_runner(const std::vector<Sighting>& live, const std::string& store) {
   for (const Sighting& runner : live) {
-    if (runner.stuck && holds_pickup_lock(*runner.stuck, store)) return &runner;
+    if (runner.stuck && holds_lock(*runner.stuck, pickup_lock_of(store, runner.beat.collector)))
+      return &runner;
   }
   if (live.empty() ||
       !std::ranges::all_of(live, [](const Sighting& runner) { return runner.stuck.has_value(); }))

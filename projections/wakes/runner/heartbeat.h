@@ -13,6 +13,7 @@
 
 #include "engine/base/file.h"
 #include "engine/base/time.h"
+#include "projections/tasks/model/vocabulary.h"
 
 namespace donelog {
 
@@ -28,9 +29,10 @@ struct Beat {
   bool once = false;
   std::optional<Time> capped_until;
   Time time;
-  std::optional<std::string> standby;  // As in `Pass`.
+  std::optional<std::string> standby;        // As in `Pass`.
+  std::string collector{kDefaultCollector};  // A runner has a heartbeat for each.
 };
-BOOST_DESCRIBE_STRUCT(Beat, (), (enable_file, needs_key, once, capped_until, time, standby))
+BOOST_DESCRIBE_STRUCT(Beat, (), (enable_file, needs_key, once, capped_until, time, standby, collector))
 
 // Shows a runner as alive for as long as it exists. A write that fails is passed over, since it must not stop
 // a wake. One thread drives it. `clock` must outlive it.

@@ -48,6 +48,8 @@ WakeReport report_of(const Wake& wake, const Sent& sent, const PickupSettings& s
 void add_for_tasks(std::vector<Verdict>& verdicts, const Wake& wake, Verdict verdict) {
   verdict.wake = wake.id;
   if (wake.reminder) verdict.reminder = true;
+  if (wake.escalation) verdict.escalation = true;
+  if (wake.collector != kDefaultCollector) verdict.collector = wake.collector;
   for (const std::string& task : wake.tasks) {
     verdict.task = task;
     verdicts.push_back(verdict);
@@ -70,14 +72,30 @@ Verdict verdict_of(const WakeReport& report) {
                                 format_duration(report.retry_in))};
 }
 
-// Adds a verdict for each task that is due, but is in none of the due wakes.
-void add_passed_over(std::vector<Verdict>& verdicts, const DueWakes& plan, const WakePolicy& policy,
-                     const std::optional<Verdict>& blocked) {
+Verdict past_the_cap(const DueWakes& plan, const WakePolicy& policy) {
   Verdict capped{.verdict = VerdictKind::kNoopNotReady,
                  .reason = fmt::format("past the cap of {} an hour", counted(policy.wakes_per_hour, "wake"))};
   if (plan.next) capped.reason += ", until " + format_local_time(*plan.next);
-  if (blocked) capped = *blocked;
-  add_for_tasks(verdicts, {.tasks = plan.capped}, capped);
+  return capped;
+}
+
+HeldTasks held_by(const Verdict& verdict, const std::vector<TaskId>& tasks) {
+  HoldCause cause = HoldCause::kCapped;
+  if (verdict.verdict == VerdictKind::kNoopDisabled) cause = HoldCause::kSendingOff;
+  if (verdict.verdict == VerdictKind::kSealedKeyMissing) cause = HoldCause::kKeyMissing;
+  if (verdict.verdict == VerdictKind::kSelfCollectorForbidden) cause = HoldCause::kKeyRefused;
+  return {cause, verdict.reason, tasks};
+}
+
+// Adds a verdict for each task that is due, but is in none of the due wakes.
+void add_passed_over(std::vector<Verdict>& verdicts, const DueWakes& plan, const WakePolicy& policy,
+                     const std::optional<Verdict>& blocked) {
+  add_for_tasks(verdicts, {.tasks = plan.capped, .collector = policy.collector},
+                blocked.value_or(past_the_cap(plan, policy)));
+  for (const HeldTasks& held : plan.held) {
+    add_for_tasks(verdicts, {.tasks = held.tasks, .collector = policy.collector},
+                  {.verdict = VerdictKind::kNoopNotReady, .reason = held.detail});
+  }
 
   for (const auto& [task, awaits] : plan.withheld) {
     verdicts.push_back({.verdict = awaits ? VerdictKind::kNoopNotReady : VerdictKind::kNoopNotSender,
@@ -94,6 +112,11 @@ void add_passed_over(std::vector<Verdict>& verdicts, const DueWakes& plan, const
 
 }  // namespace
 
+std::string pickup_lock_of(const std::string& store, std::string_view collector) {
+  return collector == kDefaultCollector ? store + "/pickup.lock"
+                                        : fmt::format("{}/pickup.{}.lock", store, collector);
+}
+
 Runner::Runner(Wakes& wakes, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor)
     : wakes_(wakes),
       sender_(sender),
@@ -107,7 +130,7 @@ void Runner::expect(Duration allowance) const {
 
 // Nothing can interrupt a blocking flock, so this polls. Returns nothing on `stop`.
 std::optional<FileLock> Runner::take_lock(const std::stop_token& stop) const {
-  const std::string path = settings_.store + "/pickup.lock";
+  const std::string path = pickup_lock_of(settings_.store, settings_.policy.collector);
   for (Duration pause = 1ms; !stop.stop_requested(); pause = std::min<Duration>(2 * pause, 100ms)) {
     expect(pause);
     make_private_directory(settings_.store);
@@ -118,12 +141,13 @@ std::optional<FileLock> Runner::take_lock(const std::stop_token& stop) const {
 }
 
 // Reads `keys` afresh, unless sending is off.
-std::optional<Verdict> Runner::blocker(Keys& keys) const {
+std::optional<Verdict> Runner::blocker(Keys& keys, bool escalation) const {
   if (auto why = why_sending_is_off(settings_.enable_file)) {
     return Verdict{.verdict = VerdictKind::kNoopDisabled, .reason = std::move(*why)};
   }
   keys = read_keys(settings_.store, sender_.needs_key());
-  if (!keys.fault) return std::nullopt;
+  // A missing key is just what someone else should hear of.
+  if (!keys.fault || (escalation && !sender_.needs_key())) return std::nullopt;
   return Verdict{.verdict = keys.fault->is_an_executors ? VerdictKind::kSelfCollectorForbidden
                                                         : VerdictKind::kSealedKeyMissing,
                  .reason = keys.fault->reason};
@@ -140,13 +164,11 @@ Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
   if (!lock) return {.interrupted = true};
 
   DueWakes plan = wakes_.due(settings_.policy);
-  if (!plan.in_flight.empty()) {
-    for (const Wake& wake : plan.in_flight) settle_orphan(wake, persist);
-    plan = wakes_.due(settings_.policy);
-  }
+  if (settle_orphans(plan, persist)) plan = wakes_.due(settings_.policy);
 
   Pass pass;
   std::vector<Verdict> passed_over;
+  std::vector<HeldTasks> held;
   std::optional<Verdict> blocked;
   Keys keys;
   WakePolicy rest = settings_.policy;  // Its `max` is what is left of this pass's.
@@ -154,8 +176,9 @@ Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
     const Wake& due = plan.due[next++];
     if (stop.stop_requested()) {
       pass.interrupted = true;
-    } else if (blocked = blocker(keys); blocked) {
+    } else if (blocked = blocker(keys, due.escalation); blocked) {
       add_for_tasks(passed_over, due, *blocked);
+      held.push_back(held_by(*blocked, due.tasks));
       pass.blocked = blocked->verdict;
     } else {
       rest.max -= std::min(rest.max, static_cast<std::uint32_t>(due.tasks.size()));
@@ -175,7 +198,10 @@ Pass Runner::pass(const std::stop_token& stop, const Persistence& persist) {
     if (plan.due.empty()) blocked = blocker(keys);
     if (blocked) pass.blocked = blocked->verdict;
     pass.capped_until = plan.next;
+    held.push_back(held_by(blocked.value_or(past_the_cap(plan, settings_.policy)), plan.capped));
   }
+  held.insert(held.end(), plan.held.begin(), plan.held.end());
+  record_holds(std::move(held));
   add_passed_over(passed_over, plan, settings_.policy, blocked);
   tell_passed_over(std::move(passed_over));
   if (monitor_ != nullptr) monitor_->passed(pass);
@@ -192,11 +218,37 @@ Sent Runner::settle(const Wake& wake, Sent sent, const Keys& keys) {
   return *found;
 }
 
-// The runner that began this wake held the pickup lock. We hold it now, so that runner is gone.
-void Runner::settle_orphan(const Wake& wake, const Persistence& persist) {
+// The runner that began a wake held its collector's lock. Whoever holds that now knows that the runner is
+// gone.
+bool Runner::settle_orphans(const DueWakes& plan, const Persistence& persist) {
   const Sent unknown{.outcome = Outcome::kUncertain,
                      .detail = "its runner ended before it recorded an outcome"};
-  record(wake, settle(wake, unknown, read_keys(settings_.store, sender_.needs_key())), persist);
+  const WakePolicy& policy = settings_.policy;
+  bool has_settled = false;
+  for (const Wake& wake : plan.in_flight) {
+    if (wake.collector == policy.collector) {
+      record(wake, settle(wake, unknown, read_keys(settings_.store, sender_.needs_key())), persist);
+    } else {
+      // A collector that has left the settings has no runner to do this.
+      if (policy.collector != kDefaultCollector ||
+          std::ranges::count(policy.collectors, wake.collector, &Collector::name) > 0)
+        continue;
+      const auto lock = FileLock::try_acquire(pickup_lock_of(settings_.store, wake.collector));
+      if (!lock || std::ranges::count(wakes_.due(policy).in_flight, wake.id, &Wake::id) == 0) continue;
+      record(wake, unknown, persist);
+    }
+    has_settled = true;
+  }
+  return has_settled;
+}
+
+void Runner::record_holds(std::vector<HeldTasks> held) {
+  if (held.empty()) return;
+  try {
+    wakes_.hold({.held = std::move(held)});
+  } catch (const Error& error) {
+    if (error.code() != Code::kUnavailable) throw;  // The next pass tries again.
+  }
 }
 
 bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass) {
@@ -211,7 +263,8 @@ bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persi
 
   sink_(for_tasks(wake, {.verdict = VerdictKind::kWakeBuilt}));
   expect(settings_.timeout);
-  const std::string prompt = render_prompt(wake, settings_.store, sender_.prompt_limit());
+  const std::string prompt =
+      render_prompt(wake, settings_.store, sender_.prompt_limit(), settings_.prompts_have_output);
   const Sent sent = settle(wake, sender_.send(wake, prompt, keys), keys);
   record(wake, sent, persist);
   ++(sent.outcome == Outcome::kSent ? pass.sent : pass.unsent);

@@ -25,7 +25,11 @@ struct PickupSettings {
   std::uint32_t retries = 8;  // Tries after the first, before a wake is parked.
   Duration backoff = 1s;      // After the first failure. It doubles with each one.
   Duration timeout = 60s;     // The longest that a call on the sender takes.
+  bool prompts_have_output = false;
 };
+
+// The file whose lock a runner holds during a collector's pass.
+std::string pickup_lock_of(const std::string& store, std::string_view collector);
 
 // Takes verdicts as they are reached, a group at a time. It must not throw: a wake may be begun and unsent.
 using VerdictSink = std::function<void(std::span<const Verdict>)>;
@@ -55,13 +59,13 @@ class Monitor {
   virtual void passed(const Pass& pass) = 0;
 };
 
-// Turns debts into wakes. It keeps nothing between passes but what it has said, so any number may run, and
-// any may be killed. One thread drives it. `wakes`, `sender` and `monitor` must outlive it.
+// Turns one collector's debts into wakes. It keeps nothing between passes but what it has said, so any number
+// may run, and any may be killed. One thread drives it. `wakes`, `sender` and `monitor` must outlive it.
 class Runner {
  public:
   Runner(Wakes& wakes, Sender& sender, PickupSettings settings, VerdictSink sink, Monitor* monitor = nullptr);
 
-  // Waits for the store's pickup lock, settles each orphaned intent as sent or uncertain, and then begins,
+  // Waits for the collector's lock, settles each orphaned intent as sent or uncertain, and then begins,
   // sends and reports each wake that is due. `stop` ends it between wakes, never within one. A task that is
   // passed over as it was in the pass before gets no second verdict. Throws what `Wakes` throws, unless
   // `persist` has it try again.
@@ -74,9 +78,11 @@ class Runner {
 
  private:
   std::optional<FileLock> take_lock(const std::stop_token& stop) const;
-  std::optional<Verdict> blocker(Keys& keys) const;
+  std::optional<Verdict> blocker(Keys& keys, bool escalation = false) const;
   Sent settle(const Wake& wake, Sent sent, const Keys& keys);
-  void settle_orphan(const Wake& wake, const Persistence& persist);
+  // Returns whether there was one.
+  bool settle_orphans(const DueWakes& plan, const Persistence& persist);
+  void record_holds(std::vector<HeldTasks> held);
   // Returns whether the wake went out.
   bool deliver(const Wake& due, const Keys& keys, const Persistence& persist, Pass& pass);
   void record(const Wake& wake, const Sent& sent, const Persistence& persist);

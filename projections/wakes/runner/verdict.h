@@ -42,7 +42,10 @@ struct Verdict {
   std::string reason;
   std::optional<bool> reminder;
   std::optional<bool> dry_run;
+  std::string collector;  // Empty for that of [pickup].
+  std::optional<bool> escalation;
 };
-BOOST_DESCRIBE_STRUCT(Verdict, (), (verdict, task, wake, file, reason, reminder, dry_run))
+BOOST_DESCRIBE_STRUCT(Verdict, (),
+                      (verdict, task, wake, file, reason, reminder, dry_run, collector, escalation))
 
 }  // namespace donelog

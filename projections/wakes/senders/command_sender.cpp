@@ -15,8 +15,10 @@ struct WakeLine {
   std::string prompt;
   std::vector<WakeEnding> endings;
   std::vector<std::string> replaces;
+  std::string collector;
+  bool escalation = false;
 };
-BOOST_DESCRIBE_STRUCT(WakeLine, (), (wake, reminder, prompt, endings, replaces))
+BOOST_DESCRIBE_STRUCT(WakeLine, (), (wake, reminder, prompt, endings, replaces, collector, escalation))
 
 }  // namespace
 
@@ -26,10 +28,13 @@ CommandSender::CommandSender(std::vector<std::string> argv, Duration timeout, Co
 Sent CommandSender::send(const Wake& wake, const std::string& prompt, const Keys& keys) {
   std::vector<Variable> environment = collector_environment();
   environment.push_back(chain_variable(wake.chain));
-  if (keys.configured) environment.push_back({"DONELOG_WAKE_KEY", keys.collector});
+  environment.push_back({"DONELOG_COLLECTOR", wake.collector});
+  if (keys.configured && !keys.fault) environment.push_back({"DONELOG_WAKE_KEY", keys.collector});
   const ChildResult result = run_child({
       .argv = argv_,
-      .input = json::encode(WakeLine{wake.id, wake.reminder, prompt, wake.endings, wake.replaces}) + '\n',
+      .input = json::encode(WakeLine{wake.id, wake.reminder, prompt, wake.endings, wake.replaces,
+                                     wake.collector, wake.escalation}) +
+               '\n',
       .environment = std::move(environment),
       .timeout = timeout_,
   });

@@ -21,9 +21,11 @@ struct PromptLimit {
 };
 
 // What the collector is told. It starts with a word, names the wake, and ends with the command that
-// acknowledges it. Where the endings do not fit, failures come first, and successes are the first to lose
-// their text. Endings that even then have no room are counted. It then gives the command that shows all of
-// them.
-std::string render_prompt(const Wake& wake, const std::string& store, const PromptLimit& limit = {});
+// acknowledges it. Each task has its details and its own `ack` while there is room, and its last output only
+// `with_output`. Where the endings themselves do not fit, failures come first, and successes are the first to
+// lose their text. Endings that even then have no room are counted. It then gives the command that shows all
+// of them.
+std::string render_prompt(const Wake& wake, const std::string& store, const PromptLimit& limit = {},
+                          bool with_output = false);
 
 }  // namespace donelog

@@ -18,7 +18,7 @@ struct Sent {
   std::string receipt;  // The sender's id for what it scheduled, if it has one.
 };
 
-// The way to the collector. The keys that it is given have no fault.
+// The way to the collector. The keys that it is given have no fault, but for an escalation that needs none.
 class Sender {
  public:
   virtual ~Sender() = default;

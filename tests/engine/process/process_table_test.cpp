@@ -16,7 +16,8 @@ TEST(ProcessTable, FindsWorkThatHopsFromProcessToProcess) {
   const Child first{.argv = {"setsid", "-f", "sh", "-c", R"(sh "$HOP" >/dev/null 2>&1 &)"},
                     .environment = {{"HOP", script}}};
   ASSERT_TRUE(run_child(first).succeeded());
-  for (int i = 0; i < 10; ++i) EXPECT_FALSE(processes_with("HOP", script).empty()) << i;
+  for (int i = 0; i < 10; ++i)
+    EXPECT_FALSE(processes_with("HOP", [&](std::string_view value) { return value == script; }).empty()) << i;
 }
 
 }  // namespace

@@ -8,6 +8,9 @@
 #include <gtest/gtest.h>
 
 #include "engine/json/codec.h"
+#include "projections/tasks/commands/cancel.h"
+#include "projections/tasks/commands/expect.h"
+#include "projections/tasks/commands/reopen.h"
 #include "projections/tasks/views/audit/audit.h"
 #include "projections/tasks/views/erasure.h"
 #include "tests/projections/fleet/machines.h"
@@ -21,7 +24,15 @@ enum class Transport {
   kOneStream,
 };
 
-const WakePolicy kPolicy{.batch = 2, .wakes_per_hour = 0, .remind = 10min};
+// Team a is the lead's, and the person gets escalations.
+WakePolicy policy_of(const std::string& collector) {
+  return {.batch = 2,
+          .wakes_per_hour = 0,
+          .remind = 10min,
+          .collector = collector,
+          .collectors = {
+              {"pickup", {}, "person", 5min, 10min}, {"lead", {"a"}, "pickup", 2min, 10min}, {"person"}}};
+}
 
 class RandomFleet {
  public:
@@ -48,6 +59,7 @@ class RandomFleet {
   }
 
   std::size_t wakes() const { return wakes_.size(); }
+  std::size_t escalations() const { return escalations_; }
 
   void check() {
     for (Machine& machine : machines_) machine.join();
@@ -73,8 +85,12 @@ class RandomFleet {
 
  private:
   void act(Machine& machine, const std::string& task, std::uint64_t dice) {
+    if (dice < 2)
+      return void(machine->execute(Expect{.tasks = {task}, .within = 1min, .team = "a", .group = "fan-out"}));
+    if (dice < 3) return void(machine->execute(Cancel{.task = task}));
     if (dice < 10) return start(machine, task);
     if (dice < 12) return void(machine->attach({.task = task, .process = new_process()}));
+    if (dice < 14) return reopen(machine, task);
     if (dice < 30) return finish(machine, task);
     if (dice < 33) return read_marker(machine, task);
     if (dice < 38) return watch(machine);
@@ -91,7 +107,10 @@ class RandomFleet {
   ProcessId new_process() { return {"a boot that is over", 1, ++pids_, 1}; }
 
   void start(Machine& machine, const std::string& task) {
-    Start start{.task = task, .team = machine.name};
+    Start start{.task = task,
+                .team = dice_.one_in(3) ? "" : machine.name,
+                .group = dice_.one_in(3) ? "fan-out" : "",
+                .title = "by " + machine.name};
     if (!dice_.one_in(3)) start.process = new_process();
     if (dice_.one_in(3)) start.deadline = 1min;
     machine->start(start);
@@ -135,6 +154,12 @@ class RandomFleet {
     machine->acknowledge({.tasks = {{task, Position{dice_.below(number(machine.disk.log().head()) + 1)}}}});
   }
 
+  void reopen(Machine& machine, const std::string& task) {
+    const auto endings = machine.disk.lines({.filter = {task, ending_events().types}, .last = 3});
+    if (!endings.empty())
+      machine->execute(Reopen{.task = task, .position = Record(dice_.pick(endings)).position()});
+  }
+
   void redact(Machine& machine, const std::string& task) {
     const auto endings = machine.disk.lines({.filter = {task, ending_events().types}, .last = 1});
     if (endings.empty() || !dice_.one_in(3)) return;
@@ -144,7 +169,8 @@ class RandomFleet {
 
   // A wake is claimed at one step and settled at a later one.
   void pick_up(Machine& machine) {
-    const DueWakes plan = machine->due(kPolicy);
+    const WakePolicy policy = policy_of(dice_.pick(std::array{"pickup", "pickup", "lead", "person"}));
+    const DueWakes plan = machine->due(policy);
     if (!plan.in_flight.empty()) {
       const std::string& wake = plan.in_flight[0].id;
       const Outcome outcome = dice_.pick(std::array{Outcome::kSent, Outcome::kFailed, Outcome::kUncertain});
@@ -153,10 +179,11 @@ class RandomFleet {
         if (outcome == Outcome::kFailed) --times_sent_[ending];
       }
     } else if (!plan.due.empty()) {
-      const Wake wake = machine->begin({.wake = dice_.pick(plan.due), .policy = kPolicy});
+      const Wake wake = machine->begin({.wake = dice_.pick(plan.due), .policy = policy});
       ASSERT_FALSE(wake.endings.empty());
       wakes_.push_back(wake.id);
-      if (wake.reminder || transport_ == Transport::kAnyOrder) return;
+      escalations_ += wake.escalation ? 1 : 0;
+      if (wake.reminder || wake.escalation || transport_ == Transport::kAnyOrder) return;
       for (const WakeEnding& ending : wake.endings) {
         const Ref ref =
             flying_[machine.name + wake.id].emplace_back(ref_of(machine.event_at(ending.position)));
@@ -231,6 +258,7 @@ class RandomFleet {
         picture += machine.event_at(std::exchange(shown.position, {})).id() + ' ';
         if (redacted_.contains(status.task)) shown.reason.clear();
       };
+
       make_common(status);
       std::ranges::for_each(status.open, make_common);
       picture += json::encode(status) + '\n';
@@ -280,6 +308,7 @@ class RandomFleet {
   std::vector<std::reference_wrapper<Machine>> machines_{stores_.begin(), stores_.end()};
   SharedStream stream_;
   std::uint64_t steps_ = 0;
+  std::size_t escalations_ = 0;
   std::int32_t pids_ = 0;
   std::vector<std::string> wakes_;
   std::map<std::string, std::vector<Ref>> flying_;  // By machine and wake.
@@ -290,14 +319,17 @@ class RandomFleet {
 void run_fleets(Transport transport) {
   const std::uint64_t first = seed_or(1);
   std::size_t wakes = 0;
+  std::size_t escalations = 0;
   for (std::uint64_t seed = first; seed < first + 4 && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     RandomFleet fleet(seed, transport);
     for (int step = 0; step < 400; ++step) fleet.step();
     fleet.check();
     wakes += fleet.wakes();
+    escalations += fleet.escalations();
   }
   EXPECT_GT(wakes, 10U) << "the runs show too little";
+  EXPECT_GT(escalations, 0U);
 }
 
 TEST(Convergence, HoldsInAnyOrderOfArrival) {

@@ -47,16 +47,18 @@ TEST_F(Audit, CountsAWakeOnceWhateverItsTasksAndTries) {
   for (const char* task : {"a", "b", "c"}) fleet.finish(task);
   send(Outcome::kFailed);
   send(Outcome::kFailed);
-  EXPECT_EQ(json::encode(run().wakes),
-            R"({"total":1,"sent":0,"failed":1,"uncertain":0,"in_flight":0,"reminders":0,"retries":1})");
+  EXPECT_EQ(
+      json::encode(run().wakes),
+      R"({"total":1,"sent":0,"failed":1,"uncertain":0,"in_flight":0,"reminders":0,"retries":1,"escalations":0})");
   send(Outcome::kSent);
   EXPECT_THAT(found(ExceptionKind::kWokenAgain), IsEmpty());
   EXPECT_THAT(found(ExceptionKind::kNeverWoken), IsEmpty());
   send(Outcome::kUncertain, 1h);
   fleet.finish("d");
   send(std::nullopt);
-  EXPECT_EQ(json::encode(run().wakes),
-            R"({"total":3,"sent":1,"failed":0,"uncertain":1,"in_flight":1,"reminders":1,"retries":2})");
+  EXPECT_EQ(
+      json::encode(run().wakes),
+      R"({"total":3,"sent":1,"failed":0,"uncertain":1,"in_flight":1,"reminders":1,"retries":2,"escalations":0})");
   EXPECT_THAT(found(ExceptionKind::kNeverWoken), ElementsAre("d open"));
 }
 

@@ -7,8 +7,8 @@
 
 #include "engine/base/text.h"
 #include "projections/tasks/commands/acknowledge.h"
+#include "projections/tasks/commands/alerts.h"
 #include "projections/tasks/commands/attach.h"
-#include "projections/tasks/commands/deadlines.h"
 #include "projections/tasks/commands/exited.h"
 #include "projections/tasks/commands/requeue.h"
 #include "projections/tasks/commands/start.h"

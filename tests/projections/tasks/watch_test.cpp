@@ -132,21 +132,25 @@ TEST(Holdups, NameEachCauseWithACommandThatHelps) {
     std::string last_command;
   } cases[] = {
       {Pickup::kOwed, 0, well, {Cause::kDue}, ""},
-      {Pickup::kOwed, 0, {.why_off = "off"}, {Cause::kSendingOff, Cause::kNoRunner, Cause::kDue}, "ack t@7"},
+      {Pickup::kOwed,
+       0,
+       {.why_off = "off"},
+       {Cause::kSendingOff, Cause::kNoRunner, Cause::kDue},
+       "ack t@7 --only"},
       {Pickup::kOwed,
        0,
        {.alive = true, .capped_until = now + 1min},
        {Cause::kCapped, Cause::kDue},
-       "ack t@7"},
+       "ack t@7 --only"},
       {Pickup::kOwed, 2, well, {Cause::kBackoff}, "wake t"},
       {Pickup::kBuilt, 0, {}, {Cause::kNoRunner, Cause::kSending}, ""},
       {Pickup::kParked, 9, well, {Cause::kParked}, "wake t"},
       {Pickup::kUncertain, 0, {}, {Cause::kUncertain}, "wake t"},
-      {Pickup::kSent, 0, {}, {Cause::kAwaitingAck}, "ack t@7"},
+      {Pickup::kSent, 0, {}, {Cause::kAwaitingAck}, "ack t@7 --only"},
       {Pickup::kPending, 0, {}, {Cause::kProof}, "wake t"},
-      {Pickup::kQuarantined, 0, {}, {Cause::kQuarantined}, "ack t@7"},
-      {Pickup::kAdopted, 0, {}, {Cause::kAdopted}, "ack t@7"},
-      {Pickup::kHeld, 0, {}, {Cause::kHeld}, "ack t@7"},
+      {Pickup::kQuarantined, 0, {}, {Cause::kQuarantined}, "ack t@7 --only"},
+      {Pickup::kAdopted, 0, {}, {Cause::kAdopted}, "ack t@7 --only"},
+      {Pickup::kHeld, 0, {}, {Cause::kHeld}, "ack t@7 --only"},
   };
   for (const auto& c : cases) {
     SCOPED_TRACE(name_of(c.causes.front()));

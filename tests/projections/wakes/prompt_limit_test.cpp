@@ -24,12 +24,16 @@ std::string repeated(std::string_view text, std::size_t times) {
 
 // Every fourth ending is a failure, and so is the last.
 Wake wake_of(std::size_t endings, const std::string& id, const std::string& reason) {
-  Wake wake{.id = "403a825947c85750"};
+  Wake wake{.id = "403a825947c85750", .has_schedules = true};
   for (std::size_t i = 1; i <= endings; ++i) {
     wake.tasks.push_back(id + std::to_string(i));
-    wake.endings.push_back({wake.tasks.back(), Attempt{1},
-                            i % 4 == 0 || i == endings ? TaskState::kFailed : TaskState::kDone, reason,
-                            std::nullopt, Position{i}});
+    wake.endings.push_back({{},
+                            wake.tasks.back(),
+                            Attempt{1},
+                            i % 4 == 0 || i == endings ? TaskState::kFailed : TaskState::kDone,
+                            reason,
+                            std::nullopt,
+                            Position{i}});
   }
   return wake;
 }

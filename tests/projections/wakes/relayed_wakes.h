@@ -24,6 +24,9 @@ class RelayedWakes : public Wakes {
   void report(const WakeReport& report) override {
     relay([&](Wakes& real) { real.report(report); });
   }
+  void hold(const Holds& holds) override {
+    relay([&](Wakes& real) { real.hold(holds); });
+  }
 };
 
 }  // namespace donelog::testing

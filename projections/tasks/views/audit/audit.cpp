@@ -7,48 +7,23 @@
 #include "engine/base/error.h"
 #include "projections/fleet/membership/fleet_fact.h"
 #include "projections/tasks/views/audit/trails.h"
+#include "projections/tasks/views/audit/window.h"
 
 namespace donelog {
 namespace {
 
 using ExceptionSink = std::function<void(AuditException)>;
 
-constexpr std::uint64_t kRecordsPerProgress = 4096;
-
-void choose_window(Log& log, const AuditQuery& query, AuditReport& report) {
-  if (query.since && query.until && *query.since > *query.until) {
-    throw Error(Code::kInvalid,
-                fmt::format("the window ends at {}, before it begins at {}", format_time(*query.until),
-                            format_time(*query.since)),
-                "Swap since and until.");
-  }
-  const Moment last = query.until ? moment_at(log, *query.until) : moment_at(log, log.head());
-  const Position before = query.since ? moment_at(log, *query.since - Duration(1)).position : Position{};
-  if (before >= last.position) return;
-  report.first = moment_at(log, before + 1);
-  report.last = last;
-}
-
-// Returns how many task events there were.
-std::uint64_t replay(Log& log, Position from, Position to, Trails& trails, const Progress& progress) {
-  std::uint64_t records = 0;
-  std::uint64_t facts = 0;
-  for_each_record(
-      log, {.filter = task_events(), .from = from, .to = to, .corrected = true}, [&](const Record& record) {
-        if (records++ % kRecordsPerProgress == 0)
-          progress("Replaying", number(record.position()) - number(from), number(to) - number(from) + 1);
-        auto fact = to_fact(record);
-        if (!fact) return;
-        fact->time = std::min(fact->time, record.recorded());  // The clock may have been ahead.
-        trails.add(*fact, record.recorded());
-        ++facts;
-      });
-  return facts;
-}
-
 void count_ending(const Trail& trail, AuditReport& report) {
   if (trail.occasion != Occasion::kEnding) {
-    ++(trail.occasion == Occasion::kOverdue ? report.alerts.overdue : report.alerts.quarantined);
+    AlertCounts& alerts = report.alerts;
+    if (trail.occasion != Occasion::kAlert) {
+      ++(trail.occasion == Occasion::kQuarantine ? alerts.quarantined : alerts.reopened);
+    } else if (trail.alert == Alert::kOverdue) {
+      ++alerts.overdue;
+    } else {
+      ++(trail.alert == Alert::kIdle ? alerts.idle : alerts.not_started);
+    }
     return;
   }
   EndingCounts& counts = report.endings;
@@ -60,12 +35,15 @@ void count_ending(const Trail& trail, AuditReport& report) {
   if (trail.state == TaskState::kEscalated) ++counts.escalated;
   if (trail.state == TaskState::kDied) ++counts.died;
   if (trail.state == TaskState::kUnknown) ++counts.unknown;
+  if (trail.state == TaskState::kCancelled) ++counts.cancelled;
+  if (trail.callback_context != CallbackContext::kUnresolved) report.has_schedules = true;
 }
 
 void count_try(const WakeTry& wake_try, WakeCounts& counts) {
   ++(wake_try.was_retried ? counts.retries : counts.total);
   if (wake_try.was_retried) return;
   if (wake_try.reminder) ++counts.reminders;
+  if (wake_try.escalation) ++counts.escalations;
   if (!wake_try.outcome) ++counts.in_flight;
   if (wake_try.outcome == Outcome::kSent) ++counts.sent;
   if (wake_try.outcome == Outcome::kFailed) ++counts.failed;
@@ -146,6 +124,7 @@ AuditException exception_for(const Trails& trails, const MachineNames& machines,
           {on->wake, on->position, *on->outcome, why, machines.of(std::string(source_of(*on->writer)))});
   }
   exception.file = trails.quarantined_file(trail);
+  exception.alert = trail.alert;
   return exception;
 }
 
@@ -180,12 +159,17 @@ ExceptionCount list_kind(const Trails& trails, const MachineNames& machines, Exc
 }  // namespace
 
 AuditReport audit(Log& log, const AuditQuery& query, const ExceptionSink& list, const Progress& progress) {
-  AuditReport report;
-  choose_window(log, query, report);
+  const Window window = window_of(log, query);
+  AuditReport report{window.first, window.last};
   Trails trails;
   const MachineNames machines(log);
-  if (report.first && report.last)
-    report.task_events = replay(log, report.first->position, report.last->position, trails, progress);
+  replay(
+      log, window, query.team,
+      [&](const Fact& fact, Time recorded) {
+        trails.add(fact, recorded);
+        ++report.task_events;
+      },
+      progress);
 
   for (const Trail* trail : trails.endings()) count_ending(*trail, report);
   for (const WakeTry& wake_try : trails.tries()) count_try(wake_try, report.wakes);

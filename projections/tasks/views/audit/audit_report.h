@@ -21,8 +21,9 @@ struct AuditQuery {
   std::optional<Time> since;  // Both bounds are inclusive, and are times of `recorded`.
   std::optional<Time> until;
   std::optional<std::uint64_t> limit;  // On the exceptions of each kind that are listed. All are counted.
+  std::vector<std::string> team;       // Only the endings of these teams, and their wakes. None means all.
 };
-BOOST_DESCRIBE_STRUCT(AuditQuery, (), (since, until, limit))
+BOOST_DESCRIBE_STRUCT(AuditQuery, (), (since, until, limit, team))
 
 enum class ExceptionKind {
   kNeverWoken,
@@ -66,8 +67,10 @@ struct AuditException {
   std::optional<Pickup> pickup;
   std::vector<WakeDelivery> wakes;
   std::optional<std::string> file;  // That was quarantined, or shows the double handling.
+  std::optional<Alert> alert;
 };
-BOOST_DESCRIBE_STRUCT(AuditException, (), (kind, task, position, open, time, state, pickup, wakes, file))
+BOOST_DESCRIBE_STRUCT(AuditException, (),
+                      (kind, task, position, open, time, state, pickup, wakes, file, alert))
 
 struct EndingCounts {
   std::uint64_t total = 0;
@@ -78,14 +81,19 @@ struct EndingCounts {
   std::uint64_t died = 0;
   std::uint64_t unknown = 0;
   std::uint64_t adopted = 0;  // Of the total, in any state.
+  std::uint64_t cancelled = 0;
 };
-BOOST_DESCRIBE_STRUCT(EndingCounts, (), (total, done, failed, blocked, escalated, died, unknown, adopted))
+BOOST_DESCRIBE_STRUCT(EndingCounts, (),
+                      (total, done, failed, blocked, escalated, died, unknown, adopted, cancelled))
 
 struct AlertCounts {
   std::uint64_t overdue = 0;
   std::uint64_t quarantined = 0;
+  std::uint64_t idle = 0;
+  std::uint64_t not_started = 0;
+  std::uint64_t reopened = 0;
 };
-BOOST_DESCRIBE_STRUCT(AlertCounts, (), (overdue, quarantined))
+BOOST_DESCRIBE_STRUCT(AlertCounts, (), (overdue, quarantined, idle, not_started, reopened))
 
 // A wake counts once, by its last try, however many tasks it carried.
 struct WakeCounts {
@@ -94,10 +102,12 @@ struct WakeCounts {
   std::uint64_t failed = 0;
   std::uint64_t uncertain = 0;
   std::uint64_t in_flight = 0;
-  std::uint64_t reminders = 0;  // Of the total.
-  std::uint64_t retries = 0;    // Tries that followed a failed one.
+  std::uint64_t reminders = 0;    // Of the total.
+  std::uint64_t retries = 0;      // Tries that followed a failed one.
+  std::uint64_t escalations = 0;  // Of the total.
 };
-BOOST_DESCRIBE_STRUCT(WakeCounts, (), (total, sent, failed, uncertain, in_flight, reminders, retries))
+BOOST_DESCRIBE_STRUCT(WakeCounts, (),
+                      (total, sent, failed, uncertain, in_flight, reminders, retries, escalations))
 
 // Percentiles are by nearest rank.
 struct Delay {
@@ -129,9 +139,10 @@ struct AuditReport {
   std::optional<Delay> delay_to_ack;
   std::vector<ExceptionCount> exception_counts;  // One for each kind, in order.
   std::uint64_t open = 0;                        // Exceptions of all kinds.
+  bool has_schedules = false;                    // Some ending in the window had a callback context.
 };
 BOOST_DESCRIBE_STRUCT(AuditReport, (),
                       (first, last, task_events, endings, alerts, wakes, delay_to_wake, delay_to_ack,
-                       exception_counts, open))
+                       exception_counts, open, has_schedules))
 
 }  // namespace donelog

@@ -80,8 +80,8 @@ const WakeTry& Trails::begin_try(const Fact& fact, const Moved& built) {
   WakeTry*& latest = unsettled_[built.wake + fact.ref.source];
   if (latest != nullptr && !latest->outcome) return *latest;
   if (latest != nullptr) latest->was_retried = latest->outcome == Outcome::kFailed;
-  latest =
-      &tries_.emplace_back(WakeTry{built.wake, built.reminder, &*writers_.insert(writer_of(fact.ref)).first});
+  latest = &tries_.emplace_back(
+      WakeTry{built.wake, built.reminder, &*writers_.insert(writer_of(fact.ref)).first, built.escalation});
   return *latest;
 }
 
@@ -107,6 +107,7 @@ void Trails::add(const Fact& fact, const Ended& ended) {
   trail.committed = committed_;
   trail.state = ended.state;
   trail.occasion = ended.occasion;
+  trail.alert = ended.alert;
   trail.callback_context = std::min(trail.callback_context, ended.callback_context);
   trail.is_history = trail.is_history || starts_as_history(ended);
   set_pickup(trail, ended.pickup, fact);
@@ -116,6 +117,7 @@ void Trails::add(const Fact& fact, const Ended& ended) {
 void Trails::add(const Fact& fact, const Moved& moved) {
   if (outcome_of(moved.step)) end_try(fact, moved);
   const WakeTry* begun = moved.step == Step::kBuilt ? &begin_try(fact, moved) : nullptr;
+  if (moved.escalation) return;  // It is no wake of the endings' own collector.
   for (const Ref& ref : moved.endings) {
     Trail* trail = cited(ref, fact);
     if (trail == nullptr) continue;

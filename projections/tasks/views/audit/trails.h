@@ -22,6 +22,7 @@ struct WakeTry {
   std::string wake;
   bool reminder = false;
   const std::string* writer = nullptr;
+  bool escalation = false;
   bool was_retried = false;
   std::optional<Outcome> outcome;
   Position position{};  // This and the time are those of the outcome.
@@ -50,6 +51,7 @@ struct Trail {
   Pickup pickup = Pickup::kOwed;
   TaskState state{};
   Occasion occasion{};
+  std::optional<Alert> alert;
   CallbackContext callback_context = CallbackContext::kUnresolved;
   bool is_history = false;
   bool is_requeued = false;  // Since its last ride.
@@ -100,6 +102,7 @@ class Trails {
   void add(const Fact& /*fact*/, const Started& /*started*/) {}
   void add(const Fact& /*fact*/, const DeadlineMoved& /*moved*/) {}
   void add(const Fact& /*fact*/, const Attached& /*attached*/) {}
+  void add(const Fact& /*fact*/, const HeldBack& /*held*/) {}
 
   Time committed_;  // Of the fact that is being added.
   std::unordered_map<Key, Trail, KeyHash> trails_;

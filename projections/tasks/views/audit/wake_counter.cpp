@@ -6,8 +6,10 @@ namespace donelog {
 
 WakeCounter::ByOutcome WakeCounter::read() {
   const std::lock_guard lock(mutex_);
-  const Query query{.filter = {.types = {"task.wake_sent", "task.wake_failed", "task.wake_uncertain"}},
-                    .from = seen_ + 1};
+  const Query query{
+      .filter = {.types = {"task.wake_sent", "task.wake_failed", "task.wake_uncertain",
+                           "task.escalation_sent", "task.escalation_failed", "task.escalation_uncertain"}},
+      .from = seen_ + 1};
   const Position through = for_each_record(log_, query, [&](const Record& record) {
     const auto fact = to_fact(record);
     seen_ = record.position();

@@ -78,11 +78,11 @@ std::optional<TimelineMark> mark_of(const Fact& fact) {
   const auto mark = [&](MarkKind kind, Attempt attempt = {}, TaskState state = TaskState::kRunning) {
     return TimelineMark{kind, fact.position, fact.time, attempt, state};
   };
-  if (const auto* started = std::get_if<Started>(&fact.change))
+  if (const auto* started = std::get_if<Started>(&fact.change); started != nullptr && !started->is_expected)
     return mark(MarkKind::kStarted, started->attempt);
-  if (const auto* ended = std::get_if<Ended>(&fact.change)) {
+  if (const auto* ended = std::get_if<Ended>(&fact.change); ended != nullptr && !ended->reopens) {
     if (ended->occasion == Occasion::kEnding) return mark(MarkKind::kEnded, ended->attempt, ended->state);
-    return mark(ended->occasion == Occasion::kOverdue ? MarkKind::kOverdue : MarkKind::kQuarantined,
+    return mark(ended->occasion == Occasion::kAlert ? MarkKind::kOverdue : MarkKind::kQuarantined,
                 ended->attempt, ended->state);
   }
   if (const auto* moved = std::get_if<Moved>(&fact.change)) {
@@ -151,8 +151,7 @@ BoardRow row_of(const Entry& entry, Position as_of) {
 
 struct Board::Parts {
   std::uint32_t team_of(const Task& task, Position position, const Secrets& secrets) {
-    if (task.runs.empty()) return 0;
-    const std::string name = secrets.mask(task.runs.back().team);
+    const std::string name = secrets.mask(task.team());
     const auto [known, is_new] = team_numbers.try_emplace(name, teams.size());
     if (is_new) teams.push_back({name, search_form(name), position});
     return known->second;

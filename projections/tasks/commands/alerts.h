@@ -1,6 +1,6 @@
 #pragma once
 
-// The rules for deadlines. No request asks for these: the owner applies them as time passes.
+// The rules for deadlines and silences. No request asks for these: the owner applies them as time passes.
 
 #include <optional>
 #include <string_view>
@@ -14,5 +14,8 @@ std::optional<DeadlineMoved> decide_new_deadline(const Run& run, Time now);
 
 // The alert, if the deadline of this store's run has passed and is still watched.
 std::optional<Ended> decide_overdue(const Task& task, Attempt attempt, std::string_view writer, Time now);
+
+// The alert for this store's run, which has been silent for as long as it may, if that is still watched.
+std::optional<Ended> decide_idle(const Task& task, Attempt attempt, std::string_view writer);
 
 }  // namespace donelog

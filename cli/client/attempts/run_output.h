@@ -1,0 +1,36 @@
+#pragma once
+
+// How `run` follows what its executor prints.
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "engine/base/file.h"
+#include "projections/tasks/commands/attempt_folder.h"
+
+namespace donelog::cli {
+
+// For the executor's stdout and stderr, a pipe to a forwarder that keeps their end in `folder`. There is none
+// for a terminal, or if a forwarder cannot start, and the executor then gets our own. Two that go to one
+// place share one.
+std::array<Fd, 2> capture_output(const AttemptFolder& folder, const Secrets& secrets);
+
+// Returns once all that the executor printed is where it was going, or a signal asks us to end.
+void await_output(const AttemptFolder& folder);
+
+// Tells when something is printed on the terminals that our stdout and stderr are, without coming between.
+class TerminalWatch {
+ public:
+  TerminalWatch();
+
+  // Whether there was output since the call before. The first begins to watch, so a forked process may make
+  // it.
+  bool has_seen_output();
+
+ private:
+  std::vector<std::string> terminals_;
+  Fd changes_;
+};
+
+}  // namespace donelog::cli

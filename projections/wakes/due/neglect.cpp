@@ -1,0 +1,50 @@
+#include "projections/wakes/due/neglect.h"
+
+#include <set>
+
+#include "projections/secrets/keys.h"
+#include "projections/tasks/task_service.h"
+#include "projections/wakes/due/collectors.h"
+
+namespace donelog {
+namespace {
+
+// A fault in the settings is `doctor`'s to name, and must not hide an ending here.
+std::vector<Collector> collectors_of(const std::string& store) {
+  std::vector<IniLine> lines;
+  try {
+    lines = read_settings_lines(store);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return read_collectors(lines, settings_path(store)).collectors;
+}
+
+}  // namespace
+
+std::vector<Neglect> find_neglect(TaskService& tasks, const std::string& store) {
+  const std::vector<Collector> collectors = collectors_of(store);
+  auto locked = tasks.lock();
+  const QueueReader open = locked.table().queue(Queue::kAges);
+  const Time now = tasks.now();
+  std::vector<Neglect> found;
+  for (const Collector& collector : collectors) {
+    Neglect& neglect = found.emplace_back(Neglect{collector.name, open_limit_of(collector)});
+    std::set<std::string> late;
+    for (const Lane& lane : open.lanes()) {
+      if (collector_of(collectors, lane.team) != collector.name) continue;
+      const Duration limit =
+          neglect.limit + (lane.fan_out.empty() ? Duration{} : patience_of(collector.remind));
+      open.only({lane}).each_since({}, [&](Time since, const std::string& task) {
+        if (since + limit > now) return false;
+        late.insert(task);
+        if (!neglect.since || since < *neglect.since)
+          std::tie(neglect.oldest, neglect.since) = std::tie(task, since);
+        return true;
+      });
+    }
+    neglect.tasks = late.size();
+  }
+  return found;
+}
+
+}  // namespace donelog
