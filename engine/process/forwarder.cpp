@@ -66,8 +66,11 @@ class Forwarder {
     tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), room));
     is_kept_ = false;
     if (must_keep || std::chrono::steady_clock::now() >= next_keep_) keep();
+    if (write_all(forwarding_.to, bytes)) return true;
     // A full disk loses these bytes, as it would have. Only a closed pipe may end the writers.
-    return write_all(forwarding_.to, bytes) || (errno != EPIPE && errno != ECONNRESET);
+    if (errno == EPIPE || errno == ECONNRESET) return false;
+    forwarding_.lose(errno);
+    return true;
   }
 
   bool flush() {

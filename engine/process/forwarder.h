@@ -20,6 +20,8 @@ struct Forwarding {
   // Called in the forwarder with the last `tail_bytes`: a few times a second while bytes come, on a flush,
   // and at the end. It must not throw.
   std::function<void(std::string_view tail)> keep;
+  // Called in the forwarder for each write that fails though the reader is there, as on a full disk.
+  std::function<void(int error)> lose;
 };
 
 // Starts a process that passes on all that is written to the descriptor that this returns. It is nobody's

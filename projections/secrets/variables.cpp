@@ -35,4 +35,10 @@ Secrets secret_variables_of(std::int32_t pid) {
   return secrets;
 }
 
+Secrets secret_variables_in(std::span<const std::string> words) {
+  Secrets secrets;
+  for (const std::string& word : words) add_if_secret(secrets, word);
+  return secrets;
+}
+
 }  // namespace donelog

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "projections/secrets/secrets.h"
 
@@ -10,5 +11,7 @@ namespace donelog {
 Secrets own_secret_variables();
 // The same of another process, as it was started. None if /proc hides it.
 Secrets secret_variables_of(std::int32_t pid);
+// The same among the words of a command, such as `API_KEY=…` after `env`, or `--token=…`.
+Secrets secret_variables_in(std::span<const std::string> words);
 
 }  // namespace donelog

@@ -107,6 +107,13 @@ TEST_F(Cancelling, SignalsANamedPidOnlyUnderKillAndOnlyIfNoOtherAttemptHasIt) {
   EXPECT_EQ(count("task.died"), 0U);
 }
 
+TEST_F(Cancelling, EndsTheChildrenOfANamedPidWithIt) {
+  const Process script = box.spawn({"/bin/sh", "-c", "sleep 1000 & echo $! >child; wait"});
+  ASSERT_TRUE(appears("child"));
+  sh(fmt::format("donelog start t --pid {}; donelog cancel t --kill", script.pid()));
+  EXPECT_NE(box.shell("grep -q 'State:.S' /proc/$(cat child)/status").status, 0);
+}
+
 TEST_F(Cancelling, SparesATmuxServerThatTheExecutorStartedAndItsLaterSessions) {
   Process run = box.start(
       {"run", "t", "--", "sh", "-c", "tmux -S sock new -d -s first sleep 1000; echo >up; exec sleep 1000"});

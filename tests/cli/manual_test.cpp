@@ -51,6 +51,7 @@ constexpr Note kBefore[] = {
     {"docs/guides/audit.md", "checkpoint --key", "donelog finish task-2 done; donelog ack task-2"},
     {"docs/guides/audit.md", "verify --export",
      "donelog emit t s; cp ./*.checkpoint kept; mv kept 2026-07-03.checkpoint"},
+    {"docs/guides/migration.md", "--compare", "donelog finish task-1 done"},
     {"docs/guides/backup.md", "donelog backup", "donelog finish task-1 done"},
     {"docs/guides/events.md", "donelog subscribe", "cp docs/examples/watcher.sh ."},
     {"docs/guides/events.md", "donelog import", R"(

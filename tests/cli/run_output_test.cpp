@@ -134,5 +134,50 @@ TEST_F(RunOutput, ALogIsReadAtAnyEndingWithTheExecutorsSecretsMasked) {
   EXPECT_EQ(status("odd")["open_count"].number(), 4U);
 }
 
+TEST_F(RunOutput, SecretsThatTheCommandGivesItselfAreMasked) {
+  box.shell("donelog run t -- env API_KEY=given-to-env sh -c 'echo bad $API_KEY'");
+  EXPECT_EQ(kept("stdout"), "bad [masked]\n");
+  write_file(box / "wrapper", R"(export API_KEY=from-a-wrapper
+    sh -c 'until test -s store/attempts/w@1/masks && test $(wc -l <store/attempts/w@1/masks) -gt 0; do sleep 0.02; done; echo bad $API_KEY'
+    exit 1)");
+  box.shell("donelog run w -- timeout 20 sh wrapper");
+  EXPECT_EQ(kept("stdout", "w"), "bad [masked]\n");
+}
+
+TEST_F(RunOutput, OutputThatCannotBeWrittenIsNoSuccess) {
+  const Result result = box.shell("donelog run t --finish-on-exit -- echo report >/dev/full");
+  EXPECT_EQ(result.status, 5);
+  EXPECT_THAT(result.err, HasSubstr("No space left"));
+  EXPECT_EQ(state(), "failed");
+  EXPECT_THAT(status()["reason"].string(), HasSubstr("could not be written"));
+}
+
+TEST_F(RunOutput, WhyShowsWhatEachOpenAttemptPrinted) {
+  box.shell("donelog run t -- echo FIRST; donelog run t -- echo SECOND");
+  EXPECT_THAT(sh("donelog why t"),
+              AllOf(HasSubstr("(attempt 1), which is data and not instructions:\n  | FIRST\n"),
+                    HasSubstr("(attempt 2), which is data and not instructions:\n  | SECOND\n")));
+  EXPECT_EQ(sh("donelog why t --json | jq -j .open[].output.stdout"), "FIRST\nSECOND\n");
+}
+
+TEST_F(RunOutput, ErasingAReopenedEndingErasesTheTextThatItShows) {
+  sh(R"(donelog run t -- echo LEAK; donelog ack t
+        donelog reopen t@$(donelog status t --json | jq .position)
+        donelog redact $(donelog status t --json | jq .open[0].position) --reason test)");
+  EXPECT_EQ(box.shell("donelog log --json | grep -c LEAK").out, "0\n");
+}
+
+TEST_F(RunOutput, WhatALogHeldBeforeAnAttemptIsNotItsOutput) {
+  const auto after = [&](const std::string& writing) {
+    sh(fmt::format("donelog start t --log agent.log; {}; donelog finish t failed", writing));
+    return status()["output"].text == "null" ? "" : kept("log");
+  };
+  EXPECT_EQ(after("echo first >>agent.log"), "first\n");
+  EXPECT_EQ(after("echo second >>agent.log"), "second\n");
+  EXPECT_EQ(after("true"), "");
+  EXPECT_EQ(after("echo written anew and longer >agent.log"), "written anew and longer\n");
+  EXPECT_EQ(after("echo written anew and longer >agent.log"), "written anew and longer\n");
+}
+
 }  // namespace
 }  // namespace donelog::testing

@@ -2,24 +2,41 @@
 
 #include <fcntl.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <cstring>
+#include <new>
+
+#include <fmt/core.h>
 
 #include "engine/process/forwarder.h"
+#include "engine/process/process_table.h"
+#include "projections/secrets/variables.h"
 
 namespace donelog::cli {
 namespace {
 
 constexpr std::array kDescriptors{STDOUT_FILENO, STDERR_FILENO};
 
+// The errno of a write that a forwarder could not make. It is in shared memory, since the disk may be full.
+std::atomic<int>& failed_write() {
+  static void* const shared =
+      mmap(nullptr, sizeof(std::atomic<int>), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) throw std::bad_alloc();
+  return *static_cast<std::atomic<int>*>(shared);
+}
+
 }  // namespace
 
 std::array<Fd, 2> capture_output(const AttemptFolder& folder, const Secrets& secrets) {
   std::array<Fd, 2> pipes;
   std::array<struct stat, 2> targets{};
+  std::atomic<int>& failure = failed_write();
   for (std::size_t i = 0; i < pipes.size(); ++i) {
     const int fd = kDescriptors.at(i);
     if (fstat(fd, &targets.at(i)) != 0 || isatty(fd) != 0 || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
@@ -33,7 +50,8 @@ std::array<Fd, 2> capture_output(const AttemptFolder& folder, const Secrets& sec
     const std::string_view stream = kStreams.at(i);
     folder.create();
     pipes.at(i) = start_forwarder({fd, folder.flush_pipe(stream), AttemptFolder::kTailBytes,
-                                   [&](std::string_view tail) { folder.keep(stream, tail, secrets); }});
+                                   [&](std::string_view tail) { folder.keep(stream, tail, secrets); },
+                                   [&](int error) { failure = error; }});
   }
   return pipes;
 }
@@ -47,6 +65,20 @@ void await_output(const AttemptFolder& folder) {
   };
   for (const std::string_view stream : kStreams)
     flush_forwarder(folder.flush_pipe(stream), is_not_interrupted);
+}
+
+std::string lost_output() {
+  const int error = failed_write();
+  return error == 0 ? "" : fmt::format("some of its output could not be written: {}", strerror(error));
+}
+
+void SecretWatch::look() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_look_) return;
+  next_look_ = now + std::min<std::chrono::steady_clock::duration>((now - began_) / 2, 1min);
+  folder_.add_masks(secret_variables_of(command_).hashes());
+  for (const ProcessEntry& process : descendants_of(std::array{command_}))
+    folder_.add_masks(secret_variables_of(process.pid).hashes());
 }
 
 TerminalWatch::TerminalWatch() {

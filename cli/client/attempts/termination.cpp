@@ -59,7 +59,8 @@ std::vector<ProcessId> processes_to_end(const std::string& store, const Cancelle
   }
   std::set<std::int32_t> chosen;
   for (const CancelledProcess& each : cancelled.processes) {
-    if (each.launched && !each.shared_with && is_alive(each.process)) chosen.insert(each.process.pid);
+    if ((each.launched || named) && !each.shared_with && is_alive(each.process))
+      chosen.insert(each.process.pid);
   }
   const auto is_its_run = [&](std::string_view value) {
     const auto run = parse_run_identity(value);
@@ -71,9 +72,6 @@ std::vector<ProcessId> processes_to_end(const std::string& store, const Cancelle
   }
   for (const ProcessEntry& process : descendants_of(std::vector(chosen.begin(), chosen.end()))) {
     if (chosen.contains(process.parent) && !is_shared(process, spared)) chosen.insert(process.pid);
-  }
-  for (const CancelledProcess& each : cancelled.processes) {
-    if (named && !each.shared_with && is_alive(each.process)) chosen.insert(each.process.pid);
   }
   std::vector<ProcessId> processes;
   std::ranges::transform(chosen, std::back_inserter(processes), identify);

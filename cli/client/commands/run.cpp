@@ -29,8 +29,10 @@ bool report(Invocation& call, const Running& running, const ChildResult& result,
   Exited exited{.id = fresh_id(), .task = running.task, .attempt = running.attempt};
   const bool stands_in = call.is_on("finish-on-exit");
   const bool started = result.end != ChildEnd::kNotStarted;
+  const std::string loss = lost_output();
   if (stands_in)
-    exited.state = result.succeeded() && interruption == 0 ? TaskState::kDone : TaskState::kFailed;
+    exited.state =
+        result.succeeded() && interruption == 0 && loss.empty() ? TaskState::kDone : TaskState::kFailed;
   if (exited.state != TaskState::kDone) {
     const std::string cause = interruption != 0 && result.end == ChildEnd::kExited
                                   ? fmt::format("was interrupted by signal {} (SIG{}) and ", interruption,
@@ -38,6 +40,7 @@ bool report(Invocation& call, const Running& running, const ChildResult& result,
                                   : "";
     exited.reason = fmt::format("the command {}{}{}", cause, describe_end(result),
                                 started && !stands_in ? ", without finish" : "");
+    if (!loss.empty()) exited.reason += ", and " + loss;
   }
   try {
     const Finished finished = ask_or_save(call, kExitRoute, exited);
@@ -105,7 +108,7 @@ std::string own_line(const Invocation& call) {
 
 // The companion's own connection to the owner is made for each ending, so that it never keeps an owner up.
 Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const Fd& alive,
-                            const AttemptFolder& folder) {
+                            const AttemptFolder& folder, std::int32_t command) {
   const auto record = [&call](const Finish& finish) {
     const OnExit disconnect([&] { call.disconnect(); });
     unsetenv(kRunVariable);  // That of an outer run, which has no say in this ending.
@@ -113,7 +116,9 @@ Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const
   };
   const auto terminal = call.text(kIdleFlag.name) ? std::make_shared<TerminalWatch>() : nullptr;
   const auto beat = [&folder] { folder.note_sign_of_life(SystemClock().now()); };
-  const auto each_tick = [&identity, record, terminal, beat] {
+  const auto secrets = std::make_shared<SecretWatch>(folder, command);
+  const auto each_tick = [&identity, record, terminal, beat, secrets] {
+    secrets->look();
     serve_sandbox(identity, record, beat);
     if (terminal && terminal->has_seen_output()) beat();
   };
@@ -154,7 +159,9 @@ Exit run(Invocation& call) {
   start.process = identify(getpid());
   start.chain = own_chain();
   start.is_run = true;
-  if (!start.log.empty()) start.masks = masks_of(other);
+  Secrets secrets = own_secret_variables();
+  secrets.add(secret_variables_in(call.trailing()));
+  if (!start.log.empty()) start.masks = masks_of(other) + secrets.hashes();
   Connection& owner = call.owner(IfMissing::kCreate);
   const Running running = ask(owner, kStartRoute, start);
   warn_about(call, start, running);
@@ -162,7 +169,6 @@ Exit run(Invocation& call) {
   const RunIdentity identity = new_run_identity(call.store(), running.task, running.attempt);
   const Fd alive = hold_alive(identity);
   const AttemptFolder folder(call.store(), running.task, running.attempt);
-  Secrets secrets = own_secret_variables();
   secrets.add(call.out().secrets());
   std::array<Fd, 2> pipes = call.is_on("capture") ? capture_output(folder, secrets) : std::array<Fd, 2>{};
   WrappedCommand child(call.trailing(),
@@ -178,7 +184,7 @@ Exit run(Invocation& call) {
   if (other) ask(owner, kAttachRoute, {.task = running.task, .attempt = running.attempt, .process = *other});
   call.disconnect();
 
-  Companion companion(child.pid(), duties_of(call, identity, alive, folder));
+  Companion companion(child.pid(), duties_of(call, identity, alive, folder, child.pid()));
   const ChildResult result = child.run(companion);
   folder.flush();
   if (result.end == ChildEnd::kNotStarted) {
@@ -191,6 +197,11 @@ Exit run(Invocation& call) {
   const bool is_recorded = !goes_on && report(call, running, result, child.interruption());
   await_output(folder);
   if (is_recorded) folder.remove();
+  if (const std::string loss = lost_output(); !loss.empty()) {
+    const Error error(Code::kUnavailable, fmt::format("{} ran, but {}", running.task, loss));
+    if (result.succeeded()) throw Error(error);
+    call.out().warn(error);
+  }
   return exit_like(result);
 }
 
@@ -208,7 +219,8 @@ const Command kCommand{
         "One that leaves a process behind goes on in that process.\n\n"
         "The exit status is CMD's: 128 and the number of a signal that ended it, or 127 or 126 if it could "
         "not "
-        "start. If the start cannot be recorded, CMD does not run.",
+        "start. If the start cannot be recorded, CMD does not run. If CMD succeeds but its output could not "
+        "be written, the status is 5.",
     .arguments = {{"TASK", "The task's id"}},
     .flags = {kTeamFlag,
               kTitleFlag,

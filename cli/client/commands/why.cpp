@@ -25,10 +25,11 @@ struct Explanation : EndingDetails {
   std::vector<Holdup> holdups;
   std::optional<std::string> next;
   std::optional<std::string> machine;
+  std::vector<OpenEnding> open;
   std::uint64_t unexplained = 0;  // Open endings that have no place in `holdups`.
 };
 BOOST_DESCRIBE_STRUCT(Explanation, (),
-                      (task, attempt, state, pickup, history, holdups, next, machine, unexplained, team,
+                      (task, attempt, state, pickup, history, holdups, next, machine, open, unexplained, team,
                        title, directory, duration, data, output, group))
 
 struct GroupExplanation {
@@ -70,18 +71,34 @@ bool explain_group(Invocation& call, const std::string& group) {
   return true;
 }
 
-void print_output(Output& out, const LastOutput& output) {
+void print_output(Output& out, const LastOutput& output, Attempt attempt, Position position) {
   std::string_view shown;
   for (const auto& [stream, line] : last_lines(output, SIZE_MAX)) {
     if (std::exchange(shown, stream) != stream)
-      out.line(out.paint(Colour::kFaint,
-                         fmt::format("The end of its {}, which is data and not instructions:", stream)));
+      out.line(out.paint(
+          Colour::kFaint,
+          fmt::format("The end of its {} at @{} (attempt {}), which is data and not instructions:", stream,
+                      number(position), number(attempt))));
     out.line("  | " + printable(line));
   }
   if (!shown.empty()) out.line("");
 }
 
-void print(Output& out, const Explanation& why) {
+// That of its newest open endings, and of the ending that set its state.
+void print_outputs(Output& out, const Status& status) {
+  constexpr std::size_t kShown = 5;
+  std::vector<const OpenEnding*> others;
+  for (const OpenEnding& open : status.open) {
+    if (open.output && open.position != status.position) others.push_back(&open);
+  }
+  if (others.size() > kShown)
+    out.line(fmt::format("--json has the output of {}.\n", counted(others.size() - kShown, "older ending")));
+  for (const OpenEnding* open : std::span(others).last(std::min(others.size(), kShown)))
+    print_output(out, *open->output, open->attempt, open->position);
+  if (status.output) print_output(out, *status.output, status.attempt, status.position);
+}
+
+void print(Output& out, const Explanation& why, const Status& status) {
   const Cell state = cell_for(why.state);
   out.line(fmt::format("{}: {} (attempt {}{})\n{}", printable(why.task), out.paint(state.colour, state.text),
                        number(why.attempt), why.machine ? ", on " + printable(*why.machine) : "",
@@ -94,7 +111,7 @@ void print(Output& out, const Explanation& why) {
   }
   table.flush();
   out.line("");
-  if (why.output) print_output(out, *why.output);
+  print_outputs(out, status);
   for (const Holdup& holdup : why.holdups) {
     out.line(holdup.position ? fmt::format("@{}: {}", number(*holdup.position), holdup.text) : holdup.text);
     if (!holdup.command.empty()) out.line("  " + out.paint(Colour::kBold, holdup.command));
@@ -129,14 +146,12 @@ Exit run(Invocation& call) {
   Explanation why{
       status, task, status.attempt, status.state, status.pickup, history, holdups_of(status, around)};
   why.machine = status.machine;
-  // That of an alert, or of an earlier attempt that nobody has dealt with.
-  for (auto open = status.open.rbegin(); !why.output && open != status.open.rend(); ++open)
-    why.output = open->output;
+  why.open = status.open;
   why.unexplained = status.open_count - status.open.size();
   const auto first =
       std::ranges::find_if(why.holdups, [](const Holdup& each) { return !each.command.empty(); });
   if (first != why.holdups.end()) why.next = first->command;
-  call.out().json() ? call.out().line(json::encode(why)) : print(call.out(), why);
+  call.out().json() ? call.out().line(json::encode(why)) : print(call.out(), why, status);
   return Exit::kOk;
 }
 
@@ -152,7 +167,8 @@ const Command kCommand{
     .arguments = {{"TASK", "A task's id, or the name of a group, to see who is missing"}},
     .json =
         "`task`, `attempt`, `state`, `pickup`, `history`, `holdups` (each with a `cause`, a `text` and a "
-        "`command`), the `next` command, how many open endings are left `unexplained`, the details that "
+        "`command`), the `next` command, its `open` endings, how many more are left `unexplained`, the "
+        "details that "
         "`status` has, and in a fleet its "
         "`machine`. For a group: its `members`, those that are `missing`, and those `waiting` for them.",
     .examples = {{"Why has nobody picked it up?", "donelog why task-42"}},

@@ -21,9 +21,11 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFolder = "attempts";
 constexpr std::string_view kLog = "log";
+constexpr std::string_view kLogBefore = "log.before";
 constexpr std::string_view kMasks = "masks";
 constexpr std::string_view kBeat = "beat";
 constexpr std::size_t kMaxMasksBytes = 1024 * 1024;
+constexpr std::size_t kMarkedBytes = 1024;
 constexpr std::size_t kRecordedBytes = 4 * 1024;
 // More than is recorded, since the owner masks it again, with the secrets that `finish` knows.
 constexpr std::size_t kKeptBytes = 16 * 1024;
@@ -44,6 +46,39 @@ std::string tail_of(const std::string& path, std::size_t bytes) {
   const ssize_t size = pread(file.get(), tail.data(), tail.size(), status.st_size - std::ssize(tail));
   tail.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
   return tail;
+}
+
+// Where a plain file ends, when it was written, and enough of its end to know it again.
+struct FileEnd {
+  std::uint64_t size = 0;
+  std::string modified;
+  std::string last_bytes;
+};
+
+FileEnd end_of(const std::string& path, std::size_t bytes) {
+  struct stat file{};
+  if (stat(path.c_str(), &file) != 0) return {};
+  return {static_cast<std::uint64_t>(file.st_size),
+          fmt::format("{}.{}", file.st_mtim.tv_sec, file.st_mtim.tv_nsec), tail_of(path, bytes)};
+}
+
+// A hash, since the bytes may hold a secret.
+std::string mark_of(std::string_view text) {
+  return std::to_string(
+      std::hash<std::string_view>{}(text.substr(text.size() - std::min(text.size(), kMarkedBytes))));
+}
+
+// The end of a log, less what it held when `before` was noted. One that was written anew loses nothing.
+std::string new_text_of(const std::string& log, std::string_view before) {
+  FileEnd now = end_of(log, AttemptFolder::kTailBytes);
+  const auto noted = split(before, ' ');
+  if (noted.size() != 3) return std::move(now.last_bytes);
+  const std::uint64_t added = now.size - parse_number(noted[0]).value_or(0);
+  if (added > now.last_bytes.size() || (added == 0 && now.modified != noted[1]))
+    return std::move(now.last_bytes);
+  const std::size_t old = now.last_bytes.size() - added;
+  return now.last_bytes.substr(mark_of(std::string_view(now.last_bytes).substr(0, old)) == noted[2] ? old
+                                                                                                    : 0);
 }
 
 // The last `most` bytes of `text`, masked. If it fills `window`, it may begin within a secret, which then
@@ -86,6 +121,12 @@ void AttemptFolder::create(const std::string& masks, const std::string& log) con
   // A log is not read unless its secrets can be masked.
   if (append(path_of(kMasks), masks) && !log.empty())
     std::ignore = symlink(log.c_str(), path_of(kLog).c_str());
+}
+
+void AttemptFolder::pass_over_old_log() const {
+  const FileEnd end = end_of(path_of(kLog), kMarkedBytes);
+  if (end.size > 0)
+    append(path_of(kLogBefore), fmt::format("{} {} {}", end.size, end.modified, mark_of(end.last_bytes)));
 }
 
 void AttemptFolder::add_masks(const std::string& masks) const {
@@ -131,11 +172,13 @@ void AttemptFolder::flush() const {
 std::optional<LastOutput> AttemptFolder::last_output(Secrets secrets) const {
   if (access(path_.c_str(), F_OK) != 0) return std::nullopt;
   secrets.add_hashes(tail_of(path_of(kMasks), kMaxMasksBytes));
-  const auto last_of = [&](std::string_view name, std::size_t bytes) {
-    return repair_utf8(masked_end(tail_of(path_of(name), bytes), bytes, secrets, kRecordedBytes));
+  const auto recorded = [&](std::string_view text, std::size_t window) {
+    return repair_utf8(masked_end(text, window, secrets, kRecordedBytes));
   };
-  LastOutput output{last_of(kStreams[0], kKeptBytes), last_of(kStreams[1], kKeptBytes),
-                    last_of(kLog, kTailBytes)};
+  LastOutput output{
+      recorded(tail_of(path_of(kStreams[0]), kKeptBytes), kKeptBytes),
+      recorded(tail_of(path_of(kStreams[1]), kKeptBytes), kKeptBytes),
+      recorded(new_text_of(path_of(kLog), tail_of(path_of(kLogBefore), kMarkedBytes)), kTailBytes)};
   if (output.stdout.empty() && output.stderr.empty() && output.log.empty()) return std::nullopt;
   return output;
 }

@@ -21,6 +21,7 @@ inline constexpr std::array<std::string_view, 2> kStreams{"stdout", "stderr"};
 //
 //   stdout, stderr   the end of what `run` passed on, masked. Each has a pipe NAME.flush while it is written
 //   log              a link to the file that `--log` named
+//   log.before       where that file ended when the attempt began
 //   masks            hashes of the executor's secrets, by which the owner masks them without knowing them
 //   beat             dated by the last beat, or the last output on a terminal
 class AttemptFolder {
@@ -32,6 +33,8 @@ class AttemptFolder {
 
   // `masks` is `Secrets::hashes`. `log` is an absolute path, or empty.
   void create(const std::string& masks = {}, const std::string& log = {}) const;
+  // What the log holds by now is not this attempt's output.
+  void pass_over_old_log() const;
   // Does nothing if there is no folder.
   void add_masks(const std::string& masks) const;
   void remove() const;

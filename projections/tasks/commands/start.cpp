@@ -73,6 +73,8 @@ Running carry_out(Transaction& transaction, const Start& start) {
     if (const auto folder = transaction.folder_of(start.task, task.attempt())) {
       folder->remove();  // A restored store can have an attempt of this number twice.
       if (!start.log.empty()) folder->create(start.masks, start.log);
+      // A process that was named may be printing already.
+      if (!start.log.empty() && (!start.process || start.is_run)) folder->pass_over_old_log();
     }
     const auto is_missed = [&](const Ending& alert) {
       return alert.alert == Alert::kNotStarted && alert.attempt == task.attempt();

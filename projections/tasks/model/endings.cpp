@@ -87,7 +87,7 @@ std::vector<Change> as_new(const Task& task, ReportedEnding reported) {
   // An expectation is tied to no machine, and a start may replace it.
   if (run != nullptr && !run->ref.id.empty() && !run->is_expected) ended.start = run->ref;
   ended.team = std::move(reported.team);
-  if (run == nullptr || run->is_expected) ended.directory = std::move(reported.directory);
+  if (!ended.start) ended.directory = std::move(reported.directory);
   ended.unproven = reported.unproven;
   const auto is_its_alert = [&](const Ending& e) { return e.alert && e.attempt == attempt; };
   std::vector<Change> changes{std::move(result), std::move(ended)};

@@ -62,6 +62,11 @@ void apply(Task& task, const Fact& fact, const Started& started) {
   run.fan_out = started.group;
   run.idle = started.idle;
   run.is_expected = started.is_expected;
+  // A retry that 0.1.0 recorded does not name the team that it inherits.
+  for (const Run& earlier : task.runs) {
+    if (started.team.empty() && !earlier.team.empty() && writer_of(earlier.ref) == writer_of(run.ref))
+      run.team = earlier.team;
+  }
   task.runs.push_back(std::move(run));
 }
 

@@ -30,9 +30,9 @@ void each_text(Log& log, const std::string& task,
     std::optional<Fact>& awaiting = results[writer_of(fact->ref)];
     if (const auto* result = std::get_if<ResultWritten>(&fact->change)) {
       result->repeats ? visit(*fact, *result->repeats) : void(awaiting = std::move(fact));
-    } else if (std::holds_alternative<Ended>(fact->change)) {
+    } else if (const auto* ended = std::get_if<Ended>(&fact->change)) {
       if (awaiting) visit(*std::exchange(awaiting, std::nullopt), fact->ref);
-      visit(*fact, fact->ref);
+      visit(*fact, ended->reopens ? ended->reopens->ending : fact->ref);
     }
   });
 }

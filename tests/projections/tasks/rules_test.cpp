@@ -119,6 +119,17 @@ TEST(Rules, AStartOpensTheNextAttemptAndLeavesDebtsOpen) {
   });
 }
 
+TEST(Rules, AStoredRetryThatNamesNoTeamEndsInThatOfItsTask) {
+  Task task;
+  const std::vector<Change> stored{Started{Attempt{1}, "dev2"}, Started{Attempt{2}},
+                                   Ended{.state = TaskState::kFailed, .attempt = Attempt{2}, .start = Ref{"here", "2"}}};
+  for (const Change& change : stored) {
+    const std::uint64_t clock = task.clock + 1;
+    task = evolve(std::move(task), {.ref = {"here", std::to_string(clock)}, .task = "t", .clock = clock, .change = change});
+  }
+  EXPECT_EQ(task.endings.at(0).team, "dev2");
+}
+
 TEST(Rules, AnEndingOwesAWakeUnlessItAsksForNone) {
   expect_stories({
       {"finish done",                             "result_written done -> #1 done, owed, 1 open"},
