@@ -838,6 +838,43 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         default: {$ref: '#/components/responses/Failure'}
 
+  /v1/tasks/{task}/observe:
+    post:
+      operationId: observe
+      tags: [tasks]
+      summary: Say what a coding agent has been seen to do
+      parameters:
+        - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                id: {$ref: '#/components/schemas/RequestId'}
+                task: {$ref: '#/components/schemas/Name', description: As in the path}
+                seen: {enum: [working, turn_ended, question, api_error, closed, closed_by_user], default: working}
+                text: {type: string, description: 'The last message, the question or the error'}
+                attempt: {type: integer, minimum: 0, description: 'Without it, one is started for the agent'}
+                process: {$ref: '#/components/schemas/Process'}
+                team: {type: string}
+                directory: {type: string}
+                time: {type: string, format: date-time, description: 'When it was seen. By default, now'}
+      responses:
+        '200':
+          description: The task that it was taken to be about
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [task]
+                properties:
+                  task: {type: string}
+        '400': {$ref: '#/components/responses/Invalid'}
+        default: {$ref: '#/components/responses/Failure'}
+
   /v1/tasks/{task}/cancel:
     post:
       operationId: cancel
@@ -1235,6 +1272,7 @@ paths:
                 receipt: {type: string, description: The sender's id for what it scheduled}
                 retry_in: {$ref: '#/components/schemas/Duration', description: After a failure}
                 parked: {type: boolean}
+                to_person: {type: boolean, description: Then a success that was sent needs no acknowledgement}
       responses:
         '200':
           description: Done
@@ -1703,7 +1741,7 @@ components:
         time: {$ref: '#/components/schemas/Time'}
         error: {type: string}
     State: {enum: [running, done, failed, blocked, escalated, died, unknown, cancelled, expected]}
-    Alert: {enum: [overdue, idle, not_started, null], description: Set for an open ending whose state is `running`}
+    Alert: {enum: [overdue, idle, not_started, turn_ended, question, api_error, null], description: Set for an open ending whose state is `running`}
     Pickup: {enum: [owed, built, sent, uncertain, parked, pending, quarantined, adopted, held, acked, none]}
     CallbackContext: {enum: [dispatched_marker, fallback_schedule_id, unresolved_fail_closed]}
     Status:
@@ -1977,7 +2015,7 @@ components:
     HeldTasks:
       type: object
       properties:
-        cause: {enum: [sending_off, key_missing, key_refused, capped, gathering, in_flight, group]}
+        cause: {enum: [sending_off, key_missing, key_refused, capped, gathering, in_flight, group, busy]}
         detail: {type: string}
         tasks: {type: array, items: {$ref: '#/components/schemas/Name'}}
     Neglect:
@@ -2101,6 +2139,7 @@ components:
         idle: {type: integer, minimum: 0}
         not_started: {type: integer, minimum: 0}
         reopened: {type: integer, minimum: 0}
+        waiting: {type: integer, minimum: 0}
     WakeCounts:
       type: object
       required: [total, sent, failed, uncertain, in_flight, reminders, retries]

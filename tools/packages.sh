@@ -19,6 +19,7 @@ if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   browser_packages=(chromium)
   test_packages+=(zsh man-db groff-base dpkg-dev file) # For the completions, the manual page and the .deb.
   test_packages+=(tmux bubblewrap)                     # For agents in panes and in sandboxes.
+  test_packages+=(apprise)                             # For notices.
   test_packages+=(faketime zstd)                       # For wrong clocks, and for compressed imports.
   bench_packages=(python3 sqlite3 postgresql)
   python_lint_packages=(flake8 mypy)

@@ -5,12 +5,12 @@
 
 #include <fmt/core.h>
 
+#include "cli/client/agent_hook.h"
 #include "cli/client/args/command_line.h"
 #include "cli/client/args/invocation.h"
 #include "cli/client/args/settings.h"
 #include "cli/client/help/help.h"
 #include "cli/client/next_step.h"
-#include "cli/client/prompt_hook.h"
 #include "cli/protocol/version.h"
 #include "cli/terminal/document.h"
 #include "engine/base/text.h"
@@ -67,7 +67,7 @@ Exit run(std::vector<std::string> words, Output& out) {
   }
   if (!name) return refuse_no_command(out);
   // An executor's prompts must not change, even by a warning.
-  if (command.is_prompt_hook && !executor().empty()) return Exit::kOk;
+  if (command.hook == Hook::kPrompt && !executor().empty()) return Exit::kOk;
 
   check_arguments(command, request);
   std::string store;
@@ -88,8 +88,8 @@ Exit run(std::vector<std::string> words, Output& out) {
 
 Exit dispatch(std::vector<std::string> words) {
   Output out;
-  const bool is_hook = names_prompt_hook(words);
-  if (is_hook) begin_prompt_hook(out);
+  const Hook hook = hook_named_by(words);
+  if (hook != Hook::kNone) begin_hook(hook, out);
   Exit status = Exit::kOk;
   try {
     status = run(std::move(words), out);
@@ -103,8 +103,8 @@ Exit dispatch(std::vector<std::string> words) {
     out.error(Error(Code::kUnavailable, fmt::format("unexpected failure: {}", failure.what())));
     status = Exit::kUnavailable;
   }
-  if (!is_hook) return status;
-  end_prompt_hook();
+  if (hook == Hook::kNone) return status;
+  end_hook();
   return Exit::kOk;
 }
 

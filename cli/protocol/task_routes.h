@@ -12,6 +12,7 @@
 #include "projections/tasks/commands/exited.h"
 #include "projections/tasks/commands/expect.h"
 #include "projections/tasks/commands/finish.h"
+#include "projections/tasks/commands/observe.h"
 #include "projections/tasks/commands/reopen.h"
 #include "projections/tasks/commands/requeue.h"
 #include "projections/tasks/commands/start.h"
@@ -30,6 +31,8 @@ inline constexpr Route<kPost, Finish, Finished> kFinishRoute{"/v1/tasks/{task}/f
 inline constexpr Route<kPost, Exited, Finished> kExitRoute{"/v1/tasks/{task}/exit", kPathFrom<&Exited::task>};
 inline constexpr Route<kPost, SignOfLife, Heard> kBeatRoute{"/v1/tasks/{task}/beat",
                                                             kPathFrom<&SignOfLife::task>};
+inline constexpr Route<kPost, Observe, Observed> kObserveRoute{"/v1/tasks/{task}/observe",
+                                                               kPathFrom<&Observe::task>};
 inline constexpr Route<kPost, Cancel, Cancelled> kCancelRoute{"/v1/tasks/{task}/cancel",
                                                               kPathFrom<&Cancel::task>};
 inline constexpr Route<kPost, Reopen, OpenAgain> kReopenRoute{"/v1/tasks/{task}/reopen",

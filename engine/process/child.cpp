@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,12 +14,14 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 #include <tuple>
 
 #include <fmt/core.h>
 
 #include "engine/base/file.h"
+#include "engine/base/text.h"
 #include "engine/process/words.h"
 
 namespace donelog {
@@ -248,6 +251,29 @@ std::string describe_end(const ChildResult& result) {
       break;
   }
   return "timed out, and was killed";
+}
+
+std::int32_t start_in_background(Child child, const std::string& log) {
+  if (!Fd(open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) throw system_error("cannot write " + log);
+  // A shell gives a background job no stdin unless it is told to.
+  child.argv.insert(child.argv.begin(),
+                    {"/bin/sh", "-c", R"(exec 3<&0; setsid "$@" <&3 3<&- >>"$0" 2>&1 & echo $!)", log});
+  const ChildResult result = run_child(child);
+  const auto pid = parse_number(trim(result.out));
+  if (!pid) throw Error(Code::kUnavailable, "the shell that was to start it " + describe_end(result));
+  return static_cast<std::int32_t>(*pid);
+}
+
+bool can_run(const std::string& program) {
+  const auto is_program = [](const std::string& path) {
+    struct stat file{};
+    return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
+  };
+  if (program.find('/') != std::string::npos) return is_program(program);
+  const char* folders = std::getenv("PATH");
+  return std::ranges::any_of(split(folders != nullptr ? folders : "", ':'), [&](std::string_view folder) {
+    return is_program(fmt::format("{}/{}", folder, program));
+  });
 }
 
 }  // namespace donelog

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -57,6 +58,13 @@ struct ChildResult {
 // other descriptors. What it leaves running is neither waited for nor harmed, unless it timed out. Any thread
 // may call it. Every failure is a result.
 ChildResult run_child(const Child& child);
+
+// Starts it in a session of its own, with its output added to the private file `log`, and returns its pid at
+// once. Throws kUnavailable.
+std::int32_t start_in_background(Child child, const std::string& log);
+
+// Whether `program` is a file that may be run, by its path or in our PATH.
+bool can_run(const std::string& program);
 
 // How it ended, to follow a subject: "exited with status 3". It quotes none of the child's output.
 std::string describe_end(const ChildResult& result);

@@ -72,11 +72,20 @@ void close_starter_pipe() {
   dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-std::string sibling_program(const std::string& name) {
+std::string own_program() {
   std::string path(PATH_MAX, '\0');
   const ssize_t size = readlink("/proc/self/exe", path.data(), path.size());
   if (size < 0) throw system_error("cannot read /proc/self/exe", Code::kUnavailable, "Mount /proc.");
-  path.resize(path.rfind('/', static_cast<std::size_t>(size)) + 1);
+  path.resize(static_cast<std::size_t>(size));
+  // The kernel says this of a program that an upgrade has replaced.
+  constexpr std::string_view kReplaced = " (deleted)";
+  if (path.ends_with(kReplaced)) path.resize(path.size() - kReplaced.size());
+  return path;
+}
+
+std::string sibling_program(const std::string& name) {
+  std::string path = own_program();
+  path.resize(path.rfind('/') + 1);
   path += name;
   if (access(path.c_str(), X_OK) != 0) {
     throw system_error("cannot run " + path, Code::kUnavailable,

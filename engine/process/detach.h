@@ -17,6 +17,9 @@ void leave_starter();
 // Closes the pipe. From here on its stderr is /dev/null.
 void close_starter_pipe();
 
+// The path of this program. Throws kUnavailable.
+std::string own_program();
+
 // The path of a program in the same folder as this one. Throws kUnavailable if it is not there.
 std::string sibling_program(const std::string& name);
 

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <climits>
 #include <ctime>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <set>
@@ -80,6 +81,26 @@ std::string environment_of(std::int32_t pid) {
     if (!process || !process->may_have_environment) break;
   }
   return {};
+}
+
+std::string variable_of(std::int32_t pid, std::string_view name) {
+  const std::string variables = environment_of(pid);
+  for (const std::string_view variable : split(variables, '\0')) {
+    if (variable.starts_with(name) && variable.substr(name.size()).starts_with('='))
+      return std::string(variable.substr(name.size() + 1));
+  }
+  return {};
+}
+
+std::vector<std::string> arguments_of(std::int32_t pid) {
+  const std::string line = read_of(pid, "cmdline").value_or("");
+  const auto words = split(line, '\0');  // Each ends with a NUL, so the last piece is none.
+  return {words.begin(), words.end() - 1};
+}
+
+std::string input_of(std::int32_t pid) {
+  std::error_code hidden;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/0", pid), hidden);
 }
 
 std::vector<ProcessEntry> descendants_of(std::span<const std::int32_t> pids) {

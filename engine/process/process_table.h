@@ -30,6 +30,15 @@ std::optional<ProcessEntry> find_process(std::int32_t pid);
 // The variables that it was started with, each ended by a NUL.
 std::string environment_of(std::int32_t pid);
 
+// One of those. Empty if it has none of that name.
+std::string variable_of(std::int32_t pid, std::string_view name);
+
+// Its program and arguments.
+std::vector<std::string> arguments_of(std::int32_t pid);
+
+// What its stdin is, such as /dev/pts/3 or pipe:[4242]. Empty if that is hidden.
+std::string input_of(std::int32_t pid);
+
 // The children of these processes, their children, and so on. Each comes after its parent.
 std::vector<ProcessEntry> descendants_of(std::span<const std::int32_t> pids);
 

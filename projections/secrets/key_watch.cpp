@@ -35,15 +35,19 @@ KeyWatch::Stamps KeyWatch::stamps() const {
     if (path.empty() || stat(path.c_str(), &file) != 0) return Stamp{};
     return Stamp{file.st_ino, file.st_size, file.st_ctim.tv_sec * 1'000'000 + file.st_ctim.tv_nsec / 1000};
   };
-  return {stamp_of(settings_), stamp_of(file_)};
+  Stamps all{stamp_of(settings_)};
+  std::ranges::transform(files_, std::back_inserter(all), stamp_of);
+  return all;
 }
 
 void KeyWatch::reload() {
   const Duration now = SystemClock().now().time_since_epoch();
   seen_ = stamps();  // Before the reading, so that an edit during it is seen by the next call.
   Keys keys = read_keys(store_);
+  std::vector<std::string> files = std::move(keys.url_files);
+  if (!keys.file.empty()) files.push_back(keys.file);
   // A reading may fail with no change to the files, as when descriptors run out.
-  is_settled_ = std::exchange(file_, keys.file) == keys.file && !keys.fault &&
+  is_settled_ = std::exchange(files_, files) == files && !keys.fault &&
                 std::ranges::all_of(seen_, [&](const Stamp& stamp) {
                   return std::chrono::abs(now - Duration(stamp.changed)) > kCoarsestTick;
                 });

@@ -13,6 +13,7 @@
 #include "engine/base/ini.h"
 #include "engine/base/text.h"
 #include "projections/secrets/env_file.h"
+#include "projections/secrets/notify_url.h"
 
 namespace donelog {
 namespace {
@@ -25,38 +26,22 @@ struct Section {
   std::string file;
   std::string name;
   std::vector<std::string> executors;
+  std::vector<std::string> notices;  // The `notify` settings of every other section.
 };
 
 [[noreturn]] void missing(const std::string& reason) {
   throw Error(Code::kInvalid, reason);
 }
 
-// Nothing if there is no such file. Throws kInvalid.
-std::optional<std::string> read_text(const std::string& path) {
-  // Opening a named pipe would wait for ever.
-  if (struct stat file{}; stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode))
-    missing(path + " is not a plain file");
-  std::optional<std::string> text = read_file(path, kMaxFileBytes);
-  if (text && text->find('\0') != std::string::npos)
-    missing(path + " is not UTF-8 text; save it as UTF-8, not UTF-16");
-  return text;
-}
-
-// A relative path is in the store, so that the runner and the owner read the same file.
-std::string resolve(const std::string& path, const std::string& store) {
-  const char* home = std::getenv("HOME");
-  if (path.starts_with("~/") && home != nullptr) return home + path.substr(1);
-  return path.empty() || path.starts_with('/') ? path : store + '/' + path;
-}
-
 Section read_section(const std::string& store) {
   Section section;
   for (IniLine& line : read_settings_lines(store)) {
+    if (line.key == kNotifyKey) section.notices.push_back(line.value);
     if (line.section != kKeySection) continue;
     section.present = true;
     section.is_clean &=
         line.kind == IniLine::Kind::kSection || std::ranges::count(kKeySettings, line.key) > 0;
-    if (line.key == "file") section.file = resolve(line.value, store);
+    if (line.key == "file") section.file = path_in_settings(line.value, store);
     if (line.key == "name") section.name = trim(line.value);
     if (line.key != "executors") continue;
     std::ranges::replace_if(
@@ -80,7 +65,7 @@ std::string shown(const std::string& name, const EnvFile& env) {
 
 void read_values(const Section& section, Keys& keys) {
   if (section.file.empty()) missing("[key] in donelog.conf sets no `file`");
-  const std::optional<std::string> text = read_text(section.file);
+  const std::optional<std::string> text = read_text_file(section.file);
   if (!text) missing("there is no " + section.file);
   const EnvFile env = parse_env_file(*text);
   const auto values_of = [&](const std::string& name) {
@@ -121,17 +106,45 @@ void read_values(const Section& section, Keys& keys) {
       });
 }
 
+void add_urls(const Section& section, const std::string& store, Keys& keys) {
+  for (const std::string& setting : section.notices) {
+    if (setting.starts_with('@')) keys.url_files.push_back(notify_file_of(setting, store));
+    try {
+      // One such as dbus:// is no secret.
+      if (const std::string url = read_notify_url(setting, store); !url.ends_with("://"))
+        keys.secrets.add(url);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its sender says what is wrong.
+    }
+  }
+}
+
 void recall(const std::string& store, Secrets& secrets) {
   try {
-    secrets.add_hashes(read_text(fmt::format("{}/{}", store, kKeyHashesFile)).value_or(""));
+    secrets.add_hashes(read_text_file(fmt::format("{}/{}", store, kKeyHashesFile)).value_or(""));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is as if no key had ever been read.
   }
 }
 
 }  // namespace
 
+std::optional<std::string> read_text_file(const std::string& path) {
+  // Opening a named pipe would wait for ever.
+  if (struct stat file{}; stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode))
+    missing(path + " is not a plain file");
+  std::optional<std::string> text = read_file(path, kMaxFileBytes);
+  if (text && text->find('\0') != std::string::npos)
+    missing(path + " is not UTF-8 text; save it as UTF-8, not UTF-16");
+  return text;
+}
+
+std::string path_in_settings(const std::string& path, const std::string& store) {
+  const char* home = std::getenv("HOME");
+  if (path.starts_with("~/") && home != nullptr) return home + path.substr(1);
+  return path.empty() || path.starts_with('/') ? path : store + '/' + path;
+}
+
 std::vector<IniLine> read_settings_lines(const std::string& store) {
-  return parse_ini(read_text(settings_path(store)).value_or(""));
+  return parse_ini(read_text_file(settings_path(store)).value_or(""));
 }
 
 Keys read_keys(const std::string& store, bool required) {
@@ -142,6 +155,7 @@ Keys read_keys(const std::string& store, bool required) {
     is_named = !section.name.empty() && access(section.file.c_str(), F_OK) == 0;
     keys.configured = section.present;
     keys.file = section.file;
+    add_urls(section, store, keys);
     if (section.present) {
       read_values(section, keys);
     } else if (required) {

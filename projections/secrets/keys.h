@@ -19,6 +19,12 @@ inline std::string settings_path(const std::string& store) {
   return (store + '/').append(kSettingsFile);
 }
 
+// A relative path is in the store, so that the runner and the owner read the same file.
+std::string path_in_settings(const std::string& path, const std::string& store);
+
+// Nothing if there is no such file. Throws kInvalid unless it is a plain file of text, of up to 1 MiB.
+std::optional<std::string> read_text_file(const std::string& path);
+
 // None if there is no such file. Throws kInvalid if it cannot be read as text.
 std::vector<IniLine> read_settings_lines(const std::string& store);
 
@@ -39,9 +45,10 @@ struct Keys {
   std::string file;         // Empty if none is named.
   std::string collector;    // Empty if there is a fault, or no section.
   std::optional<KeyFault> fault;
-  bool is_whole = false;  // There is no fault, and each key that the section names was found.
-  // The collector's and the executors', as far as they could be read, fault or no fault. Unless the reading
-  // is whole, it has those of kKeyHashesFile too.
+  bool is_whole = false;               // There is no fault, and each key that the section names was found.
+  std::vector<std::string> url_files;  // Those that `notify` settings name.
+  // The collector's and the executors', and the URLs for notices, as far as they could be read, fault or no
+  // fault. Unless the reading is whole, it has those of kKeyHashesFile too.
   Secrets secrets;
 };
 

@@ -27,6 +27,7 @@ namespace {
 
 constexpr std::string_view kFinishSuffix = ".finish.json";
 constexpr std::string_view kExitSuffix = ".exit.json";
+constexpr std::string_view kObserveSuffix = ".observe.json";
 constexpr std::string_view kWhySuffix = ".why";
 constexpr std::string_view kRefusedName = "refused";
 // JSON may spell a byte of a reason with six.
@@ -93,6 +94,11 @@ Exited bare(Exited exited) {
   return exited;
 }
 
+Observe bare(Observe observe) {
+  observe.text = shorten(observe.text, kBareCharacters);
+  return observe;
+}
+
 template <class Request>
 Request masked(Request request, const Secrets& secrets) {
   secrets.refuse_in(request.task, "the task's id");
@@ -128,6 +134,8 @@ void record_saved(const std::string& path, TaskService& tasks, const Secrets& se
   const std::string text = json::compact(*bytes, /*envelope=*/1);
   if (path.ends_with(kExitSuffix)) {
     tasks.execute(masked(json::decode<Exited>(json::View(text), json::Unknown::kRefuse), secrets));
+  } else if (path.ends_with(kObserveSuffix)) {
+    tasks.execute(masked(json::decode<Observe>(json::View(text), json::Unknown::kRefuse), secrets));
   } else {
     tasks.execute(masked(json::decode<Finish>(json::View(text), json::Unknown::kRefuse), secrets));
   }
@@ -163,6 +171,10 @@ Saved save_unrecorded(const std::string& store, const Finish& finish, Time now) 
 
 Saved save_unrecorded(const std::string& store, const Exited& exited, Time now) {
   return save(store, exited, now, kExitSuffix);
+}
+
+Saved save_unrecorded(const std::string& store, const Observe& observe, Time now) {
+  return save(store, observe, now, kObserveSuffix);
 }
 
 void prepare_unrecorded(const std::string& store) {

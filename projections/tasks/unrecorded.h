@@ -8,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "projections/tasks/commands/exited.h"
+#include "projections/tasks/commands/observe.h"
 
 namespace donelog {
 
@@ -33,13 +34,14 @@ struct Saved {
 // left. The request must have an id. Throws kUnavailable, or kInvalid if the task's id holds a key.
 Saved save_unrecorded(const std::string& store, const Finish& finish, Time now);
 Saved save_unrecorded(const std::string& store, const Exited& exited, Time now);
+Saved save_unrecorded(const std::string& store, const Observe& observe, Time now);
 
 // Creates the folder, and the spare files that hold room on the disk. It does what it can, and never throws.
 void prepare_unrecorded(const std::string& store);
 
-// Carries out each saved request and removes its file: the finishes in order of time, and then the exits. A
-// file that is no valid request goes to the refused folder. Any number of threads may call it at once.
-// Throws if the log cannot be written, and leaves the rest where they are.
+// Carries out each saved request and removes its file: the finishes and sightings in order of time, and then
+// the exits. A file that is no valid request goes to the refused folder. Any number of threads may call it at
+// once. Throws if the log cannot be written, and leaves the rest where they are.
 void record_unrecorded(const std::string& store, TaskService& tasks, const Secrets& secrets);
 
 // The same for the requests of another store, whose files stay as they are. Returns how many were valid.

@@ -29,6 +29,8 @@ constexpr Note kRunElsewhere[] = {
     {"CONTRIBUTING.md", "micromamba ", "nothing, since it downloads RocksDB and builds again"},
     {"docs/reference/commands.md", "", "tests/cli/usage_test.cpp"},
     {"docs/reference/owner.md", "", "tests/clients/following.test.js"},
+    {"README.md", "donelog init", "tests/cli/init_test.cpp, with a stand-in for the agent"},
+    {"docs/guides/agents.md", "donelog init", "tests/cli/init_test.cpp, with a server on loopback"},
     {"docs/guides/install.md", "cpack ", "tests/cli/install_test.cpp"},
     {"docs/guides/install.md", "sudo apt install", "tools/check-install"},
     {"docs/guides/tasks.md", "donelog start ", "tests/cli/safety_net_test.cpp"},

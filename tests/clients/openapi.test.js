@@ -173,6 +173,7 @@ async function visitTasks(call) {
   await call(200, "POST /v1/expectations", { tasks: ["d"], within: "1h", group: "g" });
   await call(200, "POST /v1/tasks/d/start", { idle: "1h", title: "T", process: self, log: import.meta.url.slice(7) });
   await call(200, "POST /v1/tasks/d/beat", {});
+  await call(200, "POST /v1/tasks/d/observe", { seen: "question", text: "May I?", attempt: 1 });
   const { position } = await call(200, "POST /v1/tasks/d/cancel", { reason: "no" });
   await call(200, "POST /v1/holds", { held: [{ cause: "capped", detail: "a test", tasks: ["d"] }] });
   assert.equal((await call(200, "GET /v1/tasks?team=dev&group=g&brief")).tasks.length, 0);

@@ -18,7 +18,7 @@ set(CPACK_DEBIAN_PROGRAMS_DESCRIPTION
     "donelog records how each task ends, and wakes whoever must act on it, once.
 This package has the command, the process that owns a store, and the user
 units for systemd.")
-set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SUGGESTS donelog-relay)
+set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SUGGESTS "donelog-relay, apprise, tmux")
 
 set(CPACK_DEBIAN_RELAY_PACKAGE_NAME donelog-relay)
 set(CPACK_DEBIAN_RELAY_DESCRIPTION

@@ -24,6 +24,13 @@ enum class Group { kTasks, kLog, kCare };
 
 enum class Arity { kOne, kOptional, kAny, kAtLeastOne };
 
+// A command that an agent runs as a hook exits 0 and soon, whatever happens.
+enum class Hook {
+  kNone,
+  kPrompt,  // Its stdout goes into the agent's prompt, so it warns there.
+  kSilent,  // It prints nothing on stdout.
+};
+
 // A word that is not a flag. Only one of a command's arguments may have an arity other than kOne.
 struct Argument {
   std::string_view name;  // TASK
@@ -61,8 +68,7 @@ struct Command {
   std::initializer_list<Example> examples;
   // A fault in donelog.conf earns a warning, and the command runs all the same.
   bool outlives_bad_settings = false;
-  // Its stdout goes into an agent's prompt. It exits 0 and soon, whatever happens, and warns on stdout.
-  bool is_prompt_hook = false;
+  Hook hook = Hook::kNone;
   bool uses_store = true;           // If not, it has no settings either.
   std::string_view storeless_flag;  // A run that is given this flag uses no store.
   Exit (*run)(Invocation&) = nullptr;

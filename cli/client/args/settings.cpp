@@ -80,13 +80,13 @@ void add_sender_faults(const std::vector<IniLine>& lines, const std::string& pat
     faults.emplace_back(
         Code::kInvalid,
         fmt::format("{}, line {}: the collector {} has {}", path, line, in_quotes(name), count),
-        "Give it one of `command` and `cokacdir`.");
+        std::string(kOneSenderHint));
   };
   for (const IniLine& line : lines) {
     const auto name = collector_named_by(line.section);
     if (!name) continue;
     std::string& sender = senders.try_emplace(*name, line.number, "").first->second.second;
-    if (line.key != kTrailingKey && line.key != "cokacdir") continue;
+    if (std::ranges::count(kSenderKeys, line.key) == 0) continue;
     if (!sender.empty() && sender != line.key) add(line.number, *name, "two senders");
     sender = line.key;
   }

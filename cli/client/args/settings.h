@@ -18,9 +18,16 @@ inline constexpr std::string_view kTrailingKey = "command";
 // The command that lists the faults itself, and so is not warned of them.
 inline constexpr std::string_view kSettingsChecker = "doctor";
 
+// Each chooses a sender.
+inline constexpr auto kSenderKeys =
+    std::to_array<std::string_view>({kTrailingKey, "notify", "agent", "pane", "cokacdir"});
+inline constexpr std::string_view kOneSenderHint =
+    "Give just one of `command`, `notify`, `agent`, `pane` and `cokacdir`.";
+
 // What a [collector NAME] may set besides `teams` and `command`: its sender and escalation, and its pace.
 inline constexpr auto kCollectorsOwnKeys = std::to_array<std::string_view>(
-    {"cokacdir", "cokacdir-program", "key-in-argv", "output", "escalate-after", "escalate-to"});
+    {"notify", "agent", "agent-directory", "pane", "cokacdir", "cokacdir-program", "key-in-argv", "output",
+     "escalate-after", "escalate-to"});
 inline constexpr auto kPacingKeys = std::to_array<std::string_view>(
     {"batch", "max", "wakes-per-hour", "timeout", "retries", "backoff", "remind", "gather", "in-flight"});
 

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "cli/client/attempts/run_handover.h"
+#include "cli/client/attempts/run_in_pane.h"
+#include "projections/secrets/variables.h"
 #include "projections/tasks/commands/attempt_folder.h"
 #include "projections/tasks/unrecorded.h"
 
@@ -54,8 +56,11 @@ Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& ro
   if constexpr (std::is_same_v<Request, Finish>) {
     if (auto finished = finish_through_run(call.store(), request, patience)) return *finished;
   }
-  if (const std::optional<Attempt> attempt = request.attempt; attempt && request.state != TaskState::kDone)
-    AttemptFolder(call.store(), request.task, *attempt).flush();
+  if (const std::optional<Attempt> attempt = request.attempt; attempt && request.state != TaskState::kDone) {
+    const AttemptFolder folder(call.store(), request.task, *attempt);
+    if (keeps_pane(request.task)) keep_pane(folder, own_secret_variables());
+    folder.flush();
+  }
   call.set_patience(patience);
   try {
     return ask(call.owner(IfMissing::kCreate), route, request);

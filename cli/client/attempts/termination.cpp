@@ -27,13 +27,8 @@ bool is_shared(const ProcessEntry& process, const std::set<std::int32_t>& spared
 // Whether it is shared, or descends from a shared process that has the run's variable too. A tmux server
 // hands its variables to every later session, whoever opens it.
 bool is_under(const ProcessEntry& process, const std::set<std::int32_t>& spared) {
-  const auto run_of = [](std::int32_t pid) {
-    const std::string variables = environment_of(pid);
-    const std::size_t start = std::min(variables.find(fmt::format("{}=", kRunVariable)), variables.size());
-    return variables.substr(start, variables.find('\0', start) - start);
-  };
-  const std::string own = run_of(process.pid);
-  for (std::optional<ProcessEntry> at = process; at && run_of(at->pid) == own;
+  const std::string own = variable_of(process.pid, kRunVariable);
+  for (std::optional<ProcessEntry> at = process; at && variable_of(at->pid, kRunVariable) == own;
        at = find_process(at->parent)) {
     if (is_shared(*at, spared)) return true;
   }

@@ -10,6 +10,7 @@
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/log/event.h"
+#include "projections/wakes/senders/sender.h"
 
 namespace donelog::cli {
 namespace {
@@ -104,7 +105,7 @@ std::vector<AckTarget> targets_of(const Invocation& call) {
 
 std::string who_acknowledges(const Invocation& call) {
   if (const std::string given(trim(call.text("by").value_or(""))); !given.empty()) return given;
-  const std::string collector = printable(environment("DONELOG_COLLECTOR"));
+  const std::string collector = printable(environment(kCollectorVariable));
   return collector.empty() ? user_name() : fmt::format("{} as {}", user_name(), shorten(collector, 64));
 }
 
@@ -166,7 +167,8 @@ const Command kCommand{
                .value = "STATE",
                .help = "With --all, only endings in this state, or this kind of alert. Repeat it for several",
                .repeatable = true,
-               .choices = "done failed blocked escalated died cancelled unknown overdue idle not_started"},
+               .choices = "done failed blocked escalated died cancelled unknown overdue idle not_started "
+                          "turn_ended question api_error"},
               {.name = "note",
                .value = "TEXT",
                .help = "What was done about it, in up to 2,000 characters",

@@ -27,6 +27,7 @@ Exit run(Invocation& call) {
   if (state == StoreState::kOpen) guarded(checkup, "fleet", [&](Checkup& it) { sends = check_fleet(it); });
   if (state != StoreState::kForeign) {
     check_setup(checkup, sends);
+    check_hooks(checkup);
     guarded(checkup, "unrecorded", check_unrecorded);
   }
   if (state == StoreState::kOpen) {
@@ -51,7 +52,8 @@ const Command kCommand{
     .summary = "Check the set-up, and say what to type for each fault",
     .description =
         "It checks the store's permissions, free space and health; the settings, the key and the sender; the "
-        "enable file and the runner; the unit and lingering where systemd runs; the clock; the relay; "
+        "enable file and the runner; the hooks that `init` installed; the unit and lingering where systemd "
+        "runs; the clock; the relay; "
         "unrecorded, parked and uncertain work, and endings that have been open too long. It never shows the "
         "key, creates no store and mends nothing itself.\n\n"
         "It exits 0 if all is well, 4 if the store is damaged, and 1 for any other finding.",

@@ -47,7 +47,7 @@ const Command kCommand{
     .json = "the same text, since an agent would take JSON for an order.",
     .examples = {{"See what the collector's next prompt will be told", "donelog hook"}},
     .outlives_bad_settings = true,
-    .is_prompt_hook = true,
+    .hook = Hook::kPrompt,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -41,7 +41,7 @@ Exit dry_run(Invocation& call, const std::vector<CollectorCall>& collectors) {
     if (feed) plan = feed->forecast().amend(std::move(plan), policy);
     std::ranges::move(preview(plan, policy), std::back_inserter(verdicts));
     next = earlier(next, plan.next);
-    needs_key = uses_cokacdir(*collector.call) || needs_key;
+    needs_key = sender_key(*collector.call) == "cokacdir" || needs_key;
   }
   print_verdicts(call.out(), verdicts);
   if (verdicts.empty()) note_nothing_due(call.out(), next);
@@ -136,7 +136,8 @@ Exit run(Invocation& call) {
   for (const Service& service : services) {
     const Pass& pass = service.pass;
     next = earlier(next, pass.next);
-    const bool lacks_key = pass.blocked && pass.blocked != VerdictKind::kNoopDisabled;
+    const bool lacks_key =
+        pass.blocked && pass.blocked != VerdictKind::kNoopDisabled && pass.blocked != VerdictKind::kNoopBusy;
     is_clean = is_clean && pass.unsent == 0 && !lacks_key && !pass.interrupted;
   }
   if (!printer.gave_verdicts() && !stop.stop_requested()) note_nothing_due(call.out(), next);
@@ -167,6 +168,13 @@ const Command kCommand{
             setting("once", "", "Make one pass over what is due, and exit 1 if a send did not succeed"),
             setting("dry-run", "", "Show what one pass would send if sending were on, and change nothing"),
             setting("enable-file", "FILE", "The switch for sending, in place of pickup.enabled in the store"),
+            setting("notify", "URL",
+                    "Tell a person through Apprise, in place of CMD. @FILE names a file that holds the URL"),
+            setting("agent", "COMMAND",
+                    "Start this headless agent with the prompt on its stdin, in place of CMD"),
+            setting("agent-directory", "DIR", "Where that agent works. Without it, the home directory"),
+            setting("pane", "TARGET",
+                    "Tell the idle agent in this tmux pane to read its inbox, in place of CMD"),
             setting("cokacdir", "CHAT", "Have cokacdir wake the collector in this chat, in place of CMD"),
             setting("cokacdir-program", "PATH", "The cokacdir to run", "cokacdir"),
             setting(
@@ -188,7 +196,8 @@ const Command kCommand{
                     "Send no new wake while this many are neither acknowledged nor due their reminder; 0 for "
                     "no limit",
                     "0"),
-            setting("output", "", "Put the executors' last lines in prompts. They may hold secrets"),
+            setting("output", "",
+                    "Put the executors' last lines in prompts and notices. They may hold secrets"),
             setting("escalate-after", "DURATION",
                     "Wake another collector, once, for an ending still open after this"),
             setting("escalate-to", "NAME", "That collector"),

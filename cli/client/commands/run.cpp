@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 
 #include <fmt/core.h>
 
@@ -13,16 +12,33 @@
 #include "cli/client/attempts/attempts.h"
 #include "cli/client/attempts/launchers.h"
 #include "cli/client/attempts/run_handover.h"
+#include "cli/client/attempts/run_in_pane.h"
 #include "cli/client/attempts/run_output.h"
 #include "engine/base/on_exit.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/process/detach.h"
 #include "engine/process/wrapped_command.h"
 #include "projections/secrets/variables.h"
+#include "projections/wakes/senders/sender.h"
 #include "projections/wakes/senders/wake_chain.h"
 
 namespace donelog::cli {
 namespace {
+
+using Instant = std::chrono::steady_clock::time_point;
+
+// An agent that was closed has not died. Returns whether that is in the log.
+bool report_closing(Invocation& call, const Running& running) {
+  try {
+    ask(call.owner(IfMissing::kCreate), kObserveRoute,
+        {.task = running.task, .seen = Sighting::kClosed, .attempt = running.attempt});
+    return true;
+  } catch (const Error&) {
+    call.disconnect();
+    return false;
+  }
+}
 
 // Returns whether the ending is in the log.
 bool report(Invocation& call, const Running& running, const ChildResult& result, int interruption) {
@@ -94,8 +110,7 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
 
 // This run as shell text, up to its `--`. It will be started with another PATH and other variables.
 std::string own_line(const Invocation& call) {
-  std::string line = fmt::format("{} run {} --store {}",
-                                 shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
+  std::string line = fmt::format("{} run {} --store {}", shell_word(own_program()),
                                  shell_word(call.arguments()[0]), shell_word(call.store()));
   for (const char* flag : {"team", "title", "group", "schedule-id", "pid", "log", "deadline", "idle"}) {
     if (const auto value = call.text(flag)) line += fmt::format(" --{} {}", flag, shell_word(*value));
@@ -114,13 +129,25 @@ Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const
     unsetenv(kRunVariable);  // That of an outer run, which has no say in this ending.
     return ask_or_save(call, kFinishRoute, finish);
   };
-  const auto terminal = call.text(kIdleFlag.name) ? std::make_shared<TerminalWatch>() : nullptr;
+  const auto terminal =
+      call.text(kIdleFlag.name) || keeps_pane(identity.task) ? std::make_shared<TerminalWatch>() : nullptr;
   const auto beat = [&folder] { folder.note_sign_of_life(SystemClock().now()); };
   const auto secrets = std::make_shared<SecretWatch>(folder, command);
-  const auto each_tick = [&identity, record, terminal, beat, secrets] {
+  const auto each_tick = [&identity, &folder, record, terminal, beat, secrets, is_kept = false,
+                          next_keep = Instant()]() mutable {
     secrets->look();
     serve_sandbox(identity, record, beat);
-    if (terminal && terminal->has_seen_output()) beat();
+    if (terminal && terminal->has_seen_output()) {
+      beat();
+      is_kept = false;
+    }
+    // A pane that is killed takes its text with it.
+    if (const Instant now = Instant::clock::now();
+        !is_kept && now >= next_keep && keeps_pane(identity.task)) {
+      keep_pane(folder, own_secret_variables());
+      is_kept = true;
+      next_keep = now + 1s;
+    }
   };
   return {.kept_descriptor = alive.get(), .each_tick = each_tick, .when_left = [&identity] {
             await_launched(identity);
@@ -155,6 +182,10 @@ Exit run(Invocation& call) {
   }
   const bool stands_in = call.is_on("finish-on-exit");
   refuse_launcher(call.trailing(), start.task, own_line(call), stands_in);
+  if (call.is_on("tmux")) {
+    run_in_pane(call);
+    return Exit::kOk;
+  }
   const auto other = process_of(call);
   start.process = identify(getpid());
   start.chain = own_chain();
@@ -171,13 +202,14 @@ Exit run(Invocation& call) {
   const AttemptFolder folder(call.store(), running.task, running.attempt);
   secrets.add(call.out().secrets());
   std::array<Fd, 2> pipes = call.is_on("capture") ? capture_output(folder, secrets) : std::array<Fd, 2>{};
-  WrappedCommand child(call.trailing(),
-                       std::to_array<Variable>({{"DONELOG_TASK", running.task},
-                                                {"DONELOG_ATTEMPT", identity.attempt},
-                                                {"DONELOG_STORE", call.store()},
-                                                {kRunVariable, format_run_identity(identity)},
-                                                {kChainVariable, std::nullopt}}),
-                       {pipes[0].get(), pipes[1].get()});
+  std::vector<Variable> variables{{"DONELOG_TASK", running.task},
+                                  {"DONELOG_ATTEMPT", identity.attempt},
+                                  {"DONELOG_STORE", call.store()},
+                                  {kRunVariable, format_run_identity(identity)},
+                                  {kChainVariable, std::nullopt}};
+  // What a collector dispatches is an executor.
+  if (start.chain == 0) variables.push_back({kCollectorVariable, std::nullopt});
+  WrappedCommand child(call.trailing(), variables, {pipes[0].get(), pipes[1].get()});
   pipes = {};
   // The attempt lives while either process does, so the command is on record before it can outlive us.
   attach_launched(owner, running, child.pid());
@@ -194,7 +226,9 @@ Exit run(Invocation& call) {
   }
   const bool may_have_launched = result.succeeded() && child.interruption() == 0 && !stands_in;
   const bool goes_on = may_have_launched && follow_launched(call, running, identity, companion);
-  const bool is_recorded = !goes_on && report(call, running, result, child.interruption());
+  const bool was_closed = may_have_launched && folder.is_closed();
+  const bool is_recorded = !goes_on && ((was_closed && report_closing(call, running)) ||
+                                        report(call, running, result, child.interruption()));
   await_output(folder);
   if (is_recorded) folder.remove();
   if (const std::string loss = lost_output(); !loss.empty()) {
@@ -230,6 +264,8 @@ const Command kCommand{
               kLogFlag,
               kDeadlineFlag,
               kIdleFlag,
+              {.name = "tmux",
+               .help = "Run it in a new tmux session, and return at once. Its last words are the pane's"},
               {.name = "capture",
                .help = "Keep the end of stdout and stderr, where they are not a terminal",
                .fallback = kOn,

@@ -75,7 +75,7 @@ const Command kCommand{
         "It goes by when things happened, so adopted history counts on its own dates, with the teams that "
         "its files name. Days are local.\n\n"
         "The failure rate is the share of endings that are not `done`, leaving out those that were "
-        "cancelled. A duration runs from a start to its ending. "
+        "cancelled or whose state is unknown. A duration runs from a start to its ending. "
         "A wake counts once in each row that it carried a task of, if it went out or may have.",
     .flags = {{.name = "by",
                .value = "KEY",

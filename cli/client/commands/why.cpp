@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/client/agents/panes.h"
 #include "cli/client/args/invocation.h"
 #include "cli/client/render/task_listing.h"
 #include "cli/protocol/task_routes.h"
@@ -25,12 +26,13 @@ struct Explanation : EndingDetails {
   std::vector<Holdup> holdups;
   std::optional<std::string> next;
   std::optional<std::string> machine;
+  std::optional<std::string> attach;  // The command that shows its tmux pane.
   std::vector<OpenEnding> open;
   std::uint64_t unexplained = 0;  // Open endings that have no place in `holdups`.
 };
 BOOST_DESCRIBE_STRUCT(Explanation, (),
-                      (task, attempt, state, pickup, history, holdups, next, machine, open, unexplained, team,
-                       title, directory, duration, data, output, group))
+                      (task, attempt, state, pickup, history, holdups, next, machine, attach, open,
+                       unexplained, team, title, directory, duration, data, output, group))
 
 struct GroupExplanation {
   std::string group;
@@ -116,6 +118,7 @@ void print(Output& out, const Explanation& why, const Status& status) {
     out.line(holdup.position ? fmt::format("@{}: {}", number(*holdup.position), holdup.text) : holdup.text);
     if (!holdup.command.empty()) out.line("  " + out.paint(Colour::kBold, holdup.command));
   }
+  if (why.attach) out.line("It runs in tmux.\n  " + out.paint(Colour::kBold, printable(*why.attach)));
   if (why.unexplained > 0)
     out.line(fmt::format("The inbox lists its {}.", counted(why.unexplained, "other open ending")));
   if (why.holdups.empty()) {
@@ -147,6 +150,10 @@ Exit run(Invocation& call) {
       status, task, status.attempt, status.state, status.pickup, history, holdups_of(status, around)};
   why.machine = status.machine;
   why.open = status.open;
+  const bool is_here = !status.machine || (around.role && around.role->machine == status.machine);
+  if (std::string attach = is_here && !status.pids.empty() ? attach_command(status.pids[0]) : "";
+      !attach.empty())
+    why.attach = std::move(attach);
   why.unexplained = status.open_count - status.open.size();
   const auto first =
       std::ranges::find_if(why.holdups, [](const Holdup& each) { return !each.command.empty(); });
@@ -167,7 +174,8 @@ const Command kCommand{
     .arguments = {{"TASK", "A task's id, or the name of a group, to see who is missing"}},
     .json =
         "`task`, `attempt`, `state`, `pickup`, `history`, `holdups` (each with a `cause`, a `text` and a "
-        "`command`), the `next` command, its `open` endings, how many more are left `unexplained`, the "
+        "`command`), the `next` command, the one to `attach` to its tmux pane, its `open` endings, how many "
+        "more are left `unexplained`, the "
         "details that "
         "`status` has, and in a fleet its "
         "`machine`. For a group: its `members`, those that are `missing`, and those `waiting` for them.",

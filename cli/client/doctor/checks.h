@@ -62,6 +62,10 @@ StoreState check_store(Checkup& checkup);
 // Settings and the key. If the store `sends`, also the sender, the enable file, the runner and systemd.
 void check_setup(Checkup& checkup, bool sends);
 
+// The URL of one `notify` setting. It sends nothing.
+void check_notices(Checkup& checkup, const std::string& setting);
+// The hooks that `init` put in the agents' settings.
+void check_hooks(Checkup& checkup);
 // Saved endings, parked records and uncertain wakes.
 void check_unrecorded(Checkup& checkup);
 void check_parked(Checkup& checkup);
@@ -77,6 +81,8 @@ void check_clock(Checkup& checkup);
 // The relay's connection and lag, if one runs or the store is in a fleet.
 void check_relay(Checkup& checkup);
 
+inline constexpr const char* kRunnerService = "donelog-pickup.service";
+
 // The runner's unit and lingering, where this user has a systemd.
 class Systemd {
  public:
@@ -84,6 +90,12 @@ class Systemd {
 
   // The command that starts this store's runner as a unit, if there is one that is not running.
   std::optional<std::string> start_command() const;
+  // Whether systemd answers, whether it has a unit for a runner, and whether that is the service of this
+  // store.
+  bool is_usable() const { return is_present_ && trouble_.empty(); }
+  bool has_unit() const { return unit_.is_loaded; }
+  bool has_own_service() const { return unit_.is_loaded && serves_store_ && unit_.name == kRunnerService; }
+
   void check(Checkup& checkup, bool has_runner) const;
 
  private:

@@ -14,6 +14,7 @@
 #include "engine/base/unicode.h"
 #include "projections/wakes/holdups/holdups.h"
 #include "projections/wakes/runner/enable_file.h"
+#include "projections/wakes/senders/notify_sender.h"
 
 namespace donelog::cli {
 namespace {
@@ -25,6 +26,7 @@ struct Plan {
   std::string program;  // The sender. Empty if there is none.
   std::optional<std::string> watched;
   std::map<std::string, std::string> collectors;  // The sender of each other.
+  std::vector<std::string> notices;               // The `notify` settings.
 };
 
 Invocation call_from_settings(const Checkup& checkup, const Command& command) {
@@ -46,11 +48,6 @@ void add_bad_values(const Checkup& checkup, std::vector<Error>& faults) {
   }
 }
 
-std::string program_of(const Invocation& call) {
-  if (uses_cokacdir(call)) return cokacdir_program(call);
-  return call.trailing().empty() ? "" : call.trailing().front();
-}
-
 Plan plan_of(const Checkup& checkup, std::vector<Error>& faults) {
   Invocation call = call_from_settings(checkup, command_named("pickup"));
   Plan plan;
@@ -58,14 +55,14 @@ Plan plan_of(const Checkup& checkup, std::vector<Error>& faults) {
     plan.enable_file = call.path("enable-file");
     plan.watched = call.path("watch");
     plan.program = call.trailing().empty() ? "" : call.trailing().front();
-    plan.uses_cokacdir = uses_cokacdir(call);
-    plan.program = program_of(call);
+    plan.program = sender_program(call);
     suffixes_of(call);
     for (const auto& [its_call, settings] : collector_calls(call)) {
-      const std::string program = program_of(*its_call);
+      const std::string program = sender_program(*its_call);
       if (program.empty()) continue;
       sender_of(*its_call, settings, SystemClock(), {});
-      plan.uses_cokacdir = plan.uses_cokacdir || uses_cokacdir(*its_call);
+      plan.uses_cokacdir = plan.uses_cokacdir || sender_key(*its_call) == "cokacdir";
+      if (sender_key(*its_call) == "notify") plan.notices.push_back(*its_call->text("notify"));
       if (settings.policy.collector != kDefaultCollector)
         plan.collectors[settings.policy.collector] = program;
     }
@@ -132,22 +129,13 @@ void check_key(Checkup& checkup, bool is_required) {
   }
 }
 
-bool can_run(const std::string& program) {
-  const auto is_program = [](const std::string& path) {
-    struct stat file{};
-    return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
-  };
-  if (program.find('/') != std::string::npos) return is_program(program);
-  const std::string folders = environment("PATH");
-  return std::ranges::any_of(split(folders, ':'), [&](std::string_view folder) {
-    return is_program(fmt::format("{}/{}", folder, program));
-  });
-}
-
 void check_program(Checkup& checkup, const std::string& program, const std::string& collector) {
   const bool is_default = collector == kDefaultCollector;
   if (can_run(program)) {
     checkup.pass("sender", fmt::format("Wakes{} go to {}.", is_default ? "" : " for " + collector, program));
+  } else if (program == kApprise || program == "tmux") {
+    checkup.fail("sender", fmt::format("The sender needs {}, which was not found.", program), "Install it",
+                 "sudo apt install " + program);
   } else if (program.find('/') != std::string::npos && access(program.c_str(), F_OK) == 0) {
     checkup.fail("sender", fmt::format("The sender {} cannot be run.", program), "Allow it",
                  "chmod u+x " + inert_word(program));
@@ -176,7 +164,7 @@ void check_sender(Checkup& checkup, const Plan& plan, bool has_runner) {
     checkup.pass("sender", "donelog.conf names none, so the runner depends on its command line.");
   } else {
     checkup.fail("sender", "donelog.conf names no program that wakes the collector.",
-                 "Under [pickup], set `command = PROGRAM` or `cokacdir = CHAT`", edit);
+                 "Under [pickup], set `notify = URL`, `command = PROGRAM` or another sender", edit);
   }
 }
 
@@ -220,6 +208,7 @@ void check_setup(Checkup& checkup, bool sends) {
                          (plan.uses_cokacdir && !plan.collectors.empty()));
   if (!sends) return;
   check_sender(checkup, plan, runner.alive);
+  for (const std::string& setting : plan.notices) check_notices(checkup, setting);
   check_sending(checkup, runner.alive ? runner.enable_file : plan.enable_file.value_or(runner.enable_file));
   const Systemd systemd(checkup.store());
   check_runner(checkup, runner, systemd);

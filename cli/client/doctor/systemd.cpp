@@ -17,7 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Duration kAnswerTime = 10s;
-constexpr const char* kService = "donelog-pickup.service";
 constexpr const char* kTimer = "donelog-pickup-once.timer";
 constexpr const char* kTimersService = "donelog-pickup-once.service";
 
@@ -44,7 +43,7 @@ std::optional<fs::path> shipped_service() {
   std::error_code ignored;
   const fs::path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
   for (const char* folder : {"share/systemd/user", "lib/systemd/user"}) {
-    if (fs::path unit = prefix / folder / kService; fs::exists(unit, ignored)) return unit;
+    if (fs::path unit = prefix / folder / kRunnerService; fs::exists(unit, ignored)) return unit;
   }
   return std::nullopt;
 }
@@ -65,8 +64,8 @@ void check_linger(Checkup& checkup) {
 
 Systemd::Systemd(const std::string& store) : is_present_(has_user_manager()) {
   if (!is_present_) return;
-  unit_ = describe(kService);
-  service_ = kService;
+  unit_ = describe(kRunnerService);
+  service_ = kRunnerService;
   if (trouble_.empty() && !unit_.is_active && !unit_.is_enabled) {
     if (const Unit timer = describe(kTimer); timer.is_active || timer.is_enabled) {
       unit_ = timer;

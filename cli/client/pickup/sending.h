@@ -13,11 +13,11 @@
 
 namespace donelog::cli {
 
-// From the flags and settings of `pickup`. It throws kInvalid for a bad value.
-std::string cokacdir_program(const Invocation& call);
-
-// Whether the flags and settings choose cokacdir. Throws kInvalid if they choose two senders.
-bool uses_cokacdir(const Invocation& call);
+// The one of kSenderKeys that the flags and settings of `pickup` choose. Empty if they choose none. Throws
+// kInvalid if they choose two.
+std::string_view sender_key(const Invocation& call);
+// What that sender runs.
+std::string sender_program(const Invocation& call);
 
 // Throws kInvalid if there is none, unless other collectors have work, or sending is off and there is
 // something to report. `clock` must outlive the result.

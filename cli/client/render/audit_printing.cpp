@@ -48,12 +48,13 @@ void print_counts(Output& out, const AuditReport& report) {
                          {endings.cancelled, "cancelled"},
                          {endings.unknown, "unknown"}}),
               breakdown({{endings.adopted, "adopted"}}));
-  const auto [overdue, quarantined, idle, not_started, reopened] = report.alerts;
-  if (const std::uint64_t alerts = overdue + quarantined + idle + not_started + reopened) {
+  const auto [overdue, quarantined, idle, not_started, reopened, waiting] = report.alerts;
+  if (const std::uint64_t alerts = overdue + quarantined + idle + not_started + reopened + waiting) {
     print_count(out, "Alerts", alerts,
                 breakdown({{overdue, "overdue"},
                            {idle, "idle"},
                            {not_started, "not started"},
+                           {waiting, "of agents that waited"},
                            {quarantined, "quarantined"},
                            {reopened, "reopened"}}));
   }

@@ -115,6 +115,10 @@ void serve_tasks(http::Router& router, const Backend& backend) {
   masked.serve(kFinishRoute, [&](const Finish& finish) { return after_saved_requests(backend, finish); });
   masked.serve(kExitRoute, [&](const Exited& exited) { return after_saved_requests(backend, exited); });
   masked.serve(kBeatRoute, [&](const SignOfLife& sign) { return tasks.execute(sign); });
+  masked.serve(kObserveRoute, [&](Observe observe) {
+    if (observe.process) observe.process = with_kernel_boot(*observe.process);
+    return after_saved_requests(backend, observe);
+  });
   masked.serve(kCancelRoute, [&](const Cancel& cancel) { return after_saved_requests(backend, cancel); });
   masked.serve(kReopenRoute, [&](const Reopen& reopen) { return tasks.execute(reopen); });
   masked.serve(kExpectRoute, [&](const Expect& expect) {

@@ -162,13 +162,8 @@ std::vector<Change> decide_take_over(const Task& task, std::string_view writer, 
       });
   for (const Ending* ending : task.open_endings()) {
     if (queue_of(ending->debt) != Queue::kReminders || !chosen(ending->debt)) continue;
-    Moved waiver = moved_by(debts::kWaiveReminder,
-                            fmt::format("{}, and another machine may have sent the reminder", cause));
-    waiver.endings = {ending->ref};
-    waiver.pickup = ending->debt.pickup;
-    waiver.wake = ending->debt.wake;
-    waiver.waives_reminder = true;
-    changes.emplace_back(std::move(waiver));
+    changes.emplace_back(
+        waive_reminder(*ending, fmt::format("{}, and another machine may have sent the reminder", cause)));
   }
   return changes;
 }

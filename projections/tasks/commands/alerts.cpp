@@ -16,6 +16,8 @@ const Run* watched_run(const Task& task, Attempt attempt, std::string_view write
   return run == task.runs.end() || attempt != task.attempt() ? nullptr : &*run;
 }
 
+}  // namespace
+
 Ended alert_for(const Run& run, Alert alert, std::string reason) {
   return {.state = TaskState::kRunning,
           .attempt = run.attempt,
@@ -26,8 +28,6 @@ Ended alert_for(const Run& run, Alert alert, std::string reason) {
           .start = run.ref,
           .alert = alert};
 }
-
-}  // namespace
 
 std::optional<DeadlineMoved> decide_new_deadline(const Run& run, Time now) {
   if (!run.deadline || run.time <= now + 1s) return std::nullopt;

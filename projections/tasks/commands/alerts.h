@@ -9,6 +9,8 @@
 
 namespace donelog {
 
+Ended alert_for(const Run& run, Alert alert, std::string reason);
+
 // Nothing unless the run has a deadline that was set while the clock was ahead.
 std::optional<DeadlineMoved> decide_new_deadline(const Run& run, Time now);
 

@@ -89,7 +89,11 @@ std::vector<Change> as_new(const Task& task, ReportedEnding reported) {
   ended.team = std::move(reported.team);
   if (!ended.start) ended.directory = std::move(reported.directory);
   ended.unproven = reported.unproven;
-  const auto is_its_alert = [&](const Ending& e) { return e.alert && e.attempt == attempt; };
+  // An API error may be all that says why the attempt did not succeed.
+  const auto is_its_alert = [&](const Ending& e) {
+    return e.alert && e.attempt == attempt &&
+           (e.alert != Alert::kApiError || reported.state == TaskState::kDone);
+  };
   std::vector<Change> changes{std::move(result), std::move(ended)};
   for (const auto& dropped : {move_debts(task, debts::kDrop, is_its_alert, "the attempt has ended"),
                               move_debts(task, debts::kDrop, is_borne_out, "the claim is replaced")}) {
@@ -124,6 +128,16 @@ void place_in_task(Ended& ended, const Task& task, Time time) {
   ended.group = run->fan_out;
   if (!run->is_expected && time >= run->time)
     ended.duration = std::chrono::floor<std::chrono::milliseconds>(time - run->time);
+}
+
+Moved waive_reminder(const Ending& ending, std::string why) {
+  Moved waiver = moved_by(debts::kWaiveReminder, std::move(why));
+  waiver.endings = {ending.ref};
+  waiver.pickup = ending.debt.pickup;
+  waiver.wake = ending.debt.wake;
+  waiver.collector = ending.debt.collector;
+  waiver.waives_reminder = true;
+  return waiver;
 }
 
 std::vector<Change> doubt(const Task& task, std::string why, const DebtTest& chosen) {

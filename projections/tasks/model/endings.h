@@ -41,6 +41,9 @@ std::optional<Moved> move_debts(const Task& task, const Transition& transition,
 // Gives an ending at `time` its team, group and duration, from the whole task.
 void place_in_task(Ended& ended, const Task& task, Time time);
 
+// For an ending whose wake went out, or may have.
+Moved waive_reminder(const Ending& ending, std::string why);
+
 // For a store that does not know which wakes went out: makes the `chosen` debts uncertain, with no reminder.
 std::vector<Change> doubt(const Task& task, std::string why, const DebtTest& chosen);
 

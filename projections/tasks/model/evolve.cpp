@@ -118,7 +118,7 @@ void apply(Task& task, const Fact& fact, const HeldBack& held) {
 
 void take_from_run(Ending& ending, Run& run) {
   ending.chain = run.chain;
-  if (ending.occasion == Occasion::kAlert)
+  if (ending.occasion == Occasion::kAlert && !is_of_waiting_agent(ending.alert))
     ending.alert == Alert::kIdle ? run.idle.reset() : run.deadline.reset();
   // Another writer's start may arrive before its ending in one store, and after it in the next.
   if (run.is_expected || writer_of(run.ref) != writer_of(ending.ref)) return;

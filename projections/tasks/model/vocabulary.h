@@ -41,11 +41,16 @@ constexpr bool has_ended(TaskState state) {
   return state != TaskState::kRunning && state != TaskState::kExpected;
 }
 
-// What was expected of an attempt, and did not happen in time. It is owed like an ending whose state is
-// running.
-enum class Alert { kOverdue, kIdle, kNotStarted };
+// What was expected of an attempt and did not happen in time, or why its agent waits. It is owed like an
+// ending whose state is running.
+enum class Alert { kOverdue, kIdle, kNotStarted, kTurnEnded, kQuestion, kApiError };
 constexpr auto names_of(Alert /*unused*/) {
-  return std::to_array<std::string_view>({"overdue", "idle", "not_started"});
+  return std::to_array<std::string_view>(
+      {"overdue", "idle", "not_started", "turn_ended", "question", "api_error"});
+}
+
+constexpr bool is_of_waiting_agent(std::optional<Alert> alert) {
+  return alert >= Alert::kTurnEnded;
 }
 
 // The word for an open ending: its alert, or else its state.

@@ -63,6 +63,9 @@ std::string words_for(const Ended& ended) {
                        label_of(ended.state, ended.alert));
   if (ended.alert == Alert::kOverdue)
     return fmt::format("Attempt {} passed its deadline", number(ended.attempt));
+  if (is_of_waiting_agent(ended.alert))
+    return fmt::format("Attempt {} raised the alert {}", number(ended.attempt), name_of(*ended.alert)) +
+           aside("text", ended.reason);
   if (ended.alert)
     return fmt::format("Attempt {} raised an alert: {}", number(ended.attempt), printable(ended.reason));
   if (ended.occasion == Occasion::kQuarantine)

@@ -47,7 +47,7 @@ void Stats::each_row(const std::function<void(const StatsRow&)>& visit) {
                  in(kDied),
                  in(kCancelled),
                  in(kUnknown)};
-    if (const std::uint64_t judged = row.endings - row.cancelled)
+    if (const std::uint64_t judged = row.endings - row.cancelled - row.unknown)
       row.failure_rate = static_cast<double>(judged - row.done) / static_cast<double>(judged);
     if (!sums.durations.empty()) row.duration = summary_of(sums.durations);
     row.retries = sums.retries;

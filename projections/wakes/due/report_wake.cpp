@@ -6,6 +6,7 @@
 
 #include "engine/base/unicode.h"
 #include "projections/tasks/commands/transaction.h"
+#include "projections/tasks/model/endings.h"
 
 namespace donelog {
 namespace {
@@ -13,6 +14,30 @@ namespace {
 const Transition& transition_for(const WakeReport& report) {
   if (report.outcome == Outcome::kFailed) return report.parked ? debts::kPark : debts::kFail;
   return report.outcome == Outcome::kSent ? debts::kSend : debts::kDoubt;
+}
+
+// A person has nothing to do about a success, or about the last turn of an agent that is over. They need no
+// reminder of any turn.
+std::vector<Change> after_notice(const Task& task, const Moved& built) {
+  const auto was_told = [&](const Ending& ending) {
+    return ending.debt.wake == built.wake && ending.escalations.empty();
+  };
+  const auto is_waiting = [&](const Ending& ending) {
+    return was_told(ending) && ending.alert == Alert::kTurnEnded && task.live_run(ending.attempt) != nullptr;
+  };
+  const auto is_settled = [&](const Ending& ending) {
+    return was_told(ending) && !is_waiting(ending) &&
+           (ending.state == TaskState::kDone || ending.alert == Alert::kTurnEnded);
+  };
+  std::vector<Change> changes;
+  if (auto closed = move_debts(task, debts::kAcknowledge, is_settled)) {
+    closed->by = "its notice";
+    changes.emplace_back(std::move(*closed));
+  }
+  for (const Ending* ending : task.open_endings()) {
+    if (is_waiting(*ending)) changes.emplace_back(waive_reminder(*ending, "a person was told"));
+  }
+  return changes;
 }
 
 }  // namespace
@@ -56,6 +81,10 @@ void carry_out(Transaction& transaction, const WakeReport& report) {
         if (part.stamp.term > 0) built.term = part.stamp.term;
         const Task task = transaction.task(part.task, std::span<const Ref>(built.endings));
         transaction.add(part.task, decide(task, report, built, transaction.now()));
+        if (report.to_person && report.outcome == Outcome::kSent && !built.escalation)
+          transaction.add(
+              part.task,
+              after_notice(transaction.task(part.task, std::span<const Ref>(built.endings)), built));
       }
     }
   });

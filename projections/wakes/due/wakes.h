@@ -75,10 +75,10 @@ struct Withheld {
 BOOST_DESCRIBE_STRUCT(Withheld, (), (task, awaits))
 
 // Why a runner leaves an ending unsent.
-enum class HoldCause { kSendingOff, kKeyMissing, kKeyRefused, kCapped, kGathering, kInFlight, kGroup };
+enum class HoldCause { kSendingOff, kKeyMissing, kKeyRefused, kCapped, kGathering, kInFlight, kGroup, kBusy };
 constexpr auto names_of(HoldCause /*unused*/) {
   return std::to_array<std::string_view>(
-      {"sending_off", "key_missing", "key_refused", "capped", "gathering", "in_flight", "group"});
+      {"sending_off", "key_missing", "key_refused", "capped", "gathering", "in_flight", "group", "busy"});
 }
 
 struct HeldTasks {
@@ -125,8 +125,9 @@ struct WakeReport {
   std::string receipt;  // The sender's id for what it scheduled, if it has one.
   Duration retry_in{};  // After a failure.
   bool parked = false;
+  bool to_person = false;  // Who need not acknowledge a success.
 };
-BOOST_DESCRIBE_STRUCT(WakeReport, (), (id, wake, outcome, detail, receipt, retry_in, parked))
+BOOST_DESCRIBE_STRUCT(WakeReport, (), (id, wake, outcome, detail, receipt, retry_in, parked, to_person))
 
 // What a runner needs of the owner. Each call reflects every record that was acknowledged before it began.
 // Any call may throw kInvalid (nothing was written), kUnavailable or kDamaged.

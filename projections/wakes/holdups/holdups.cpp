@@ -129,10 +129,13 @@ Holdup expected(const Status& status, const Circumstances& around) {
 }
 
 Holdup alert_of(const OpenEnding& ending) {
-  constexpr auto kCauses =
-      std::to_array<std::pair<Cause, std::string_view>>({{Cause::kOverdue, "has missed its deadline"},
-                                                         {Cause::kIdle, "has been silent for too long"},
-                                                         {Cause::kNotStarted, "did not start in time"}});
+  constexpr auto kCauses = std::to_array<std::pair<Cause, std::string_view>>(
+      {{Cause::kOverdue, "has missed its deadline"},
+       {Cause::kIdle, "has been silent for too long"},
+       {Cause::kNotStarted, "did not start in time"},
+       {Cause::kAgentWaits, "has finished a turn"},
+       {Cause::kAgentWaits, "waits for an answer"},
+       {Cause::kAgentWaits, "was stopped by an API error"}});
   static_assert(kCauses.size() == names_of(Alert{}).size());
   const auto& [cause, words] = kCauses.at(static_cast<std::size_t>(ending.alert.value_or(Alert::kOverdue)));
   return {cause, ending.position, fmt::format("Attempt {} {}.", number(ending.attempt), words)};
@@ -144,6 +147,7 @@ std::string_view pace_of(const OpenEnding& ending) {
     return ending.pickup == Pickup::kOwed && ending.failures == 0 &&
            std::ranges::count(ending.held, name_of(cause)) > 0;
   };
+  if (is_held(HoldCause::kBusy)) return "Its collector is at work, and gets the wake once it is free.";
   if (is_held(HoldCause::kInFlight))
     return "Its collector gets no new wake until an earlier one is acknowledged, or due its reminder.";
   return is_held(HoldCause::kGathering) ? "Its wake waits a moment for more endings." : "";

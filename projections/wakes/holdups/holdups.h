@@ -58,6 +58,7 @@ enum class Cause {
   kGroup,
   kPaced,
   kEscalated,
+  kAgentWaits,
 };
 
 constexpr auto names_of(Cause /*unused*/) {
@@ -66,7 +67,7 @@ constexpr auto names_of(Cause /*unused*/) {
        "due",         "sending",      "parked",      "uncertain",    "awaiting_ack", "proof",
        "quarantined", "adopted",      "held",        "unrecorded",   "refused",      "sent_elsewhere",
        "no_sender",   "awaiting_log", "relay_down",  "runner_stuck", "expected",     "idle",
-       "not_started", "group",        "paced",       "escalated"});
+       "not_started", "group",        "paced",       "escalated",    "agent_waits"});
 }
 
 struct Holdup {

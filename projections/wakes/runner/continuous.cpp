@@ -10,8 +10,8 @@ namespace {
 
 // A wait does not see the wall clock step, so none is longer than this.
 constexpr Duration kLongestWait = 1min;
-constexpr Duration kHoldPeriod =
-    1s;  // At which the enable file and the key are read while they hold a wake back.
+// How often the enable file, the key and a busy collector are looked at while they hold a wake back.
+constexpr Duration kHoldPeriod = 1s;
 constexpr Duration kTroublePause = 1s;
 // One reading may take in a whole folder, and run a proof for each of its files.
 constexpr Duration kLongestFeed = 1h;

@@ -84,6 +84,7 @@ HeldTasks held_by(const Verdict& verdict, const std::vector<TaskId>& tasks) {
   if (verdict.verdict == VerdictKind::kNoopDisabled) cause = HoldCause::kSendingOff;
   if (verdict.verdict == VerdictKind::kSealedKeyMissing) cause = HoldCause::kKeyMissing;
   if (verdict.verdict == VerdictKind::kSelfCollectorForbidden) cause = HoldCause::kKeyRefused;
+  if (verdict.verdict == VerdictKind::kNoopBusy) cause = HoldCause::kBusy;
   return {cause, verdict.reason, tasks};
 }
 
@@ -147,7 +148,10 @@ std::optional<Verdict> Runner::blocker(Keys& keys, bool escalation) const {
   }
   keys = read_keys(settings_.store, sender_.needs_key());
   // A missing key is just what someone else should hear of.
-  if (!keys.fault || (escalation && !sender_.needs_key())) return std::nullopt;
+  if (!keys.fault || (escalation && !sender_.needs_key())) {
+    if (!sender_.is_busy()) return std::nullopt;
+    return Verdict{.verdict = VerdictKind::kNoopBusy, .reason = "the collector is at work"};
+  }
   return Verdict{.verdict = keys.fault->is_an_executors ? VerdictKind::kSelfCollectorForbidden
                                                         : VerdictKind::kSealedKeyMissing,
                  .reason = keys.fault->reason};
@@ -273,7 +277,8 @@ bool Runner::deliver(const Wake& due, const Keys& keys, const Persistence& persi
 
 void Runner::record(const Wake& wake, const Sent& sent, const Persistence& persist) {
   expect();
-  const WakeReport report = report_of(wake, sent, settings_);
+  WakeReport report = report_of(wake, sent, settings_);
+  report.to_person = sender_.reaches_person();
   try {
     persistently(persist, [&] { wakes_.report(report); });
   } catch (const Error& error) {

@@ -39,12 +39,13 @@ using Persistence = std::function<bool(const Error&)>;
 
 // What a pass did, and what should bring on the next.
 struct Pass {
-  std::uint32_t sent = 0;              // Wakes.
-  std::uint32_t unsent = 0;            // Wakes that failed, or whose fate is unknown.
-  bool interrupted = false;            // It was asked to stop before its end.
-  std::optional<VerdictKind> blocked;  // Something is due, and the enable file or the key holds it back.
-  Position head{};                     // A task event after this may make more due.
-  std::optional<Time> next;            // So may this time.
+  std::uint32_t sent = 0;    // Wakes.
+  std::uint32_t unsent = 0;  // Wakes that failed, or whose fate is unknown.
+  bool interrupted = false;  // It was asked to stop before its end.
+  std::optional<VerdictKind>
+      blocked;               // Something is due, but the enable file, the key or a busy collector holds it.
+  Position head{};           // A task event after this may make more due.
+  std::optional<Time> next;  // So may this time.
   std::optional<Time> capped_until;    // Set if the hourly cap holds something back.
   std::optional<std::string> standby;  // Why this store does not send, if it is in a fleet.
 };

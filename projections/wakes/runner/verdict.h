@@ -24,13 +24,14 @@ enum class VerdictKind {
   kWakeFailed,
   kWakeUncertain,
   kNoopNotSender,
+  kNoopBusy,
 };
 
 constexpr auto names_of(VerdictKind /*unused*/) {
-  return std::to_array<std::string_view>({"NOOP_DISABLED", "NOOP_NOT_TARGET", "NOOP_NOT_READY", "QUARANTINE",
-                                          "PENDING_OWNER_PROOF", "SKIP_TERMINAL", "SKIP_DEDUPE",
-                                          "SEALED_KEY_MISSING", "SELF_COLLECTOR_FORBIDDEN", "WAKE_BUILT",
-                                          "WAKE_SENT", "WAKE_FAILED", "WAKE_UNCERTAIN", "NOOP_NOT_SENDER"});
+  return std::to_array<std::string_view>(
+      {"NOOP_DISABLED", "NOOP_NOT_TARGET", "NOOP_NOT_READY", "QUARANTINE", "PENDING_OWNER_PROOF",
+       "SKIP_TERMINAL", "SKIP_DEDUPE", "SEALED_KEY_MISSING", "SELF_COLLECTOR_FORBIDDEN", "WAKE_BUILT",
+       "WAKE_SENT", "WAKE_FAILED", "WAKE_UNCERTAIN", "NOOP_NOT_SENDER", "NOOP_BUSY"});
 }
 
 // What a pass did about one task or file, or why it did nothing. A member that does not apply is empty.

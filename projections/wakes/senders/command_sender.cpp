@@ -4,7 +4,6 @@
 
 #include "engine/json/codec.h"
 #include "engine/process/child.h"
-#include "projections/wakes/senders/wake_chain.h"
 
 namespace donelog {
 namespace {
@@ -26,9 +25,7 @@ CommandSender::CommandSender(std::vector<std::string> argv, Duration timeout, Co
     : argv_(std::move(argv)), timeout_(timeout), on_complaint_(std::move(on_complaint)) {}
 
 Sent CommandSender::send(const Wake& wake, const std::string& prompt, const Keys& keys) {
-  std::vector<Variable> environment = collector_environment();
-  environment.push_back(chain_variable(wake.chain));
-  environment.push_back({"DONELOG_COLLECTOR", wake.collector});
+  std::vector<Variable> environment = collector_environment(wake);
   if (keys.configured && !keys.fault) environment.push_back({"DONELOG_WAKE_KEY", keys.collector});
   const ChildResult result = run_child({
       .argv = argv_,

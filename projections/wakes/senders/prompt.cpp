@@ -18,8 +18,9 @@ namespace {
 
 // "2 tasks ended", "1 task became overdue", or several such.
 std::string news_of(const Wake& wake) {
-  constexpr std::array<std::string_view, 4> kWords{" ended", " became overdue", " fell silent",
-                                                   " did not start"};
+  constexpr auto kWords =
+      std::to_array<std::string_view>({" ended", " became overdue", " fell silent", " did not start",
+                                       " finished a turn", " asked a question", " met an API error"});
   static_assert(kWords.size() == names_of(Alert{}).size() + 1);
   std::map<std::string_view, std::size_t> words_of_task;
   for (const WakeEnding& ending : wake.endings) {

@@ -2,6 +2,7 @@
 
 #include "engine/base/text.h"
 #include "projections/tasks/run_identity.h"
+#include "projections/wakes/senders/wake_chain.h"
 
 namespace donelog {
 
@@ -11,6 +12,13 @@ void complain(const Complaint& to, std::string_view said, const Keys& keys) {
 
 std::vector<Variable> collector_environment() {
   return {{"DONELOG_TASK", std::nullopt}, {"DONELOG_ATTEMPT", std::nullopt}, {kRunVariable, std::nullopt}};
+}
+
+std::vector<Variable> collector_environment(const Wake& wake) {
+  std::vector<Variable> environment = collector_environment();
+  environment.push_back(chain_variable(wake.chain));
+  environment.push_back({kCollectorVariable, wake.collector});
+  return environment;
 }
 
 }  // namespace donelog

@@ -26,6 +26,12 @@ class Sender {
   // Whether it cannot do without the collector's key.
   virtual bool needs_key() const { return false; }
 
+  // Whether a person reads what it sends.
+  virtual bool reaches_person() const { return false; }
+
+  // Whether the collector is at work, so that a wake has to wait. It is asked every second while one does.
+  virtual bool is_busy() const { return false; }
+
   // A longer prompt would not reach the collector.
   virtual PromptLimit prompt_limit() const { return {}; }
 
@@ -42,5 +48,8 @@ void complain(const Complaint& to, std::string_view said, const Keys& keys);
 
 // For a program that may start the collector, which must not be taken for an executor.
 std::vector<Variable> collector_environment();
+// The same for the program of a wake. It names the collector, whose own turns then wake nobody.
+std::vector<Variable> collector_environment(const Wake& wake);
+inline constexpr const char* kCollectorVariable = "DONELOG_COLLECTOR";
 
 }  // namespace donelog

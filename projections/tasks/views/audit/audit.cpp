@@ -21,6 +21,8 @@ void count_ending(const Trail& trail, AuditReport& report) {
       ++(trail.occasion == Occasion::kQuarantine ? alerts.quarantined : alerts.reopened);
     } else if (trail.alert == Alert::kOverdue) {
       ++alerts.overdue;
+    } else if (is_of_waiting_agent(trail.alert)) {
+      ++alerts.waiting;
     } else {
       ++(trail.alert == Alert::kIdle ? alerts.idle : alerts.not_started);
     }

@@ -92,8 +92,9 @@ struct AlertCounts {
   std::uint64_t idle = 0;
   std::uint64_t not_started = 0;
   std::uint64_t reopened = 0;
+  std::uint64_t waiting = 0;  // An agent's finished turns, questions and API errors.
 };
-BOOST_DESCRIBE_STRUCT(AlertCounts, (), (overdue, quarantined, idle, not_started, reopened))
+BOOST_DESCRIBE_STRUCT(AlertCounts, (), (overdue, quarantined, idle, not_started, reopened, waiting))
 
 // A wake counts once, by its last try, however many tasks it carried.
 struct WakeCounts {

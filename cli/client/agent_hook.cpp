@@ -1,7 +1,8 @@
-#include "cli/client/prompt_hook.h"
+#include "cli/client/agent_hook.h"
 
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,13 +11,11 @@
 #include <string_view>
 #include <tuple>
 
-#include "cli/client/args/command.h"
 #include "cli/client/args/command_line.h"
 
 namespace donelog::cli {
 namespace {
 
-constexpr unsigned kLongestSeconds = 3;
 constexpr int kLongestPauseMilliseconds = 10;
 
 void leave(int /*signal*/) {
@@ -31,33 +30,37 @@ void give_up(int signal) {
   leave(signal);
 }
 
-bool is_hook(const std::string& name) {
+Hook hook_of(const std::string& name) {
   const Command* command = find_command(name);
-  return command != nullptr && command->is_prompt_hook;
+  return command != nullptr ? command->hook : Hook::kNone;
 }
 
 }  // namespace
 
-bool names_prompt_hook(const std::vector<std::string>& words) {
-  if (std::ranges::none_of(words, is_hook)) return false;
+Hook hook_named_by(const std::vector<std::string>& words) {
+  const auto word =
+      std::ranges::find_if(words, [](const std::string& each) { return hook_of(each) != Hook::kNone; });
+  if (word == words.end()) return Hook::kNone;
   std::vector<std::string> rest = words;
   const auto name = take_command_name(rest);
-  if (name && find_command(*name) != nullptr) return is_hook(*name);
+  if (name && find_command(*name) != nullptr) return hook_of(*name);
   // As in `--store $UNSET hook` or `--store my folder hook`, where a flag hides the name.
-  return !name || (words.front().starts_with('-') && is_hook(words.back()));
+  if (!name) return hook_of(*word);
+  return words.front().starts_with('-') ? hook_of(words.back()) : Hook::kNone;
 }
 
-void begin_prompt_hook(Output& out) {
-  out.feed_prompt();
+void begin_hook(Hook hook, Output& out) {
+  if (hook == Hook::kPrompt) out.feed_prompt();
   sigset_t alarms;
   sigemptyset(&alarms);
   sigaddset(&alarms, SIGALRM);
   sigprocmask(SIG_UNBLOCK, &alarms, nullptr);
-  std::signal(SIGALRM, give_up);
-  alarm(kLongestSeconds);
+  std::signal(SIGALRM, hook == Hook::kPrompt ? give_up : leave);
+  const itimerval timer{.it_value = hook == Hook::kPrompt ? timeval{3, 0} : timeval{1, 300'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-void end_prompt_hook() {
+void end_hook() {
   std::signal(SIGALRM, leave);
   struct stat in{};
   if (fstat(STDIN_FILENO, &in) != 0 || !(S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode))) return;
