@@ -77,6 +77,19 @@ def finishing(plan: Plan) -> Iterator[Comparison]:
     yield Comparison("`finish`, whole process", "p50", ours, "an empty process", floor)
 
 
+def observing(plan: Plan) -> Iterator[Comparison]:
+    with closing(Donelog(plan.folder())) as store:
+        def hook(name: str) -> Callable[[int], Sample]:
+            return lambda seed: load("spawn", plan.processes, *store.command, "observe", json.dumps(
+                {"hook_event_name": name, "session_id": f"{name}{seed}", "last_assistant_message": "Done. " * 50}))
+
+        turns, tools = plan.take_turns(hook("Stop"), hook("PostToolUse"))
+        expect("alerts", len(run(*store.command, "log", "--type", "task.overdue", "--json").splitlines()),
+               plan.rounds * plan.processes)
+    yield Comparison("`observe` of a finished turn, whole process", "p50", turns, target=0.005)
+    yield Comparison("`observe` of a tool's use", "p50", tools)
+
+
 def appending(plan: Plan) -> Iterator[Comparison]:
     with closing(Donelog(plan.folder())) as store, closing(Redis(plan.folder())) as redis, \
             closing(Postgres(plan.folder())) as postgres:
@@ -261,7 +274,7 @@ def relaying(plan: Plan) -> Iterator[Comparison]:
 
 def main() -> None:
     parts = {"finish": finishing, "append": appending, "sustain": sustaining, "import": importing, "scale": scaling,
-             "backlog": piling_up, "output": printing, "stats": counting, "relay": relaying}
+             "backlog": piling_up, "observe": observing, "output": printing, "stats": counting, "relay": relaying}
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, in about a minute")
     parser.add_argument("--json", action="store_true", help="one object for the machine, then one for each row")
