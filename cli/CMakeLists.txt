@@ -32,8 +32,10 @@ file(READ ${unit} unit_text)
 file(CONFIGURE OUTPUT runner_unit.cpp @ONLY
      CONTENT "namespace donelog::cli { extern const char* const kRunnerUnit = R\"unit(@unit_text@)unit\"; }\n")
 target_sources(donelog_init PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/runner_unit.cpp)
+donelog_library(subscribers client/subscribers PUBLIC donelog::args)
 donelog_library(mcp client/mcp PUBLIC donelog::args)
-donelog_library(commands client/commands PUBLIC donelog::help donelog::attempts donelog::import donelog::init donelog::mcp)
+donelog_library(commands client/commands PUBLIC donelog::help donelog::attempts donelog::import donelog::init
+                donelog::subscribers donelog::mcp)
 # Commands register themselves, so nothing refers to them, and the linker would leave them out.
 donelog_program(donelog client $<LINK_LIBRARY:WHOLE_ARCHIVE,donelog::commands>)
 set_target_properties(donelog PROPERTIES DONELOG_STATIC ${DONELOG_STATIC_CLIENT})

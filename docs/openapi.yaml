@@ -23,6 +23,8 @@ paths:
         array a batch.
       parameters:
         - {name: expect, in: query, schema: {type: array, items: {type: string}}, description: 'VERSION for the events'' one stream, or STREAM@VERSION. 0 means a new stream'}
+        - {name: unless, in: query, schema: {type: string}, description: 'A JSON array of Alternative. The append fails if a record after `after` matches one'}
+        - {name: after, in: query, schema: {$ref: '#/components/schemas/Position', default: 0}, description: The Donelog-Through of a read of that query}
         - {name: Ce-Specversion, in: header, schema: {type: string}, description: Binary mode}
         - {name: Ce-Id, in: header, schema: {type: string}, description: Binary mode}
         - {name: Ce-Source, in: header, schema: {type: string}, description: Binary mode}
@@ -38,7 +40,7 @@ paths:
           '*/*': {}
       responses:
         '200':
-          description: Every event was in the log already. `expect` was not checked
+          description: Every event was in the log already. `expect` and `unless` were not checked
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Receipts'}
@@ -59,6 +61,9 @@ paths:
       parameters:
         - {name: stream, in: query, schema: {$ref: '#/components/schemas/Name'}}
         - {name: type, in: query, schema: {type: array, items: {$ref: '#/components/schemas/Name'}}, description: 'Shell globs, of which one must match'}
+        - {name: stream_prefix, in: query, schema: {type: string}, description: Only streams whose names start so}
+        - {name: tag, in: query, schema: {type: array, items: {$ref: '#/components/schemas/Name'}}, description: Tags that the event must all have}
+        - {name: query, in: query, schema: {type: string}, description: 'A JSON array of Alternative, of which one must match too'}
         - {name: from, in: query, schema: {$ref: '#/components/schemas/Position', default: 1}}
         - {name: after, in: query, schema: {$ref: '#/components/schemas/Bookmark'}, description: 'Start after this record, and answer 409 unless the log has it'}
         - {name: to, in: query, schema: {$ref: '#/components/schemas/Position'}}
@@ -67,15 +72,21 @@ paths:
         - {name: corrected, in: query, schema: {type: boolean}, description: 'Give the time of the commit as `recorded`, where a clock that was ahead makes them differ. Such lines prove nothing'}
         - {name: last, in: query, schema: {type: integer, minimum: 0}, description: Only the newest so many of those that match}
         - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: 'End after so many. A stream that is resumed counts those before its `Last-Event-ID`, and is refused if it has `last` too'}
+        - {name: from_version, in: query, schema: {type: integer, minimum: 0}, description: Within `stream`}
+        - {name: to_version, in: query, schema: {type: integer, minimum: 0}, description: Within `stream`}
+        - {name: order, in: query, schema: {enum: [asc, desc], default: asc}, description: An event stream can only ascend}
         - {name: keep_alive, in: query, schema: {$ref: '#/components/schemas/Duration', default: 15s}, description: The silence after which an event stream carries a comment}
         - {name: Last-Event-ID, in: header, schema: {$ref: '#/components/schemas/Bookmark'}, description: 'As `after`, which it overrides along with `last`'}
       responses:
         '200':
-          description: The records that match, oldest first. A body that fails part-way is left unfinished
+          description: The records that match. A body that fails part-way is left unfinished
           headers:
             Donelog-Through:
-              description: Of JSON Lines, the position through which the read looks
+              description: Of JSON Lines, the position through which the read looks. If `limit` cuts later matches off, that of the last record given
               schema: {$ref: '#/components/schemas/Position'}
+            Donelog-Hint:
+              description: Set if a stream that was asked for ends in `*` and has no record
+              schema: {type: string}
           content:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/Record', description: Each line}
@@ -85,6 +96,56 @@ paths:
           description: The bounds leave nothing more to follow
         '400': {$ref: '#/components/responses/Invalid'}
         '409': {$ref: '#/components/responses/Conflict'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/streams:
+    get:
+      operationId: listStreams
+      tags: [log]
+      summary: List the streams
+      parameters:
+        - {name: prefix, in: query, schema: {type: string}}
+        - {name: after, in: query, schema: {type: string}, description: The last name of the page before}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+      responses:
+        '200':
+          description: A page, in the order of the names' bytes. One that is not full is the last
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [stream, version]
+                  properties:
+                    stream: {$ref: '#/components/schemas/Name'}
+                    version: {type: integer, minimum: 1}
+        '400': {$ref: '#/components/responses/Invalid'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/types:
+    get:
+      operationId: listTypes
+      tags: [log]
+      summary: List the types of events
+      parameters:
+        - {name: prefix, in: query, schema: {type: string}}
+        - {name: after, in: query, schema: {type: string}, description: The last name of the page before}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+      responses:
+        '200':
+          description: A page, in the order of the names' bytes. One that is not full is the last
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [type, count]
+                  properties:
+                    type: {$ref: '#/components/schemas/Name'}
+                    count: {type: integer, minimum: 1}
+        '400': {$ref: '#/components/responses/Invalid'}
         default: {$ref: '#/components/responses/Failure'}
 
   /v1/imports:
@@ -175,6 +236,9 @@ paths:
       parameters:
         - {name: stream, in: query, schema: {$ref: '#/components/schemas/Name'}}
         - {name: type, in: query, schema: {type: array, items: {$ref: '#/components/schemas/Name'}}, description: 'Shell globs, of which one must match'}
+        - {name: stream_prefix, in: query, schema: {type: string}, description: Only streams whose names start so}
+        - {name: tag, in: query, schema: {type: array, items: {$ref: '#/components/schemas/Name'}}, description: Tags that the event must all have}
+        - {name: query, in: query, schema: {type: string}, description: 'A JSON array of Alternative, of which one must match too'}
         - {name: after, in: query, schema: {$ref: '#/components/schemas/Position'}, description: 'By default, the head'}
         - {name: timeout, in: query, schema: {$ref: '#/components/schemas/Duration', default: 30s}}
       responses:
@@ -391,6 +455,7 @@ paths:
               properties:
                 holder: {$ref: '#/components/schemas/Name', description: 'Any name that no other watcher uses. `donelog:lock` is kept for `subscribe`'}
                 lease: {$ref: '#/components/schemas/Duration', default: 60s}
+                shared: {type: boolean, description: 'Work beside other holders that say so. A delivery then has one stream, which is yours for the lease'}
                 wait: {$ref: '#/components/schemas/Duration', default: 0s, description: For how long to block while nothing is due}
                 limit: {type: integer, minimum: 0, default: 1}
                 to: {$ref: '#/components/schemas/Position', description: Leave later records alone}
@@ -459,6 +524,7 @@ paths:
                 error: {type: string}
                 retries: {type: integer, minimum: 0, default: 8, description: 'Tries after the first, before the record is parked'}
                 backoff: {$ref: '#/components/schemas/Duration', default: 1s, description: 'It doubles with each failure, up to 10m. A longer one stays as it is'}
+                until: {$ref: '#/components/schemas/Time', description: 'The record has not failed, but is put off until then'}
       responses:
         '200':
           description: 'The records before `position` count as handled, and those after it come again'
@@ -1657,6 +1723,11 @@ components:
           description: What the hint advises, for programs, where that is one call. A later version may add values
           type: string
           examples: [salvage, rebuild, upgrade, drop_cursor]
+        reason: {enum: [wrong_version, id_reused, condition_failed], description: Why an append was refused}
+        stream: {type: string, description: 'This, `expected` and `actual` come with wrong_version'}
+        expected: {type: integer, minimum: 0}
+        actual: {type: integer, minimum: 0}
+        position: {$ref: '#/components/schemas/Position', description: 'Of the event that has the id, or of the first record that matches'}
     Event:
       description: A CloudEvent 1.0 of up to 1 MiB. Its stream is its subject, or else its source
       type: object
@@ -1704,6 +1775,17 @@ components:
       properties:
         stream: {type: string, description: Empty matches any}
         types: {type: array, items: {$ref: '#/components/schemas/Name'}, description: Shell globs. None matches any}
+        stream_prefix: {type: string}
+        tags: {type: array, items: {$ref: '#/components/schemas/Name'}, description: The event must have them all}
+        query: {type: array, items: {$ref: '#/components/schemas/Alternative'}, description: 'If there are any, one must match too'}
+    Alternative:
+      type: object
+      additionalProperties: false
+      properties:
+        stream: {type: string, description: Empty matches any}
+        types: {type: array, items: {$ref: '#/components/schemas/Name'}, description: Shell globs. None matches any}
+        stream_prefix: {type: string}
+        tags: {type: array, items: {$ref: '#/components/schemas/Name'}, description: The event must have them all}
     Cursor:
       type: object
       required: [name, position, lag, parked, held, filter, built_in, connection]
@@ -1728,7 +1810,7 @@ components:
       type: object
       required: [outcome, failures, retry_in]
       properties:
-        outcome: {enum: [handled, retrying, parked, stale], description: 'A stale one changed nothing, for its receipt was used, or the cursor was sought or taken over'}
+        outcome: {enum: [handled, retrying, parked, stale, put_off], description: 'A stale one changed nothing, for its receipt was used, or the cursor was sought or taken over'}
         failures: {type: integer, minimum: 0}
         retry_in: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}]}
     Parked:
@@ -1864,6 +1946,7 @@ components:
         position: {$ref: '#/components/schemas/Position'}
         duplicate: {type: boolean, description: 'It repeats an ending, and owes nothing'}
         newer: {type: [integer, 'null'], description: 'After `outlived_run`, the newer attempt that still runs'}
+        shares_stream: {type: boolean, description: The task's name is that of a stream which an application began}
     AckTarget:
       type: object
       additionalProperties: false

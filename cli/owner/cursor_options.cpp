@@ -28,7 +28,7 @@ CursorOptions cursor_options(const std::string& directory, TaskService& tasks, r
           .is_locked =
               [directory](const std::string& name) {
                 const std::string path = cursor_lock_path(directory, name);
-                return access(path.c_str(), F_OK) == 0 && !FileLock::try_acquire(path);
+                return access(path.c_str(), F_OK) == 0 && !FileLock::try_share(path);
               },
           .mask = [&keys](std::string_view error) { return keys.secrets()->mask(error); }};
 }

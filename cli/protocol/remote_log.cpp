@@ -19,6 +19,9 @@ using http::add_parameter;
 std::string target_with(std::string target, const Filter& filter) {
   if (!filter.stream.empty()) add_parameter(target, "stream", filter.stream);
   for (const std::string& type : filter.types) add_parameter(target, "type", type);
+  if (!filter.stream_prefix.empty()) add_parameter(target, "stream_prefix", filter.stream_prefix);
+  for (const std::string& tag : filter.tags) add_parameter(target, "tag", tag);
+  if (!filter.query.empty()) add_parameter(target, "query", json::encode(filter.query, json::Empty::kOmit));
   return target;
 }
 
@@ -30,16 +33,31 @@ std::string target_of(const Query& query) {
   if (query.until) add_parameter(target, "until", format_time(*query.until));
   if (query.last) add_parameter(target, "last", *query.last);
   if (query.limit) add_parameter(target, "limit", *query.limit);
+  if (query.from_version) add_parameter(target, "from_version", number(*query.from_version));
+  if (query.to_version) add_parameter(target, "to_version", number(*query.to_version));
+  if (query.order != Order::kAscending) add_parameter(target, "order", name_of(query.order));
   if (query.corrected) add_parameter(target, "corrected", "true");
   return target;
+}
+
+// A condition travels as alternatives alone.
+std::vector<Alternative> alternatives_of(const Filter& filter) {
+  Alternative own{filter.stream, filter.types, filter.stream_prefix, filter.tags};
+  if (filter.query.empty()) return {std::move(own)};
+  if (own == Alternative{}) return filter.query;
+  throw Error(Code::kInvalid, "a condition has either alternatives or terms of its own",
+              "Put the terms in each alternative.");
 }
 
 // A read under way. `target` always asks for just what has not been delivered.
 struct Reading {
   Query rest;
   const LineSink& sink;
-  std::string bookmark;       // Of the record before `rest`.
-  bool is_cut_short = false;  // By the sink or the limit.
+  std::string bookmark;             // Of the record before `rest`.
+  bool is_cut_short = false;        // By the sink or the limit.
+  std::optional<Position> through;  // As the owner first gave it.
+  bool has_delivered = false;
+  std::function<void()> on_caught_up;
 
   std::string target() const {
     std::string target = target_of(rest);
@@ -49,21 +67,29 @@ struct Reading {
 
   bool deliver(std::string_view lines) {
     if (lines.empty()) return true;
+    has_delivered = true;
     const std::string_view but_newline = lines.substr(0, lines.size() - 1);
-    const Record newest(but_newline.substr(but_newline.rfind('\n') + 1));
-    if (!rest.corrected) bookmark = bookmark_of(newest);  // A bookmark is of the line as stored.
-    rest.from = newest.position() + 1;
-    rest.last.reset();  // Every match from here on is among the last.
-    if (rest.limit) *rest.limit -= static_cast<std::uint64_t>(std::ranges::count(lines, '\n'));
+    const Record latest(but_newline.substr(but_newline.rfind('\n') + 1));
+    const auto count = static_cast<std::uint64_t>(std::ranges::count(lines, '\n'));
+    if (rest.order == Order::kAscending) {
+      if (!rest.corrected) bookmark = bookmark_of(latest);  // A bookmark is of the line as stored.
+      rest.from = latest.position() + 1;
+      rest.to = through.value_or(rest.to);  // The head may move before a second try, and the read must not.
+      rest.last.reset();                    // Every match from here on is among the last.
+    } else {
+      rest.to = latest.position() - 1;
+      if (rest.last) *rest.last -= count;
+    }
+    if (rest.limit) *rest.limit -= count;
     const bool goes_on = sink(lines);
     is_cut_short = !goes_on || rest.limit == 0U;
     return goes_on;
   }
 
   bool take_lines(http::Response& so_far) {
-    // The head may move before a second try, and the read must not move with it.
-    const auto through = parse_number(so_far.fields.find(kThroughField).value_or(""));
-    if (through) rest.to = Position{*through};
+    // A second try keeps the first one's end, unless that delivered nothing.
+    const auto end = parse_number(so_far.fields.find(kThroughField).value_or(""));
+    if (end && !has_delivered) through = Position{*end};
     const std::size_t size = so_far.body.rfind('\n') + 1;
     const bool goes_on = deliver(std::string_view(so_far.body).substr(0, size));
     so_far.body.erase(0, size);
@@ -83,6 +109,9 @@ struct Reading {
         event.remove_prefix(kStart.size());
         bookmark = take_line(event);
         rest.last.reset();
+      } else if (event == kCaughtUpEvent) {
+        if (!deliver(std::exchange(lines, {}))) return false;
+        if (on_caught_up) on_caught_up();
       } else if (const auto id = take_line(event); id.starts_with(kId) && event.starts_with(kData)) {
         bookmark = id.substr(kId.size());
         lines += event.substr(kData.size());
@@ -96,8 +125,14 @@ struct Reading {
 }  // namespace
 
 std::vector<Receipt> RemoteLog::append(std::span<const Event> events,
-                                       std::span<const Expectation> expectations) {
+                                       std::span<const Expectation> expectations,
+                                       const std::optional<Condition>& condition) {
   http::Request request = request_to(kAppendRoute);
+  if (condition) {
+    add_parameter(request.target, "unless",
+                  json::encode(alternatives_of(condition->unless), json::Empty::kOmit));
+    add_parameter(request.target, "after", number(condition->after));
+  }
   for (const Expectation& expectation : expectations) {
     add_parameter(request.target, "expect",
                   fmt::format("{}@{}", expectation.stream, number(expectation.version)));
@@ -119,12 +154,13 @@ Position RemoteLog::read(const Query& query, const LineSink& sink) {
              {.sink = [&](http::Response& so_far) { return reading.take_lines(so_far); },
               .probe = probe_for(query.filter)});
   });
+  if (query.order == Order::kDescending) return reading.through.value_or(Position{});
   const Position delivered = std::max(reading.rest.from, Position{1}) - 1;
-  return reading.is_cut_short ? delivered : std::max(delivered, reading.rest.to);
+  return reading.is_cut_short ? delivered : std::max(delivered, reading.through.value_or(Position{}));
 }
 
-void RemoteLog::follow(const Query& query, const LineSink& sink) {
-  Reading reading{.rest = query, .sink = sink};
+void RemoteLog::follow(const Query& query, const LineSink& sink, const std::function<void()>& on_caught_up) {
+  Reading reading{.rest = query, .sink = sink, .on_caught_up = on_caught_up};
   try {
     connection_.persist(Purpose::kWait, [&](const Connection::Exchange& exchange) {
       http::Request request{.method = "GET", .target = reading.target()};
@@ -169,6 +205,14 @@ bool RemoteLog::wait(const Filter& filter, Position after, Duration timeout, std
     });
   } while (!reply.matched && !stop.stop_requested() && left() > 0s);
   return reply.matched;
+}
+
+std::vector<StreamRow> RemoteLog::streams(const NamePage& listing) {
+  return ask(connection_, kStreamsRoute, listing);
+}
+
+std::vector<TypeRow> RemoteLog::types(const NamePage& listing) {
+  return ask(connection_, kTypesRoute, listing);
 }
 
 Position RemoteLog::head() {

@@ -9,12 +9,12 @@
 
 #include <fmt/core.h>
 
-#include "cli/terminal/document.h"
 #include "cli/terminal/environment.h"
 #include "engine/base/enums.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/json/conflict.h"
 #include "engine/json/json.h"
 #include "projections/secrets/keys.h"
 
@@ -101,7 +101,10 @@ void Output::tell(std::string_view level, const Error& error) const {
     return;
   }
   if (json_) {
-    tell(line_of({{level, name_of(error.code())}, {"message", error.what()}, {"hint", error.hint()}}) + '\n');
+    json::Object line;
+    line.add(level, error.code()).add("message", error.what()).add("hint", error.hint());
+    if (error.conflict()) json::add_conflict(line, *error.conflict());
+    tell(line.text() + '\n');
     return;
   }
   std::string text = fmt::format("donelog: {}: {}\n", level, printable(error.what()));

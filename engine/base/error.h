@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -50,8 +52,27 @@ constexpr auto names_of(Remedy /*unused*/) {
        "give_whole_checkpoint", "give_whole_key", "give_matching_key"});
 }
 
+enum class Position : std::uint64_t;
+enum class Version : std::uint64_t;
+
+// Why an append was refused.
+struct Conflict {
+  enum class Reason { kWrongVersion, kIdReused, kConditionFailed };
+
+  Reason reason{};
+  std::string stream;  // This and the two versions are for kWrongVersion.
+  Version expected{};
+  Version actual{};
+  // Of the event that has the id, or of the first record that matches. 0 if one batch uses an id twice.
+  Position position{};
+};
+
+constexpr auto names_of(Conflict::Reason /*unused*/) {
+  return std::to_array<std::string_view>({"wrong_version", "id_reused", "condition_failed"});
+}
+
 // The one exception type. The message says what happened, and the hint or the remedy what to do next. The
-// words are for people: code decides by `code` and `remedy`.
+// words are for people: code decides by `code`, `remedy` and `conflict`.
 class Error : public std::runtime_error {
  public:
   Error(Code code, const std::string& message, std::string hint = {})
@@ -59,15 +80,25 @@ class Error : public std::runtime_error {
   Error(Code code, const std::string& message, Remedy remedy, std::string subject = {})
       : std::runtime_error(message), code_(code), remedy_(remedy), subject_(std::move(subject)) {}
 
+  Error(Conflict conflict, const std::string& message, std::string hint)
+      : std::runtime_error(message),
+        code_(Code::kConflict),
+        hint_(std::move(hint)),
+        conflict_(std::move(conflict)) {}
+
   Code code() const { return code_; }
   const std::string& hint() const { return hint_; }
   Remedy remedy() const { return remedy_; }
   // What the remedy applies to, if it needs one.
   const std::string& subject() const { return subject_; }
 
+  const std::optional<Conflict>& conflict() const { return conflict_; }
+
   // The same error in other words.
   Error with_message(const std::string& message) const {
-    return Error(code_, message, remedy_, subject_).with_hint(hint_);
+    Error reworded = *this;
+    static_cast<std::runtime_error&>(reworded) = std::runtime_error(message);
+    return reworded;
   }
   Error with_hint(std::string hint) const {
     Error reworded = *this;
@@ -80,6 +111,7 @@ class Error : public std::runtime_error {
   std::string hint_;
   Remedy remedy_ = Remedy::kNone;
   std::string subject_;
+  std::optional<Conflict> conflict_;
 };
 
 }  // namespace donelog

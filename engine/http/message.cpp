@@ -9,6 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/http/parser.h"
 #include "engine/json/codec.h"
+#include "engine/json/conflict.h"
 
 namespace donelog::http {
 namespace {
@@ -137,6 +138,7 @@ std::string error_json(const Error& error) {
   json::Object body;
   body.add("error", error.code()).add("message", error.what()).add("hint", error.hint());
   if (error.remedy() != Remedy::kNone) body.add("remedy", error.remedy());
+  if (error.conflict()) json::add_conflict(body, *error.conflict());
   return body.text();
 }
 
@@ -144,6 +146,8 @@ std::optional<Error> parse_error_json(std::string_view text) {
   const json::View error(trim(text));
   const auto code = from_name<Code>(error["error"].string());
   if (!code) return std::nullopt;
+  if (auto conflict = json::conflict_in(error))
+    return Error(std::move(*conflict), error["message"].string(), error["hint"].string());
   const Remedy remedy = from_name<Remedy>(error["remedy"].string()).value_or(Remedy::kNone);
   return Error(*code, error["message"].string(), remedy).with_hint(error["hint"].string());
 }

@@ -11,6 +11,7 @@
 #include "engine/base/unicode.h"
 #include "engine/json/cut_characters.h"
 #include "engine/log/event.h"
+#include "engine/log/tags.h"
 
 namespace donelog {
 namespace {
@@ -104,6 +105,7 @@ void check_new_attributes(json::View event) {
     if (name == "datacontenttype") content_type = value;
     if (value.kind() == json::Kind::kString) {
       check_string(name, value);
+      if (name == "tags") check_new_tags(value.string());
     } else if (value && value.kind() != json::Kind::kBoolean && !is_int32(value.text())) {
       refuse(name, "is not a string, a boolean or a 32-bit integer",
              "Write it as a string, or put it inside \"data\".");

@@ -10,10 +10,12 @@
 #include <fmt/core.h>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/json/cut_characters.h"
 #include "engine/log/attributes.h"
+#include "engine/log/tags.h"
 
 namespace donelog {
 namespace {
@@ -90,6 +92,12 @@ std::string text_of(const Draft& draft) {
   add("type", draft.type);
   if (draft.subject) add("subject", *draft.subject);
   if (draft.time) event.add("time", *draft.time);
+  if (!draft.tags.empty()) {
+    const std::string words = join(draft.tags, " ");
+    std::ranges::for_each(draft.tags, check_tag);
+    check_new_tags(words);
+    event.add("tags", words);
+  }
   if (!draft.extensions.text.empty()) event.add_all(json::View(draft.extensions.text));
   if (!draft.data.text.empty()) event.add("data", draft.data);
   return event.text();
@@ -175,6 +183,7 @@ void Event::read_attribute(std::string_view name, json::View value) {
     if (value.string() != "1.0") refuse(R"(the event's specversion must be "1.0")");
   } else {
     check_other_attribute(name, value);
+    add_tags(name, value, tags_);
   }
 }
 

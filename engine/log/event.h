@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/base/time.h"
 #include "engine/json/json.h"
@@ -27,7 +28,8 @@ struct Draft {
   std::optional<std::string> subject;
   std::optional<Time> time;
   json::Raw data;
-  json::Raw extensions;  // An object of further attributes.
+  json::Raw extensions;           // An object of further attributes.
+  std::vector<std::string> tags;  // For its `tags` attribute.
 };
 
 // A valid CloudEvent 1.0 within the limits. Each way to make one throws kInvalid and names the cause.
@@ -46,6 +48,8 @@ class Event {
   const std::string& type() const { return type_; }
   // The subject, or the source if there is none.
   const std::string& stream() const { return subject_.empty() ? source_ : subject_; }
+  // As tags.h has them.
+  const std::vector<std::string>& tags() const { return tags_; }
 
  private:
   void read_attribute(std::string_view name, json::View value);
@@ -55,6 +59,7 @@ class Event {
   std::string source_;
   std::string type_;
   std::string subject_;
+  std::vector<std::string> tags_;
 };
 
 }  // namespace donelog

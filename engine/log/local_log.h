@@ -14,6 +14,7 @@ namespace donelog {
 struct Batch {
   std::span<const Event> events;
   std::span<const Expectation> expectations;
+  const Condition* condition = nullptr;
 
   std::vector<Receipt> receipts;
   std::optional<Error> error;  // What `Log::append` would have thrown.
@@ -31,6 +32,10 @@ class LocalLog : public Log {
 
   // Where the event with this source and id is.
   virtual std::optional<Position> find(std::string_view source, std::string_view id) = 0;
+
+  // A query for the same records that has only a filter, two positions and an order, and perhaps a limit if
+  // that is descending. Its `to` is what `read` would return, for a caller that must know that beforehand.
+  virtual Query resolve(const Query& query) = 0;
 
   // How many records after `after` match.
   virtual std::uint64_t count(const Filter& filter, Position after) = 0;

@@ -1,23 +1,19 @@
 #include "engine/log/log.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
+#include <iterator>
 
 #include <fmt/core.h>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/base/unicode.h"
 
 namespace donelog {
 
-bool Filter::matches_type(const std::string& type) const {
-  return types.empty() || std::ranges::any_of(types, [&](const std::string& glob) {
-           return glob == type || fnmatch(glob.c_str(), type.c_str(), 0) == 0;
-         });
-}
-
-bool Filter::matches(std::string_view stream_name, const std::string& type) const {
-  return (stream.empty() || stream == stream_name) && matches_type(type);
+Order parse_order(std::string_view text) {
+  if (const auto order = from_name<Order>(lower_case(trim(text)))) return *order;
+  throw Error(Code::kInvalid, in_quotes(text) + " is not an order", "Use asc or desc.");
 }
 
 Position for_each_record(Log& log, const Query& query, const std::function<void(const Record&)>& visit) {
@@ -25,6 +21,17 @@ Position for_each_record(Log& log, const Query& query, const std::function<void(
     while (!lines.empty()) visit(Record(take_line(lines)));
     return true;
   });
+}
+
+std::optional<std::string> prefix_meant_by(Log& log, const Filter& filter) {
+  std::vector<std::string> streams{filter.stream};
+  std::ranges::transform(filter.query, std::back_inserter(streams), &Alternative::stream);
+  for (const std::string& stream : streams) {
+    if (!stream.ends_with('*')) continue;
+    const std::vector<StreamRow> found = log.streams({.prefix = stream, .limit = 1});
+    if (found.empty() || found[0].stream != stream) return stream.substr(0, stream.size() - 1);
+  }
+  return std::nullopt;
 }
 
 std::string line_at(Log& log, Position position) {

@@ -12,6 +12,7 @@
 #include <boost/describe/class.hpp>
 
 #include "engine/log/event.h"
+#include "engine/log/filter.h"
 #include "engine/log/record.h"
 
 namespace donelog {
@@ -31,15 +32,20 @@ struct Receipt {
 };
 BOOST_DESCRIBE_STRUCT(Receipt, (), (position, version, duplicate))
 
-struct Filter {
-  std::string stream;              // Empty matches any.
-  std::vector<std::string> types;  // Shell globs, of which one must match. None matches any.
-
-  bool matches_type(const std::string& type) const;
-  bool matches(std::string_view stream_name, const std::string& type) const;
-  bool operator==(const Filter&) const = default;
+// An append goes ahead only if no record after `after` matches `unless`.
+struct Condition {
+  Filter unless;
+  Position after{};  // What `Log::read` returned for that filter. With 0, no record at all may match.
 };
-BOOST_DESCRIBE_STRUCT(Filter, (), (stream, types))
+
+enum class Order { kAscending, kDescending };
+
+constexpr auto names_of(Order /*unused*/) {
+  return std::to_array<std::string_view>({"asc", "desc"});
+}
+
+// In any letter case. Throws kInvalid.
+Order parse_order(std::string_view text);
 
 // Which records to read. Every bound is inclusive. The times are those of the commits, which are `recorded`
 // unless the clock has been ahead.
@@ -53,7 +59,32 @@ struct Query {
   std::optional<std::uint64_t> limit;  // Stop after so many.
   // Put the time of its commit in each record's `recorded`. Such lines are for people, and prove nothing.
   bool corrected = false;
+  std::optional<Version> from_version;  // These two need the filter's `stream`.
+  std::optional<Version> to_version;
+  Order order = Order::kAscending;
 };
+
+// A page of the names of streams or of types, in the order of their bytes.
+struct NamePage {
+  static constexpr std::uint64_t kMostRows = 10'000;
+
+  std::string prefix;
+  std::string after;  // The last name of the page before.
+  std::uint64_t limit = 1000;
+};
+BOOST_DESCRIBE_STRUCT(NamePage, (), (prefix, after, limit))
+
+struct StreamRow {
+  std::string stream;
+  Version version{};
+};
+BOOST_DESCRIBE_STRUCT(StreamRow, (), (stream, version))
+
+struct TypeRow {
+  std::string type;
+  std::uint64_t count = 0;
+};
+BOOST_DESCRIBE_STRUCT(TypeRow, (), (type, count))
 
 // Takes one or more whole lines, each a record and a newline. Returns whether to go on.
 using LineSink = std::function<bool(std::string_view lines)>;
@@ -68,20 +99,25 @@ class Log {
   // Adds all of `events` or none, and returns a receipt for each.
   // On return they are synced to disk and visible to readers.
   // An event with the source and id of an earlier one is a duplicate, and is not added again. If all are
-  // duplicates, the expectations are not checked.
-  // Throws kConflict if an expectation fails or a duplicate differs from its original; nothing was written.
-  // Throws kUnavailable if the outcome is unknown; repeating the call is safe.
+  // duplicates, the expectations and the condition are not checked.
+  // Throws kConflict, with its `conflict()`, if one of those fails or a duplicate differs from its original;
+  // nothing was written. Throws kUnavailable if the outcome is unknown; repeating the call is safe.
   virtual std::vector<Receipt> append(std::span<const Event> events,
-                                      std::span<const Expectation> expectations) = 0;
+                                      std::span<const Expectation> expectations,
+                                      const std::optional<Condition>& condition = {}) = 0;
 
   // Gives `sink` the matching records in order, up to the head at the time of the call.
   // `sink` may block or call the log: nothing is locked or held for it but the lines that it was given.
-  // Returns the position through which it has looked, so the next read starts one later.
+  // Returns the position through which it has looked, so the next read starts one later. A read in descending
+  // order has looked through the one that it started from.
   virtual Position read(const Query& query, const LineSink& sink) = 0;
 
   // Blocks until a record after `after` matches, and returns true; or returns false at the timeout or on
   // `stop`. A remote one throws kStopped if the owner is stopped meanwhile.
   virtual bool wait(const Filter& filter, Position after, Duration timeout, std::stop_token stop) = 0;
+
+  virtual std::vector<StreamRow> streams(const NamePage& listing) = 0;
+  virtual std::vector<TypeRow> types(const NamePage& listing) = 0;
 
   // The position of the newest record, or 0.
   virtual Position head() = 0;
@@ -94,6 +130,10 @@ class Log {
 
 // `Log::read`, a record at a time.
 Position for_each_record(Log& log, const Query& query, const std::function<void(const Record&)>& visit);
+
+// A stream's name is never a pattern. If the filter's looks like one and has no record, this is the prefix
+// that was probably meant.
+std::optional<std::string> prefix_meant_by(Log& log, const Filter& filter);
 
 // The line of one record, without its newline. Throws kNotFound.
 std::string line_at(Log& log, Position position);

@@ -42,4 +42,8 @@ bool FileLock::is_at(const std::string& path) const {
          held.st_ino == named.st_ino;
 }
 
+FileLock FileLock::share(const std::string& path) {
+  return *take(path, LOCK_SH);
+}
+
 }  // namespace donelog

@@ -17,8 +17,9 @@ class FileLock {
   static std::optional<FileLock> try_acquire(const std::string& path);
   // The same for a lock that any number may share, and that keeps out only the exclusive kind.
   static std::optional<FileLock> try_share(const std::string& path);
-  // Waits for as long as it is held.
+  // Each waits for as long as it is kept out.
   static FileLock acquire(const std::string& path);
+  static FileLock share(const std::string& path);
 
   // Whether `path` still names the locked file. If not, the lock keeps nobody out.
   bool is_at(const std::string& path) const;

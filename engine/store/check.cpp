@@ -17,27 +17,18 @@ class IndexCheck {
   explicit IndexCheck(const Contents& contents) : contents_(contents), survey_(contents.index->survey()) {}
 
   void add(const Record& record) {
-    if (segment_ == survey_.segments.size()) return;  // The rest was indexed from the records, in memory.
-    const Identity event(record);
-    contents_.index->add_to(sums_, event.source, event.id, record);
-    types_.add(event.type, record.position());
-    const auto& [end, stored] = survey_.segments[segment_];
-    if (record.position() < end) return;
-    if (std::exchange(types_, {}).encode() != stored && !bad_segment_) bad_segment_ = end;
-    ++segment_;
+    // The rest was indexed from the records, in memory.
+    if (record.position() <= survey_.sealed) contents_.index->add_to(sums_, record);
   }
 
   void finish() const {
-    if (segment_ != survey_.segments.size()) throw stale_index("the index lists records past the head");
-    if (bad_segment_)
-      throw stale_index(fmt::format("the type index is wrong for the segment that ends at position {}",
-                                    number(*bad_segment_)));
+    if (sums_.id_count < number(survey_.sealed)) throw stale_index("the index lists records past the head");
     if (sums_ == survey_.sums) return;
     look_each_up();
     // Sums of ids differ harmlessly if two ids have the same hash.
     IndexSums but_for_ids = sums_;
     but_for_ids.ids = survey_.sums.ids;
-    if (but_for_ids != survey_.sums) throw stale_index("the index has entries that match no record");
+    if (but_for_ids != survey_.sums) throw stale_index("the lists of the index do not match the records");
   }
 
  private:
@@ -46,9 +37,9 @@ class IndexCheck {
     for (Position position{1}; number(position) <= sums_.id_count; position = position + 1) {
       const Record record(records.line(position));
       const Identity event(record);
-      const auto in_stream = contents_.index->positions_of(record.stream(), position);
-      if (contents_.find(event.source, event.id).position != position || in_stream.empty() ||
-          in_stream.front() != position) {
+      const Run run = contents_.index->run_from(record.stream(), position, Order::kAscending);
+      if (contents_.find(event.source, event.id).position != position || run.positions.empty() ||
+          run.positions.front() != position) {
         throw stale_index(fmt::format("the index is wrong for record {}", number(position)));
       }
     }
@@ -57,9 +48,6 @@ class IndexCheck {
   const Contents& contents_;
   IndexSurvey survey_;
   IndexSums sums_;
-  TypeSummary types_;
-  std::size_t segment_ = 0;
-  std::optional<Position> bad_segment_;
 };
 
 Error altered(std::uint64_t first, std::uint64_t last) {

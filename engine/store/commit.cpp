@@ -7,17 +7,18 @@
 
 #include "engine/base/unicode.h"
 #include "engine/proof/redaction.h"
+#include "engine/store/matches.h"
 #include "engine/store/record_times.h"
 
 namespace donelog::store {
 namespace {
 
-void require_equal(const Event& event, std::string_view original, std::string_view where) {
+void require_equal(const Event& event, std::string_view original, Position position, std::string_view where) {
   if (event.text() == original ||
       json::canonical(json::View(event.text())) == json::canonical(json::View(original))) {
     return;
   }
-  throw Error(Code::kConflict,
+  throw Error(Conflict{.reason = Conflict::Reason::kIdReused, .position = position},
               fmt::format("the id {} from source {} belongs to a different event {}", in_quotes(event.id()),
                           in_quotes(event.source()), where),
               "An id is used once for ever. Repeat the first event exactly, or give this one a new id.");
@@ -96,12 +97,27 @@ class Group {
     if (!adds) return;
     for (const auto& [stream, expected] : batch.expectations) {
       if (const Version actual = contents_.index->version_of(stream); actual != expected) {
-        throw Error(Code::kConflict,
+        throw Error(Conflict{Conflict::Reason::kWrongVersion, stream, expected, actual},
                     fmt::format("stream {} is at version {}, not {}", in_quotes(stream), number(actual),
                                 number(expected)),
                     "Read the stream again, then retry.");
       }
     }
+    if (const auto match = batch.condition != nullptr ? first_match(*batch.condition) : std::nullopt) {
+      throw Error(Conflict{.reason = Conflict::Reason::kConditionFailed, .position = *match},
+                  fmt::format("record {} matches the condition", number(*match)),
+                  "Read the query again, then retry.");
+    }
+  }
+
+  // Among the committed records, and then those of the batches ahead in this group.
+  std::optional<Position> first_match(const Condition& condition) const {
+    const Position from = std::min(condition.after, kLastPosition) + 1;
+    if (const auto match = find_match(contents_, condition.unless, {from, base_})) return match;
+    for (Position at = std::max(from, base_ + 1); at <= base_ + added_.size(); at = at + 1) {
+      if (condition.unless.matches(*added_[number(at) - number(base_) - 1])) return at;
+    }
+    return std::nullopt;
   }
 
   Plan look_up(const Event& event) {
@@ -110,7 +126,7 @@ class Group {
       if (position > base_) {
         const std::size_t index = number(position) - number(base_) - 1;
         if (added_[index]->id() != event.id() || added_[index]->source() != event.source()) return false;
-        require_equal(event, added_[index]->text(), "that was sent at the same moment");
+        require_equal(event, added_[index]->text(), position, "that was sent at the same moment");
         original = {position, versions_[index]};
         return true;
       }
@@ -119,7 +135,8 @@ class Group {
       if (record.event().text() != event.text()) {
         if (!has_identity(record, event.source(), event.id())) return false;
         if (!record.is_stub() || !is_original_of(record, event.text()))
-          require_equal(event, record.event().text(), fmt::format("at position {}", number(position)));
+          require_equal(event, record.event().text(), position,
+                        fmt::format("at position {}", number(position)));
       }
       original = {position, record.version()};
       return true;
@@ -137,14 +154,14 @@ class Group {
       if (first == index) return index;
       if (const Event& other = batch.events[first];
           other.id() == event.id() && other.source() == event.source()) {
-        require_equal(event, other.text(), "in the same batch");
+        require_equal(event, other.text(), {}, "in the same batch");
         return first;
       }
     }
   }
 
   Receipt write(const Event& event, IdSlot slot) {
-    const Version version = contents_.index->add(slot, event.stream(), event.type());
+    const Version version = contents_.index->add(slot, event.stream(), event.type(), event.tags());
     records_.add(event.stream(), version, recorded_, event.text());
     contents_.unsealed_bytes += event.text().size();
     added_.push_back(&event);

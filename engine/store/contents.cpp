@@ -59,7 +59,7 @@ Contents::Contents(const std::string& directory, const StoreOptions& its_options
     check_against(acknowledged, known.value_or(Position{}));
   }
   try {
-    open_for_writing(directory, /*create=*/empty, progress);
+    open_for_writing(directory, acknowledged, /*create=*/empty, progress);
   } catch (const Error& error) {
     if (error.code() == Code::kDamaged) throw;
     why_read_only = error;
@@ -76,7 +76,8 @@ Contents::Contents(const std::string& directory, const StoreOptions& its_options
   }
 }
 
-void Contents::open_for_writing(const std::string& directory, bool create, const Progress& progress) {
+void Contents::open_for_writing(const std::string& directory, const Head& acknowledged, bool create,
+                                const Progress& progress) {
   if (options.read_only && access(directory.c_str(), W_OK) != 0) {
     throw system_error("cannot write to the store", Code::kUnavailable,
                        "Check the store's disk and permissions, then repeat the command.");
@@ -88,10 +89,24 @@ void Contents::open_for_writing(const std::string& directory, bool create, const
   database.open_writable(create);
   // RocksDB does not sync its own folder's name, and whoever made that may have been killed.
   sync_names(*options.env, directory);
+  // The head says so first, or a program that knows only the old format could meet half of the new index.
+  if (acknowledged.format < kFormatVersion) {
+    head_file.write(acknowledged);
+    head_file.sync();
+  }
+  if (Index(database, id).lacks_lists_through() != Position{}) erase_index();
   purge_replaced(database);
   load_through(last_position(database), progress);
   acknowledge();
   head_file.sync();
+}
+
+void Contents::erase_index() {
+  index.reset();
+  Writes writes(database);
+  Index::erase(writes);
+  writes.commit(Durability::kSynced);
+  database.purge(Family::kIndex, "", "\xFF");
 }
 
 void Contents::check_against(const Head& acknowledged, Position known) const {
@@ -137,7 +152,7 @@ void Contents::index_record(const Record& record) {
   const Identity event(record);
   const IdLookup lookup = find(event.source, event.id);
   if (record.position() != position || lookup.position ||
-      index->add(lookup.slot, record.stream(), event.type) != record.version()) {
+      index->add(lookup.slot, record.stream(), event.type, event.tags) != record.version()) {
     throw damaged(fmt::format("record {} is out of place", number(position)));
   }
   unsealed_bytes += record.line().size();
@@ -168,20 +183,6 @@ Fd hold(const std::string& directory, bool read_only) {
                 directory);
   }
   return held;
-}
-
-Identity::Identity(const Record& record) {
-  int found = 0;
-  for (json::Items member(record.event()); found < 3 && member.next();) {
-    const std::string_view name = member.name();
-    std::string* attribute = name == "id"       ? &id
-                             : name == "source" ? &source
-                             : name == "type"   ? &type
-                                                : nullptr;
-    if (attribute == nullptr) continue;
-    *attribute = member.value().string();
-    ++found;
-  }
 }
 
 IdLookup Contents::find(std::string_view source, std::string_view event_id) const {

@@ -37,6 +37,8 @@ struct Contents {
   void index_record(const Record& record);
 
   std::uint64_t unsealed_records() const { return number(head.load()) - number(index->sealed()); }
+  // Leaves it with no index, which the next opening makes again from the records.
+  void erase_index();
   // Seals the open segment if it is full. Call it between commits.
   void tend_index();
 
@@ -57,7 +59,8 @@ struct Contents {
 
  private:
   void check_against(const Head& acknowledged, Position known) const;
-  void open_for_writing(const std::string& directory, bool create, const Progress& progress);
+  void open_for_writing(const std::string& directory, const Head& acknowledged, bool create,
+                        const Progress& progress);
   void load_through(Position last, const Progress& progress);
 };
 
@@ -66,14 +69,6 @@ StoreOptions with_env(StoreOptions options);
 // Keeps other processes out of a store's folder, or all but other readers. RocksDB's own lock comes too late,
 // since the files are checked before it is taken.
 Fd hold(const std::string& directory, bool read_only);
-
-// The attributes that are indexed, from one pass over a record's event.
-struct Identity {
-  explicit Identity(const Record& record);
-  std::string source;
-  std::string id;
-  std::string type;
-};
 
 // Whether a record is the event with this source and id.
 bool has_identity(const Record& record, std::string_view source, std::string_view id);

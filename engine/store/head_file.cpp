@@ -45,7 +45,9 @@ std::optional<Head> parse_slot(std::string_view slot) {
   const auto position = parse_number(words[3]);
   const auto root = from_hex(words[4]);
   const auto writes = parse_number(words[5]);
-  Head head{.store_id = std::string(words[2]), .writes = writes.value_or(0)};
+  Head head{.store_id = std::string(words[2]),
+            .writes = writes.value_or(0),
+            .format = parse_number(words[1]).value_or(0)};
   if (!position || !writes || !root || root->size() != head.root.size()) return std::nullopt;
   head.position = Position{*position};
   std::ranges::copy(*root, head.root.begin());

@@ -16,7 +16,7 @@ class FSRandomRWFile;
 
 namespace donelog::store {
 
-inline constexpr std::uint64_t kFormatVersion = 1;
+inline constexpr std::uint64_t kFormatVersion = 2;
 
 // What the store has acknowledged, at the least.
 struct Head {
@@ -24,6 +24,7 @@ struct Head {
   Position position{};
   Hash root{};
   std::uint64_t writes = 0;  // Synced writes of any kind, so that a lost change to a cursor shows too.
+  std::uint64_t format = kFormatVersion;  // As it was read. A head is always written in the newest.
 };
 
 // Makes the names in `directory` durable.

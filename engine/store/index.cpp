@@ -8,6 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "engine/log/tags.h"
 #include "engine/store/bytes.h"
 #include "engine/store/key_filter.h"
 
@@ -15,87 +16,54 @@ namespace donelog::store {
 namespace {
 
 constexpr std::string_view kIdPrefix = "i";
-constexpr std::string_view kOlderRunPrefix = "o";
-constexpr std::string_view kNewestRunPrefix = "s";
-constexpr std::string_view kSegmentPrefix = "t";
-constexpr std::string_view kPastSegments = "u";
-constexpr std::size_t kRunPositions = 128;
+constexpr std::string_view kOldSegmentPrefix = "t";  // Format 1's, which ended each of its segments.
+constexpr std::string_view kSealedKey = "u";
+constexpr std::string_view kPastLists = "t";
+constexpr std::string_view kPastAll = "v";
+
 // Reading so many keys in order costs about as much as looking one up.
 constexpr std::uint64_t kKeysToALookUp = 8;
 constexpr std::uint64_t kLookUpsToAStep = 512;
-
-// Consecutive records of one stream. Most streams are one short run, and so one key.
-struct Run {
-  Version version{};  // Of the last.
-  std::vector<Position> positions;
-};
-
-std::string encode_run(Version version, std::span<const Position> positions) {
-  std::string value;
-  append_varint(value, number(version));
-  Position before{};
-  for (const Position position : positions) {
-    append_varint(value, number(position) - number(before));
-    before = position;
-  }
-  return value;
-}
-
-Run decode_run(std::string_view value) {
-  Run run{.version = Version{take_varint(value)}};
-  for (Position position{}; !value.empty();)
-    run.positions.push_back(position = position + take_varint(value));
-  return run;
-}
-
-Run run_in(const std::optional<std::string>& value) {
-  return value ? decode_run(*value) : Run{};
-}
-
-std::string newest_run_of(const std::string& stream) {
-  return std::string(kNewestRunPrefix) + stream;
-}
-
-// No name holds a NUL, so one stream's keys never fall among another's.
-std::string older_runs_of(const std::string& stream) {
-  return std::string(kOlderRunPrefix) + stream + '\0';
-}
-
-std::vector<Position> positions_from(const Run& run, Position from) {
-  const auto first = std::ranges::lower_bound(run.positions, from);
-  return {first, first + std::min<std::ptrdiff_t>(run.positions.end() - first, kRunPositions)};
-}
-
-void widen(TypeSpan& span, const TypeSpan& more) {
-  span.count += more.count;
-  span.first = std::min(span.first, more.first);
-  span.last = std::max(span.last, more.last);
-}
 
 void add_id(IndexSums& sums, std::uint64_t slot, Position position) {
   sums.ids += XXH3_64bits_withSeed(&position, sizeof position, slot);
   ++sums.id_count;
 }
 
-void add_place(IndexSums& sums, std::string_view stream, Version version, Position position) {
-  const std::array place{number(version), number(position)};
-  sums.streams += XXH3_64bits_withSeed(place.data(), sizeof place, XXH3_64bits(stream.data(), stream.size()));
-  ++sums.stream_count;
+std::uint64_t hash_in(std::string_view list, std::uint64_t count, Position position) {
+  const std::array place{count, number(position)};
+  return XXH3_64bits_withSeed(place.data(), sizeof place, XXH3_64bits(list.data(), list.size()));
+}
+
+// A record does not say how many are before it in any list but its stream's.
+void add_place(IndexSums& sums, std::string_view list, std::uint64_t count, Position position) {
+  sums.places += hash_in(list, is_streams_list(list) ? count : 0, position);
+  ++sums.place_count;
+}
+
+// Each count but a list's last is added once and taken away once, if each run starts where the one before
+// ended.
+void add_run(IndexSums& sums, std::string_view list, const Run& run, bool is_newest) {
+  std::uint64_t count = run.count - run.positions.size();
+  if (count > 0) sums.miscounts -= hash_in(list, count, {});
+  if (!is_newest) sums.miscounts += hash_in(list, run.count, {});
+  for (const Position position : run.positions) add_place(sums, list, ++count, position);
+}
+
+ListSize size_of(const Run& newest) {
+  return {newest.count, newest.positions.empty() ? kLastPosition : newest.positions.back()};
 }
 
 }  // namespace
 
-void TypeSummary::add(const std::string& type, Position position) {
-  widen(spans_[type], {.count = 1, .first = position, .last = position});
-}
-
-std::string TypeSummary::encode() const {
-  std::string value;
-  for (const auto& [type, span] : spans_) {
-    value.append(type).append(1, '\n');
-    for (const auto field : {span.count, number(span.first), number(span.last)}) append_varint(value, field);
+Identity::Identity(const Record& record) {
+  for (json::Items member(record.event()); member.next();) {
+    const std::string_view name = member.name();
+    if (name == "id") id = member.value().string();
+    if (name == "source") source = member.value().string();
+    if (name == "type") type = member.value().string();
+    add_tags(name, member.value(), tags);
   }
-  return value;
 }
 
 struct Index::Segment {
@@ -103,8 +71,9 @@ struct Index::Segment {
   Position sealed{};
   Position end{};
   boost::unordered_flat_map<std::uint64_t, Position> ids;
-  boost::unordered_flat_map<std::string, Run> streams;  // Each run goes on from the newest that is stored.
-  TypeSummary types;
+  boost::unordered_flat_map<std::string, Run> lists;  // Each run goes on from the newest that is stored.
+  std::set<std::string> type_lists;  // Their names, so that matching a glob costs no pass over all.
+  std::string name;                  // Room for the thread that adds.
 
   // Nearly every look-up is for a key that is absent, and RocksDB is slow to say so. The filter has every
   // sealed key that sorts before `filtered_to`. It starts empty, so that a start reads nothing.
@@ -122,22 +91,12 @@ struct Index::Segment {
     }
   }
 
-  void put_streams(Writes& writes) const {
+  void put_lists(Writes& writes) const {
     std::vector<const std::pair<const std::string, Run>*> sorted;
-    sorted.reserve(streams.size());
-    for (const auto& entry : streams) sorted.push_back(&entry);
+    sorted.reserve(lists.size());
+    for (const auto& entry : lists) sorted.push_back(&entry);
     std::ranges::sort(sorted, [](const auto* a, const auto* b) { return a->first < b->first; });
-    for (const auto* entry : sorted) {
-      const auto& [stream, run] = *entry;
-      std::span<const Position> rest(run.positions.data(), run.positions.size());
-      while (rest.size() > kRunPositions) {
-        const auto full = rest.first(kRunPositions);
-        rest = rest.subspan(kRunPositions);
-        writes.put(Family::kIndex, numbered_key(older_runs_of(stream), number(full.back())),
-                   encode_run(Version{number(run.version) - rest.size()}, full));
-      }
-      writes.put(Family::kIndex, newest_run_of(stream), encode_run(run.version, rest));
-    }
+    for (const auto* entry : sorted) put_runs(writes, entry->first, entry->second);
   }
 };
 
@@ -146,9 +105,12 @@ Index::Index(Database& database, std::string_view store_id)
       seed_(XXH3_64bits(store_id.data(), store_id.size())),
       open_(std::make_unique<Segment>()) {
   Entries entry = database_.entries(Family::kIndex);
-  if (entry.seek_before(numbered_key(kSegmentPrefix, UINT64_MAX)) &&
-      entry.key().starts_with(kSegmentPrefix)) {
-    open_->sealed = open_->end = Position{number_in_key(entry.key())};
+  if (!entry.seek_before(kSealedKey)) return;
+  if (entry.key() == kSealedKey) {
+    std::string_view value = entry.value();
+    open_->sealed = open_->end = Position{take_varint(value)};
+  } else if (entry.key().starts_with(kOldSegmentPrefix)) {
+    open_->sealed = open_->end = lacks_lists_through_ = Position{number_in_key(entry.key())};
   }
 }
 
@@ -185,92 +147,134 @@ IdLookup Index::find_id(std::string_view source, std::string_view id,
 Version Index::version_of(const std::string& stream) const {
   {
     const std::lock_guard lock(open_->mutex);
-    if (const auto run = open_->streams.find(stream); run != open_->streams.end()) return run->second.version;
+    if (const auto run = open_->lists.find(stream); run != open_->lists.end())
+      return Version{run->second.count};
   }
-  return run_in(stored(newest_run_of(stream))).version;
+  return Version{newest_stored(stream).count};
 }
 
-std::vector<Position> Index::positions_of(const std::string& stream, Position from) const {
+Run Index::newest_stored(const std::string& list) const {
+  const std::optional<std::string> value = stored(newest_run_key(list));
+  return value ? decode_run(*value) : Run{};
+}
+
+Run Index::run_from(const std::string& list, Position position, Order order) const {
   // The newest run is read first. If a seal comes between, the older runs only gain.
-  std::optional<std::vector<Position>> newest;
-  bool has_older = false;
+  std::optional<Run> newest;
+  bool needs_older = false;
   const auto take = [&](const Run& run) {
-    newest = positions_from(run, from);
-    has_older = number(run.version) > run.positions.size() && from < run.positions.front();
+    newest = run.part_from(position, order);
+    needs_older = run.has_older() && (run.positions.empty() || position < run.positions.front());
   };
   {
     const std::lock_guard lock(open_->mutex);
-    if (const auto run = open_->streams.find(stream); run != open_->streams.end()) take(run->second);
+    const auto run = open_->lists.find(list);
+    if (run != open_->lists.end()) take(run->second);
+    if (order == Order::kAscending && position > open_->sealed) return newest.value_or(Run{});
   }
-  if (!newest) take(run_in(stored(newest_run_of(stream))));
-  if (!has_older) return *newest;
-
-  const std::string prefix = older_runs_of(stream);
-  Entries older = database_.entries(Family::kIndex);
-  if (!older.seek(numbered_key(prefix, number(from))) || !older.key().starts_with(prefix)) return *newest;
-  return positions_from(decode_run(older.value()), from);
+  if (!newest) take(newest_stored(list));
+  if (!needs_older) return std::move(*newest);
+  Run older = read_older_runs(database_, list, position, order);
+  return std::move(older.positions.empty() ? *newest : older);
 }
 
-TypeSpan Index::types_around(Position position, const Filter& filter) const {
+std::uint64_t Index::count_through(const std::string& list, Position position) const {
+  const Run run = run_from(list, position, Order::kDescending);
+  return run.positions.empty() ? 0 : run.count;
+}
+
+void Index::each_list(const std::string& prefix, const std::string& after, Position from,
+                      const std::function<bool(const std::string&, ListSize)>& visit) const {
+  const std::string start = std::max({prefix, after + '\0', std::string(prefix.empty() ? " " : "")});
+  std::vector<std::pair<std::string, ListSize>> open;
+  bool needs_stored = false;
   {
     const std::lock_guard lock(open_->mutex);
-    if (position > open_->sealed) {
-      TypeSpan span{.segment_end = open_->end};
-      for (const auto& [type, more] : open_->types.spans()) {
-        if (more.last >= position && filter.matches_type(type)) widen(span, more);
-      }
-      return span;
+    const auto add = [&](const std::string& list, const Run& run) {
+      if (list.starts_with(prefix) && list >= start) open.emplace_back(list, size_of(run));
+    };
+    if (prefix.starts_with(kTypeList)) {
+      for (auto list = open_->type_lists.lower_bound(start);
+           list != open_->type_lists.end() && list->starts_with(prefix); ++list)
+        add(*list, open_->lists.at(*list));
+    } else {
+      for (const auto& [list, run] : open_->lists) add(list, run);
     }
+    needs_stored = from <= open_->sealed;
   }
-  Entries segment = database_.entries(Family::kIndex);
-  if (!segment.seek(numbered_key(kSegmentPrefix, number(position))) ||
-      !segment.key().starts_with(kSegmentPrefix)) {
-    throw damaged("a part of the type index is missing");
-  }
-  TypeSpan span{.segment_end = Position{number_in_key(segment.key())}};
-  for (std::string_view value = segment.value(); !value.empty();) {
-    const std::string type(take_line(value));
-    const TypeSpan more{.count = take_varint(value),
-                        .first = Position{take_varint(value)},
-                        .last = Position{take_varint(value)}};
-    if (more.last >= position && filter.matches_type(type)) widen(span, more);
-  }
-  return span;
+  std::ranges::sort(open, {}, &std::pair<std::string, ListSize>::first);
+
+  auto next = open.begin();
+  bool goes_on = true;
+  const auto merge = [&](std::string_view key, std::string_view value) {
+    const std::string list(key.substr(kNewestRunPrefix.size()));
+    for (; goes_on && next != open.end() && next->first < list; ++next)
+      goes_on = visit(next->first, next->second);
+    if (goes_on && (next == open.end() || next->first != list))
+      goes_on = visit(list, size_of(decode_run(value)));
+    return goes_on;
+  };
+  if (needs_stored)
+    database_.scan(Family::kIndex, newest_run_key(start), newest_run_key(prefix + '\xFF'), merge);
+  for (; goes_on && next != open.end(); ++next) goes_on = visit(next->first, next->second);
 }
 
-Version Index::add(IdSlot slot, const std::string& stream, const std::string& type) {
-  auto run = open_->streams.find(stream);
-  Run sealed_run = run == open_->streams.end() ? run_in(stored(newest_run_of(stream))) : Run{};
-
+std::uint64_t Index::add_to_list(const std::string& list, Position position) {
+  auto run = open_->lists.find(list);
+  Run sealed_run = run == open_->lists.end() ? newest_stored(list) : Run{};
   const std::lock_guard lock(open_->mutex);
-  const Position position = open_->end = open_->end + 1;
+  if (run == open_->lists.end()) {
+    run = open_->lists.emplace(list, std::move(sealed_run)).first;
+    if (list.starts_with(kTypeList)) open_->type_lists.insert(list);
+  }
+  run->second.positions.push_back(position);
+  return ++run->second.count;
+}
+
+Version Index::add(IdSlot slot, const std::string& stream, const std::string& type,
+                   std::span<const std::string> tags) {
+  const Position position = open_->end + 1;
+  each_list_of(stream, type, tags, open_->name,
+               [&](const std::string& list) { add_to_list(list, position); });
+  const Version version{add_to_list(stream, position)};
+  const std::lock_guard lock(open_->mutex);
+  open_->end = position;
   // Two new events of one batch can be given the same slot.
   for (std::uint64_t free = number(slot); !open_->ids.emplace(free, position).second;) {
     do {
       ++free;
     } while (database_.get(Family::kIndex, numbered_key(kIdPrefix, free)));
   }
-  open_->types.add(type, position);
-  if (run == open_->streams.end()) run = open_->streams.emplace(stream, std::move(sealed_run)).first;
-  run->second.positions.push_back(position);
-  return run->second.version = Version{number(run->second.version) + 1};
+  return version;
+}
+
+void Index::remove(Writes& writes, const std::string& tag, const std::set<Position>& positions) {
+  const std::string list = kTagList + tag;
+  remove_from_stored(database_, writes, list, {positions.begin(), positions.upper_bound(open_->sealed)});
+  const std::lock_guard lock(open_->mutex);
+  const auto run = open_->lists.find(list);
+  if (run == open_->lists.end()) return;
+  remove_from_run(run->second, positions, kLastPosition);
+  if (run->second.count == 0) open_->lists.erase(run);
 }
 
 void Index::seal(Writes& writes) {
   if (open_->end == open_->sealed) return;
   open_->put_ids(writes);
-  open_->put_streams(writes);
-  writes.put(Family::kIndex, numbered_key(kSegmentPrefix, number(open_->end)), open_->types.encode());
+  open_->put_lists(writes);
+  std::string end;
+  append_varint(end, number(open_->end));
+  writes.put(Family::kIndex, kSealedKey, end);
   // Synced, so that it is tallied: a later segment must never stand without this one.
   writes.commit(Durability::kSynced);
 
   const std::lock_guard lock(open_->mutex);
   for (const auto& [slot, position] : open_->ids) open_->filter.add(numbered_key(kIdPrefix, slot));
-  for (const auto& [stream, run] : open_->streams) open_->filter.add(newest_run_of(stream));
+  for (const auto& [list, run] : open_->lists) open_->filter.add(newest_run_key(list));
   open_->sealed = open_->end;
   open_->ids.clear();
-  open_->streams.clear();
-  open_->types = {};
+  open_->lists.clear();
+  open_->type_lists.clear();
 }
 
 void Index::extend_filter() {
@@ -280,14 +284,14 @@ void Index::extend_filter() {
       std::min(std::exchange(open_->unfiltered_look_ups, 0), 8 * kLookUpsToAStep) * kKeysToALookUp;
   lock.unlock();
   std::vector<std::string> keys;
-  database_.scan(Family::kIndex, open_->filtered_to, kSegmentPrefix,
+  database_.scan(Family::kIndex, open_->filtered_to, kPastLists,
                  [&](std::string_view key, std::string_view /*value*/) {
                    keys.emplace_back(key);
                    return keys.size() < count;
                  });
   lock.lock();
   for (const std::string& key : keys) open_->filter.add(key);
-  open_->filtered_to = keys.size() < count ? std::string(kSegmentPrefix) : keys.back();
+  open_->filtered_to = keys.size() < count ? std::string(kPastLists) : keys.back();
 }
 
 std::optional<std::string> Index::stored(const std::string& key) const {
@@ -308,32 +312,35 @@ std::uint64_t Index::first_slot(std::string_view source, std::string_view id) co
 }
 
 IndexSurvey Index::survey() const {
-  IndexSurvey survey;
-  database_.scan(Family::kIndex, kIdPrefix, kPastSegments, [&](std::string_view key, std::string_view value) {
+  IndexSurvey survey{.sealed = lacks_lists_through_};
+  database_.scan(Family::kIndex, kIdPrefix, kPastAll, [&](std::string_view key, std::string_view value) {
     if (key.starts_with(kIdPrefix)) {
       add_id(survey.sums, number_in_key(key), Position{take_varint(value)});
-    } else if (key.starts_with(kSegmentPrefix)) {
-      survey.segments.emplace_back(Position{number_in_key(key)}, value);
-    } else if (key.starts_with(kNewestRunPrefix) || key.starts_with(kOlderRunPrefix)) {
-      const Run run = decode_run(value);
-      const std::string_view stream = key.substr(1, key.find('\0') - 1);
-      std::uint64_t version = number(run.version) - run.positions.size();
-      for (const Position position : run.positions)
-        add_place(survey.sums, stream, Version{++version}, position);
+    } else if (key == kSealedKey) {
+      survey.sealed = Position{take_varint(value)};
+    } else if (key.size() > 1 && (key.starts_with(kNewestRunPrefix) || key.starts_with(kOlderRunPrefix))) {
+      add_run(survey.sums, key.substr(1, key.find('\0', 2) - 1), decode_run(value),
+              key.starts_with(kNewestRunPrefix));
     }
     return true;
   });
   return survey;
 }
 
-void Index::add_to(IndexSums& sums, std::string_view source, std::string_view id,
-                   const Record& record) const {
-  add_id(sums, first_slot(source, id), record.position());
-  add_place(sums, record.stream(), record.version(), record.position());
+void Index::add_to(IndexSums& sums, const Record& record) const {
+  const Identity event(record);
+  const std::string stream = record.stream();
+  add_id(sums, first_slot(event.source, event.id), record.position());
+  add_place(sums, stream, number(record.version()), record.position());
+  if (record.position() <= lacks_lists_through_) return;
+  std::string name;
+  each_list_of(stream, event.type, event.tags, name,
+               [&](const std::string& list) { add_place(sums, list, 0, record.position()); });
 }
 
 void Index::erase(Writes& writes) {
-  for (const std::string_view prefix : {kIdPrefix, kOlderRunPrefix, kNewestRunPrefix, kSegmentPrefix}) {
+  for (const std::string_view prefix :
+       {kIdPrefix, kOlderRunPrefix, kNewestRunPrefix, kOldSegmentPrefix, kSealedKey}) {
     writes.erase_range(Family::kIndex, prefix, std::string(1, static_cast<char>(prefix[0] + 1)));
   }
 }

@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kChunkPrefix = "r";
 constexpr std::string_view kPurgePrefix = "p";
 constexpr std::string_view kPurgeEnd = "q";
+constexpr std::string_view kHadTags = "tags";
 constexpr std::string_view kEndMarker = "z";
 constexpr std::size_t kChunkBytes = 32 * 1024;
 constexpr std::size_t kChunkRecords = 64;
@@ -96,7 +97,8 @@ void RecordWriter::close_chunk() {
   fingerprints_.clear();
 }
 
-void replace_lines(const Database& database, Writes& writes, const std::map<Position, std::string>& lines) {
+void replace_lines(const Database& database, Writes& writes, const std::map<Position, std::string>& lines,
+                   bool had_tags) {
   Entries chunks = database.entries(Family::kRecords);
   for (auto next = lines.begin(); next != lines.end();) {
     if (!chunks.seek(numbered_key(kChunkPrefix, number(next->first)))) throw missing(next->first);
@@ -108,7 +110,7 @@ void replace_lines(const Database& database, Writes& writes, const std::map<Posi
       chunk.append(Record(line).position() == next->first ? (next++)->second : line).append(1, '\n');
     }
     writes.put(Family::kRecords, chunks.key(), chunk.append(old));
-    writes.put(Family::kIndex, std::string(kPurgePrefix).append(chunks.key()), {});
+    writes.put(Family::kIndex, std::string(kPurgePrefix).append(chunks.key()), had_tags ? kHadTags : "");
   }
 }
 
@@ -119,13 +121,15 @@ bool awaits_purge(const Database& database) {
 
 void purge_replaced(Database& database) {
   std::vector<std::string> notes;
-  database.scan(Family::kIndex, kPurgePrefix, kPurgeEnd,
-                [&](std::string_view key, std::string_view /*value*/) {
-                  notes.emplace_back(key);
-                  return true;
-                });
+  bool had_tags = false;
+  database.scan(Family::kIndex, kPurgePrefix, kPurgeEnd, [&](std::string_view key, std::string_view value) {
+    notes.emplace_back(key);
+    had_tags = had_tags || value == kHadTags;
+    return true;
+  });
   // A cursor may have kept an error that quoted the record. Projections hold no payloads, and are large.
   if (!notes.empty()) database.purge(Family::kState, stored_key(""), stored_key(kProjectionKeys));
+  if (had_tags) database.purge(Family::kIndex, "", "\xFF");
   for (const std::string& note : notes) {
     const std::string chunk = note.substr(kPurgePrefix.size());
     database.purge(Family::kRecords, chunk, chunk);

@@ -56,8 +56,10 @@ class RecordWriter {
   std::string fingerprints_;
 };
 
-// Puts other lines in the place of some records, and notes that the old ones are to be purged.
-void replace_lines(const Database& database, Writes& writes, const std::map<Position, std::string>& lines);
+// Puts other lines in the place of some records, and notes that the old ones are to be purged, and with them
+// the old keys of the index if they `had_tags`.
+void replace_lines(const Database& database, Writes& writes, const std::map<Position, std::string>& lines,
+                   bool had_tags);
 // Whether some that have been replaced are still to be purged.
 bool awaits_purge(const Database& database);
 // Purges the lines that have been replaced. No other thread may be using the database.

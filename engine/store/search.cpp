@@ -1,40 +1,16 @@
 #include "engine/store/search.h"
 
 #include <algorithm>
+#include <iterator>
+#include <map>
+
+#include <fmt/core.h>
 
 #include "engine/log/own_source.h"
 #include "engine/store/record_times.h"
 
 namespace donelog::store {
 namespace {
-
-std::uint64_t size_of(Range range) {
-  return range.from > range.to ? 0 : number(range.to) - number(range.from) + 1;
-}
-
-// Visits, while `visit` returns true, every position that the indexes cannot rule out.
-template <class Visit>
-Position visit_candidates(const Index& index, const Filter& filter, Range range, Visit visit) {
-  while (range.from <= range.to) {
-    if (!filter.stream.empty()) {
-      const std::vector<Position> positions = index.positions_of(filter.stream, range.from);
-      if (positions.empty()) break;
-      for (const Position position : positions) {
-        if (position <= range.to && !visit(position)) return position;
-      }
-      range.from = positions.back() + 1;
-      continue;
-    }
-    const TypeSpan span = filter.types.empty() ? TypeSpan{range.to, 0, range.from, range.to}
-                                               : index.types_around(range.from, filter);
-    const Position last = std::min(span.last, range.to);
-    for (Position position = std::max(span.first, range.from); position <= last; position = position + 1) {
-      if (!visit(position)) return position;
-    }
-    range.from = span.segment_end + 1;
-  }
-  return range.to;
-}
 
 // The store dates an event of its own a little before it commits it. As a bound, that time stands for the
 // commit, so that it takes in the event that it was copied from. `later` holds the records after the time.
@@ -78,20 +54,50 @@ Range within_times(const Contents& contents, Range range, const Query& query, Ti
   return range;
 }
 
-// Where the last `wanted` matches start. It looks back in growing steps, so the cost follows the answer.
-Position start_of_last(const Contents& contents, const Filter& filter, Range range, std::uint64_t wanted) {
-  for (std::uint64_t step = wanted; wanted > 0 && range.from <= range.to; step *= 2) {
-    step = std::min(step, size_of(range));
-    const Range tail{range.to - step + 1, range.to};
-    const std::uint64_t found = count_matches(contents, filter, tail);
-    if (found > wanted) {
-      std::uint64_t surplus = found - wanted;
-      return visit_matches(contents, filter, tail, [&](std::string_view) { return --surplus > 0; }) + 1;
+// The position of a stream's record of that version, or the one past `head` if it has none yet.
+Position position_of(const Index& index, const std::string& stream, std::uint64_t version, Position head) {
+  // Runs are keyed by position, so this halves the positions until one of them has the version.
+  for (Range left{Position{1}, head}; left.size() > 0;) {
+    const Position middle = left.from + left.size() / 2;
+    const Run run = index.run_from(stream, middle, Order::kAscending);
+    const std::uint64_t before = run.count - run.positions.size();
+    if (run.positions.empty() || version <= before) {
+      left.to = middle - 1;
+    } else if (version > run.count) {
+      left.from = run.positions.back() + 1;
+    } else {
+      return std::min(run.positions[version - before - 1], head + 1);
     }
-    wanted -= found;
-    range.to = tail.from - 1;
   }
-  return std::max(range.to + 1, range.from);
+  return head + 1;
+}
+
+Range within_versions(const Index& index, Range range, const Query& query, Position head) {
+  const std::string& stream = query.filter.stream;
+  if (stream.empty())
+    throw Error(Code::kInvalid, "a version is a place in one stream, and none is named",
+                "Give the stream too.");
+  if (query.from_version > Version{1})
+    range.from = std::max(range.from, position_of(index, stream, number(*query.from_version), head));
+  if (query.to_version == Version{}) range.to = {};
+  if (query.to_version > Version{})
+    range.to = std::min(range.to, position_of(index, stream, number(*query.to_version), head));
+  return range;
+}
+
+// For an index that has no lists of types.
+std::vector<std::pair<std::string, std::uint64_t>> count_types(const Contents& contents,
+                                                               const NamePage& listing) {
+  std::map<std::string, std::uint64_t> counts;
+  visit_lines(contents, {}, {Position{1}, contents.head}, Order::kAscending,
+              [&](Position /*at*/, std::string_view line) {
+                if (std::string type = Record(line).type();
+                    type.starts_with(listing.prefix) && type > listing.after)
+                  ++counts[std::move(type)];
+                if (counts.size() > listing.limit) counts.erase(std::prev(counts.end()));
+                return true;
+              });
+  return {counts.begin(), counts.end()};
 }
 
 }  // namespace
@@ -99,7 +105,7 @@ Position start_of_last(const Contents& contents, const Filter& filter, Range ran
 Position first_where(const Contents& contents, Range range, const std::function<bool(const Record&)>& test) {
   RecordReader records(contents.database);
   while (range.from <= range.to) {
-    const Position middle = range.from + size_of(range) / 2;
+    const Position middle = range.from + range.size() / 2;
     if (test(Record(records.line(middle)))) {
       range.to = middle - 1;
     } else {
@@ -110,42 +116,36 @@ Position first_where(const Contents& contents, Range range, const std::function<
 }
 
 Range range_of(const Contents& contents, const Query& query, const Clock& clock) {
-  Range range{std::max(query.from, Position{1}), std::min(query.to, contents.head.load())};
+  const Position head = contents.head;
+  Range range{std::max(query.from, Position{1}), std::min(query.to, head)};
+  if (query.from_version || query.to_version) range = within_versions(*contents.index, range, query, head);
   if (query.since || query.until) range = within_times(contents, range, query, clock.now());
-  if (query.last) range.from = start_of_last(contents, query.filter, range, *query.last);
+  if (query.last == 0U) range.from = std::max(range.from, range.to + 1);
+  if (query.last > 0U)
+    range.from =
+        find_match(contents, query.filter, range, Order::kDescending, *query.last - 1).value_or(range.from);
   return range;
 }
 
-Position visit_matches(const Contents& contents, const Filter& filter, Range range,
-                       const std::function<bool(std::string_view)>& visit) {
-  std::optional<RecordReader> records;
-  return visit_candidates(*contents.index, filter, range, [&](Position position) {
-    if (!records) records.emplace(contents.database);
-    const std::string_view line = records->line(position);
-    return (!filter.types.empty() && !filter.matches_type(Record(line).type())) || visit(line);
-  });
-}
-
-std::uint64_t count_matches(const Contents& contents, const Filter& filter, Range range) {
-  if (filter == Filter{}) return size_of(range);
-  std::uint64_t count = 0;
-  const auto tally = [&](auto /*match*/) { return ++count > 0; };
-  if (filter.types.empty()) {
-    visit_candidates(*contents.index, filter, range, tally);
-  } else if (!filter.stream.empty()) {
-    visit_matches(contents, filter, range, tally);
-  } else {
-    while (range.from <= range.to) {
-      const TypeSpan span = contents.index->types_around(range.from, filter);
-      if (span.first >= range.from && span.last <= range.to) {
-        count += span.count;
-      } else {
-        visit_matches(contents, filter, {range.from, std::min(span.segment_end, range.to)}, tally);
-      }
-      range.from = span.segment_end + 1;
-    }
-  }
-  return count;
+std::vector<std::pair<std::string, std::uint64_t>> list_names(const Contents& contents, std::string_view kind,
+                                                              const NamePage& listing) {
+  if (!listing.prefix.empty()) check_name("prefix", listing.prefix);
+  if (listing.limit == 0 || listing.limit > NamePage::kMostRows)
+    throw Error(Code::kInvalid, fmt::format("the limit must be from 1 to {}", NamePage::kMostRows),
+                "Page with `after`.");
+  const Index& index = *contents.index;
+  if (!kind.empty() && index.lacks_lists_through() != Position{}) return count_types(contents, listing);
+  const Position head = contents.head;
+  std::vector<std::pair<std::string, std::uint64_t>> names;
+  index.each_list(std::string(kind) + listing.prefix, std::string(kind) + listing.after, Position{},
+                  [&](const std::string& list, ListSize size) {
+                    // The index is ahead of the head while a commit is under way.
+                    const std::uint64_t count =
+                        size.last <= head ? size.count : index.count_through(list, head);
+                    if (count > 0) names.emplace_back(list.substr(kind.size()), count);
+                    return names.size() < listing.limit;
+                  });
+  return names;
 }
 
 }  // namespace donelog::store

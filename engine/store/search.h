@@ -1,32 +1,24 @@
+// What a query or a listing covers.
 #pragma once
 
-// Finding the records that a query asks for. Every range is inclusive and must lie within the head.
-
-#include <cstdint>
 #include <functional>
-#include <string_view>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "engine/log/log.h"
-#include "engine/store/contents.h"
+#include "engine/store/matches.h"
 
 namespace donelog::store {
 
-struct Range {
-  Position from{1};
-  Position to{};
-};
-
-// The positions that a query covers now, with its times and its `last` turned into bounds.
+// The positions that a query covers now, with its times, its versions and its `last` turned into bounds.
+// Throws kInvalid for versions with no stream.
 Range range_of(const Contents& contents, const Query& query, const Clock& clock);
 
 // The first position in `range` whose record passes `test`, or the one past it. All later ones must pass too.
 Position first_where(const Contents& contents, Range range, const std::function<bool(const Record&)>& test);
 
-// Gives `visit` the line of each matching record while it returns true.
-// Returns the position through which it has looked.
-Position visit_matches(const Contents& contents, const Filter& filter, Range range,
-                       const std::function<bool(std::string_view line)>& visit);
-
-std::uint64_t count_matches(const Contents& contents, const Filter& filter, Range range);
+// A page of the streams, or with `kind` kTypeList of the types, each with how many records it has.
+std::vector<std::pair<std::string, std::uint64_t>> list_names(const Contents& contents, std::string_view kind,
+                                                              const NamePage& listing);
 
 }  // namespace donelog::store

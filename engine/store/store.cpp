@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 
+#include "engine/log/tags.h"
 #include "engine/proof/redaction.h"
 #include "engine/store/builder.h"
 #include "engine/store/check.h"
@@ -113,9 +116,8 @@ void Store::rebuild_indexes(const Progress& progress) {
   const auto erase = [&](store::Contents& contents) {
     store::Writes writes(contents.database);
     for (const auto& [subtree, hash] : subtrees) store::put_subtree(writes, subtree, hash);
-    store::Index::erase(writes);
-    writes.commit(Durability::kSynced);
-    contents.database.purge(store::Family::kIndex, "", "\xFF");
+    writes.commit(Durability::kLazy);
+    contents.erase_index();
   };
   parts_->gate.replace(erase, [&](std::string_view stage, std::uint64_t done, std::uint64_t total) {
     try {
@@ -129,13 +131,19 @@ void Store::rebuild_indexes(const Progress& progress) {
 std::optional<Position> Store::redact(std::span<const Erasure> erasures, const std::string& reason) {
   const auto turn = parts_->take_turn();
   std::map<Position, std::string> stubs;
+  std::map<std::string, std::set<Position>> lost_tags;
   for (const Erasure& erasure : erasures) {
     const std::string line = line_at(log(), erasure.position);
     const Record record(line);
     if (is_redaction(record))
       throw Error(Code::kInvalid, "a redaction event cannot be redacted",
                   "It is what vouches for its stubs.");
-    if (!record.is_stub()) stubs.emplace(erasure.position, stub_of(record, erasure));
+    if (record.is_stub()) continue;
+    const std::string& stub = stubs.emplace(erasure.position, stub_of(record, erasure)).first->second;
+    const std::vector<std::string> kept = tags_of(Record(stub).event());
+    for (const std::string& tag : tags_of(record.event())) {
+      if (!std::ranges::binary_search(kept, tag)) lost_tags[tag].insert(erasure.position);
+    }
   }
   std::optional<Position> position;
   if (!stubs.empty()) {
@@ -144,7 +152,10 @@ std::optional<Position> Store::redact(std::span<const Erasure> erasures, const s
     position = parts_->log
                    .append_with(redaction_event(log().id(), redaction, parts_->clock.now()),
                                 [&](store::Contents& contents, store::Writes& writes) {
-                                  store::replace_lines(contents.database, writes, stubs);
+                                  store::replace_lines(contents.database, writes, stubs,
+                                                       /*had_tags=*/!lost_tags.empty());
+                                  for (const auto& [tag, positions] : lost_tags)
+                                    contents.index->remove(writes, tag, positions);
                                 })
                    .position;
   }

@@ -65,8 +65,9 @@ void StoredLog::close() noexcept {
 }
 
 std::vector<Receipt> StoredLog::append(std::span<const Event> events,
-                                       std::span<const Expectation> expectations) {
-  Batch batch{events, expectations};
+                                       std::span<const Expectation> expectations,
+                                       const std::optional<Condition>& condition) {
+  Batch batch{events, expectations, condition ? &*condition : nullptr};
   append_each({&batch, 1});
   if (batch.error) throw Error(*batch.error);
   return std::move(batch.receipts);
@@ -131,35 +132,71 @@ void StoredLog::commit_group(std::span<Batch* const> batches) {
 
 Position StoredLog::read(const Query& query, const LineSink& sink) {
   const Range range = gate_.read([&](const Contents& contents) { return range_of(contents, query, clock_); });
+  const bool ascends = query.order == Order::kAscending;
+  Range rest = range;
   std::uint64_t left = query.limit.value_or(UINT64_MAX);
-  Position through = range.from - 1;
   std::string page;
-  const auto add_to_page = [&](std::string_view line) {
-    page.append(line).append(1, '\n');
-    return --left > 0 && page.size() < kPageBytes;
-  };
-  while (through < range.to && left > 0) {
+  while (rest.size() > 0 && left > 0) {
     page.clear();
-    through = gate_.read([&](const Contents& contents) {
-      const Position seen = visit_matches(contents, query.filter, {through + 1, range.to}, add_to_page);
+    std::optional<Position> page_end;
+    gate_.read([&](const Contents& contents) {
+      visit_lines(contents, query.filter, rest, query.order, [&](Position position, std::string_view line) {
+        page.append(line).append(1, '\n');
+        if (--left == 0 || page.size() >= kPageBytes) page_end = position;
+        return !page_end;
+      });
       if (query.corrected) {
         RecordTimes times(contents, clock_.now());
         correct(page, times);
       }
-      return seen;
     });
+    ascends ? rest.from = page_end.value_or(rest.to) + 1 : rest.to = page_end.value_or(rest.from) - 1;
     if (!page.empty() && !sink(page)) break;
   }
-  return through;
+  return ascends ? rest.from - 1 : range.to;
+}
+
+Query StoredLog::resolve(const Query& query) {
+  return gate_.read([&](const Contents& contents) {
+    const Range range = range_of(contents, query, clock_);
+    Query plain{.filter = query.filter,
+                .from = range.from,
+                .to = range.to,
+                .corrected = query.corrected,
+                .order = query.order};
+    if (query.order == Order::kDescending) {
+      plain.limit = query.limit;
+    } else if (query.limit && find_match(contents, query.filter, range, query.order, *query.limit)) {
+      plain.to = query.limit == 0U
+                     ? range.from - 1
+                     : *find_match(contents, query.filter, range, query.order, *query.limit - 1);
+    }
+    return plain;
+  });
 }
 
 bool StoredLog::wait(const Filter& filter, Position after, Duration timeout, std::stop_token stop) {
   return waiters_.wait(filter, after, timeout, stop, [&] {
-    bool found = false;
-    read({.filter = filter, .from = std::min(after, kLastPosition) + 1, .limit = 1},
-         [&](std::string_view) { return found = true; });
-    return found;
+    return gate_.read([&](const Contents& contents) {
+      return find_match(contents, filter, {std::min(after, kLastPosition) + 1, contents.head}).has_value();
+    });
   });
+}
+
+std::vector<StreamRow> StoredLog::streams(const NamePage& listing) {
+  std::vector<StreamRow> rows;
+  for (auto& [name, count] :
+       gate_.read([&](const Contents& contents) { return list_names(contents, {}, listing); }))
+    rows.push_back({std::move(name), Version{count}});
+  return rows;
+}
+
+std::vector<TypeRow> StoredLog::types(const NamePage& listing) {
+  std::vector<TypeRow> rows;
+  for (auto& [name, count] :
+       gate_.read([&](const Contents& contents) { return list_names(contents, {&kTypeList, 1}, listing); }))
+    rows.push_back({std::move(name), count});
+  return rows;
 }
 
 Position StoredLog::head() {

@@ -29,11 +29,14 @@ class StoredLog final : public LocalLog {
   // Leaves little for the next start to do. No other call may be under way.
   void close() noexcept;
 
-  std::vector<Receipt> append(std::span<const Event> events,
-                              std::span<const Expectation> expectations) override;
+  std::vector<Receipt> append(std::span<const Event> events, std::span<const Expectation> expectations,
+                              const std::optional<Condition>& condition = {}) override;
   void append_each(std::span<Batch> batches) override;
   Position read(const Query& query, const LineSink& sink) override;
   bool wait(const Filter& filter, Position after, Duration timeout, std::stop_token stop) override;
+  Query resolve(const Query& query) override;
+  std::vector<StreamRow> streams(const NamePage& listing) override;
+  std::vector<TypeRow> types(const NamePage& listing) override;
   Position head() override;
   const std::string& id() const override { return gate_.id(); }
   std::optional<Position> find(std::string_view source, std::string_view id) override;

@@ -31,7 +31,7 @@ void Waiters::notify(std::span<const Event* const> events, Position head) {
   for (Waiter* waiter : waiters_) {
     Position position = head;
     for (auto event = events.rbegin(); event != events.rend() && position > waiter->after; ++event) {
-      if (waiter->filter.matches((*event)->stream(), (*event)->type())) {
+      if (waiter->filter.matches(**event)) {
         waiter->news = News::kMatch;
         waiter->changed.notify_one();
         break;

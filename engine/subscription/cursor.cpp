@@ -15,6 +15,7 @@ BOOST_DESCRIBE_STRUCT(Cursor::Header, (), (id, serial, filter, frontier, parked,
 namespace {
 
 constexpr std::size_t kDeliveryBytes = 512 * 1024;
+constexpr Duration kLongestStated = 24h * 365 * 99;  // A longer duration could not be read back.
 constexpr std::string_view kCursors = "cursor/";
 constexpr std::string_view kHeld = "held/";
 constexpr std::string_view kOwed = "owed/";
@@ -25,8 +26,9 @@ struct Owed {
   std::string stream;
   std::uint32_t failures = 0;
   Time due;
+  bool is_put_off = false;
 };
-BOOST_DESCRIBE_STRUCT(Owed, (), (position, stream, failures, due))
+BOOST_DESCRIBE_STRUCT(Owed, (), (position, stream, failures, due, is_put_off))
 
 // No name holds a tab, so this is the header's key and starts all the cursor's other keys.
 std::string header_key(const std::string& name) {
@@ -42,11 +44,21 @@ T stored(std::string_view value) {
   }
 }
 
+template <class T>
+void sort_out(std::vector<T>& values) {
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+}
+
 Filter normalised(Filter filter) {
-  if (!filter.stream.empty()) check_name("stream", filter.stream);
-  for (const std::string& type : filter.types) check_name("type", type);
-  std::ranges::sort(filter.types);
-  filter.types.erase(std::ranges::unique(filter.types).begin(), filter.types.end());
+  check_filter(filter);
+  sort_out(filter.types);
+  sort_out(filter.tags);
+  for (Alternative& each : filter.query) {
+    sort_out(each.types);
+    sort_out(each.tags);
+  }
+  sort_out(filter.query);
   return filter;
 }
 
@@ -93,6 +105,7 @@ std::unique_ptr<Cursor> Cursor::load(const Context& context, const std::string& 
   if (!header) return nullptr;
   std::unique_ptr<Cursor> cursor(new Cursor(context, name, stored<Header>(*header)));
   cursor->load_holds();
+  cursor->load_claims();
   return cursor;
 }
 
@@ -104,7 +117,7 @@ void Cursor::load_holds() {
   });
   context_.store.scan(key(kOwed, ""), {}, [&](std::string_view /*key*/, std::string_view value) {
     const auto owed = stored<Owed>(value);
-    holds_[owed.stream].owed[owed.position] = {owed.failures, owed.due};
+    holds_[owed.stream].owed[owed.position] = {owed.failures, owed.due, owed.is_put_off};
     return true;
   });
   for (auto hold = holds_.begin(); hold != holds_.end(); ++hold) {
@@ -188,11 +201,12 @@ CursorStatus Cursor::status() const {
                       .position = header_.frontier,
                       .lag = log.count(header_.filter, header_.frontier),
                       .parked = header_.parked,
-                      .held = holds_.size(),
+
                       .filter = header_.filter};
   for (const auto& [stream, hold] : holds_) {
     status.position = std::min(status.position, std::get<Position>(hold.turn) - 1);
     status.lag += hold.owed.size();
+    status.held += hold.owed.empty() ? 0U : 1U;
     if (hold.after.value_or(header_.frontier) >= header_.frontier) continue;
     const std::uint64_t ahead = log.count(filter_for(stream), header_.frontier);
     status.lag += log.count(filter_for(stream), *hold.after) - ahead;
@@ -223,8 +237,15 @@ void Cursor::lease_to(const std::string& holder, Duration lease) {
   save(Durability::kLazy);
 }
 
+Filter Cursor::filter_for(const std::string& stream) const {
+  Filter filter = header_.filter;
+  filter.stream = stream;
+  return filter;
+}
+
 void Cursor::owe(Holds::iterator hold, Position position, Try next) {
-  write(key(kOwed, position), json::encode(Owed{position, hold->first, next.failures, next.due}));
+  write(key(kOwed, position),
+        json::encode(Owed{position, hold->first, next.failures, next.due, next.is_put_off}));
   hold->second.owed[position] = next;
 }
 
@@ -234,11 +255,11 @@ void Cursor::set_backlog(Holds::iterator hold, Position after) {
 }
 
 void Cursor::schedule(Holds::iterator hold) {
-  auto& [owed, after, turn] = hold->second;
+  auto& [owed, after, turn, is_claimed] = hold->second;
   turns_.erase(turn);
   turn = owed.empty() ? Turn{header_.seen, after.value_or(header_.frontier) + 1, hold->first}
                       : Turn{owed.begin()->second.due, owed.begin()->first, hold->first};
-  turns_.insert(turn);
+  if (!is_claimed) turns_.insert(turn);
 }
 
 // Finds the hold's next record, or releases it.
@@ -261,7 +282,7 @@ void Cursor::review(Holds::iterator hold) {
   holds_.erase(hold);
 }
 
-Delivery Cursor::take(std::uint64_t limit, std::optional<Position> to) {
+void Cursor::start_backlogs() {
   for (const std::string& stream : std::exchange(retried_, {})) {
     const auto hold = holds_.find(stream);
     if (hold == holds_.end() || hold->second.after) continue;
@@ -270,16 +291,27 @@ Delivery Cursor::take(std::uint64_t limit, std::optional<Position> to) {
   }
   // If the cursor's place reached the disk before a failed record's hold did, a crash would skip that record.
   if (!changes_.empty()) save(Durability::kSynced);
+}
 
-  Delivery delivery;
+Delivery Cursor::take(std::uint64_t limit, std::optional<Position> to) {
+  start_backlogs();
   const Position end = to.value_or(kLastPosition);
-  if (holds_go_first_) delivery.lines = take_held(limit, end);
-  if (delivery.lines.empty()) delivery.lines = take_new(limit, end);
-  if (delivery.lines.empty() && !holds_go_first_) delivery.lines = take_held(limit, end);
+  std::string lines = holds_go_first_ ? take_held(limit, end) : "";
+  if (lines.empty()) lines = take_new(limit, end);
+  if (lines.empty() && !holds_go_first_) lines = take_held(limit, end);
   save(Durability::kLazy);
+  return deliver(std::move(lines), to);
+}
 
+Delivery Cursor::deliver(std::string records, std::optional<Position> to) const {
+  Delivery delivery{.lines = std::move(records)};
   if (delivery.lines.empty()) {
-    delivery.done = to && header_.frontier >= *to && next_turn(*to) == nullptr;
+    const auto is_awaited = [&](const auto& entry) {
+      const Hold& hold = entry.second;
+      const bool is_put_off = !hold.is_claimed && !hold.owed.empty() && hold.owed.begin()->second.is_put_off;
+      return std::get<Position>(hold.turn) <= *to && !is_put_off;
+    };
+    delivery.done = to && header_.frontier >= *to && std::ranges::none_of(holds_, is_awaited);
     return delivery;
   }
   const std::string_view lines(delivery.lines.data(), delivery.lines.size() - 1);
@@ -346,7 +378,11 @@ std::optional<Cursor::Span> Cursor::span_of(const std::string& receipt) const {
     throw Error(Code::kInvalid, fmt::format("{} is not a receipt", in_quotes(receipt)),
                 "Pass back the `receipt` that came with the records.");
   }
-  if (parts[0] != header_.id || parse_number(parts[1]) != header_.serial) return std::nullopt;
+  const bool is_current =
+      claims_.empty()
+          ? parts[0] == header_.id && parse_number(parts[1]) == header_.serial
+          : std::ranges::any_of(claims_, [&](const auto& claim) { return claim.second.receipt == receipt; });
+  if (!is_current) return std::nullopt;
   return Span{Position{*first}, Position{*last}};
 }
 
@@ -362,7 +398,7 @@ std::string Cursor::stream_at(Position position, Span span) const {
                           ? !is_held
                           : is_held && (position == span.first ||
                                         Record(line_at(context_.log, span.first)).stream() == stream);
-    if (fits && header_.filter.matches(stream, record.type())) return stream;
+    if (fits && (record.is_stub() || header_.filter.matches(record))) return stream;
   }
   throw Error(Code::kInvalid, fmt::format("record {} was not in that delivery", number(position)));
 }
@@ -383,7 +419,7 @@ Settled Cursor::ack(const Ack& ack) {
   if (!span) return {};
   const Position position = ack.position.value_or(span->last);
   const std::string stream = stream_at(position, *span);
-  expire_receipts();
+  use_up(ack.receipt);
   now();
   holds_go_first_ = position > header_.frontier;
   if (holds_go_first_) {
@@ -402,13 +438,17 @@ Settled Cursor::nack(const Nack& nack) {
   if (!span) return {};
   const Position position = nack.position.value_or(span->first);
   const std::string stream = stream_at(position, *span);
-  expire_receipts();
+  use_up(nack.receipt);
   holds_go_first_ = position > header_.frontier;
   header_.frontier = std::max(header_.frontier, position);
   const auto hold = holds_.try_emplace(stream).first;
   Settled settled{.outcome = Fate::kParked, .failures = pass(hold, position) + 1};
   const Time time = now();
-  if (settled.failures <= nack.retries) {
+  if (nack.until) {
+    const Time due = *nack.until + header_.skew;
+    owe(hold, position, {settled.failures - 1, due, /*is_put_off=*/true});
+    settled = {Fate::kPutOff, settled.failures - 1, std::clamp<Duration>(due - time, 0s, kLongestStated)};
+  } else if (settled.failures <= nack.retries) {
     const Duration delay = delay_after(settled.failures, nack.backoff);
     owe(hold, position, {settled.failures, time + delay});
     settled = {Fate::kRetrying, settled.failures, delay};
@@ -463,6 +503,7 @@ void Cursor::seek(Position next) {
   const Position frontier = frontier_before(context_.log, next);
   expire_receipts();
   header_.frontier = frontier;
+  while (has_claims()) drop_claim(claims_.begin()->first);
   for (const auto& [stream, hold] : holds_) {
     write(key(kHeld, stream), std::nullopt);
     for (const auto& [position, next_try] : hold.owed) write(key(kOwed, position), std::nullopt);

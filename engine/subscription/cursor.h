@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,11 +18,15 @@ namespace donelog {
 // With this many streams held, a cursor takes no new records until one is released. It bounds the memory.
 inline constexpr std::size_t kMaxHeldStreams = 100'000;
 
+// Nothing announces that a lock is free, so whoever cannot wait on one looks this often.
+inline constexpr Duration kLockCheck = 50ms;
+
 // One cursor's state machine. It never blocks, and serves one thread at a time. `Cursors` has the contract.
 //
 // The frontier moves through the log once. A record behind it is handled or parked, unless its stream is
 // held. A hold names the records that are owed another try, and where the stream's backlog starts; the
-// backlog itself is read from the log's index.
+// backlog itself is read from the log's index. A shared cursor holds every stream that it has read a record
+// of, and gives each to one worker by a claim.
 class Cursor {
  public:
   struct Context {
@@ -41,6 +46,14 @@ class Cursor {
     Duration skew{};  // How far that is ahead of the clock.
     std::string holder;
     Duration lease{};
+  };
+
+  // A delivery that is with a worker. It is stored, so that the next owner too gives its stream to no other.
+  struct Claim {
+    std::string stream;
+    std::string receipt;
+    Duration lease{};  // 0 if the worker has a lock.
+    Time end;          // Of the lease, which starts anew when the cursor is loaded.
   };
 
   // Null if there is none.
@@ -66,6 +79,13 @@ class Cursor {
   void lease_to(const std::string& holder, Duration lease);
 
   Delivery take(std::uint64_t limit, std::optional<Position> to);
+  // The same for a worker of a shared cursor, which gives up the claim that it had.
+  Delivery claim(const std::string& holder, Duration lease, std::uint64_t limit, std::optional<Position> to);
+  // Ends the claims of those who are gone. `is_locked` is asked about each who has no lease.
+  void end_lost_claims(const std::function<bool(const std::string& holder)>& is_locked);
+  void end_claim(const std::string& holder);
+  bool has_claims() const { return !claims_.empty(); }
+
   // After an empty `take`, more may be due with a record past this position, or after this time.
   Position awaited() const;
   Duration until_due(Position to);
@@ -80,6 +100,7 @@ class Cursor {
   struct Try {
     std::uint32_t failures = 0;
     Time due;
+    bool is_put_off = false;
   };
   using Turn = std::tuple<Time, Position, std::string_view>;  // When a hold is due, its record, its stream.
   struct Hold {
@@ -88,6 +109,7 @@ class Cursor {
     // a delivery that is out may still hold records of the stream.
     std::optional<Position> after;
     Turn turn;
+    bool is_claimed = false;  // Then its turn is not among `turns_`.
   };
   using Holds = std::map<std::string, Hold, std::less<>>;
   struct Span {
@@ -97,6 +119,10 @@ class Cursor {
 
   Cursor(const Context& context, std::string name, Header header);
   void load_holds();
+  void load_claims();
+  void drop_claim(const std::string& holder);
+  void start_backlogs();
+  Delivery deliver(std::string records, std::optional<Position> to) const;
 
   Time now();
   std::string key(std::string_view kind, std::string_view rest) const;
@@ -105,7 +131,7 @@ class Cursor {
   void expire_receipts();
   void save(Durability durability);
 
-  Filter filter_for(const std::string& stream) const { return {stream, header_.filter.types}; }
+  Filter filter_for(const std::string& stream) const;
   void owe(Holds::iterator hold, Position position, Try next);
   void set_backlog(Holds::iterator hold, Position after);
   void schedule(Holds::iterator hold);
@@ -116,6 +142,7 @@ class Cursor {
   std::string take_held(std::uint64_t limit, Position to);
   std::string take_new(std::uint64_t limit, Position to);
   std::optional<Span> span_of(const std::string& receipt) const;
+  void use_up(const std::string& receipt);
   std::string stream_at(Position position, Span span) const;
   std::uint32_t pass(Holds::iterator hold, Position position);
 
@@ -124,6 +151,9 @@ class Cursor {
   Header header_;
   Holds holds_;
   std::set<Turn> turns_;
+  std::map<std::string, Claim> claims_;  // By holder.
+  Time locks_checked_;
+  std::uint64_t claims_made_ = 0;
   std::vector<std::string> retried_;  // Streams whose backlog may be unset.
   Time lease_end_;
   bool holds_go_first_ = true;  // The two take turns, so that a long backlog delays no other stream.

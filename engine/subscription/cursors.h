@@ -23,7 +23,7 @@ struct CursorStatus {
   Position position{};    // Every matching record through here is handled or parked.
   std::uint64_t lag = 0;  // The matching records that are neither.
   std::uint64_t parked = 0;
-  std::uint64_t held = 0;  // Streams that wait on a failed or retried record.
+  std::uint64_t held = 0;  // Streams that wait on a record that failed, or was retried or put off.
   Filter filter;
   bool built_in = false;
   std::optional<std::string> connection;  // The state of the way to its far side, if it has one.
@@ -36,8 +36,13 @@ struct Subscription {
 };
 BOOST_DESCRIBE_STRUCT(Subscription, (), (filter, from))
 
-// The holder for a process that has the cursor's lock. It needs no lease.
+// The holder for a process that has the cursor's lock. It needs no lease. Nor does a worker of a shared
+// cursor whose name starts with this, and who has the lock of `worker_lock_name`.
 inline constexpr std::string_view kLockHolder = "donelog:lock";
+
+inline std::string worker_lock_name(const std::string& cursor, const std::string& holder) {
+  return cursor + '\t' + holder;
+}
 
 struct Fetch {
   std::string holder;            // Unlike that of any other live watcher.
@@ -46,13 +51,16 @@ struct Fetch {
   std::uint64_t limit = 1;       // The most records. Fewer come if they are large.
   std::optional<Position> to;    // Leave the records after this for another time.
   std::optional<Filter> filter;  // If set, the cursor must still have it.
+  // Work beside other holders that say so. A delivery then has records of one stream, which is this holder's
+  // until it settles them, fetches again or outstays its lease.
+  bool shared = false;
 };
-BOOST_DESCRIBE_STRUCT(Fetch, (), (holder, lease, wait, limit, to, filter))
+BOOST_DESCRIBE_STRUCT(Fetch, (), (holder, lease, wait, limit, to, filter, shared))
 
 struct Delivery {
   std::string receipt;   // Settles it. Empty if it has no records.
   bool standby = false;  // Another holder has the cursor.
-  bool done = false;     // Every record through `Fetch::to` is handled or parked.
+  bool done = false;     // Every record through `Fetch::to` is handled, parked or put off.
   std::string lines;     // Each a record and a newline.
 };
 
@@ -68,8 +76,10 @@ struct Nack {
   std::string error;
   std::uint32_t retries = 8;  // Tries after the first, before the record is parked.
   Duration backoff = 1s;      // It doubles with each failure, up to kLongestBackoff.
+  // The record has not failed, but is put off until then. So are the later ones of its stream.
+  std::optional<Time> until;
 };
-BOOST_DESCRIBE_STRUCT(Nack, (), (receipt, position, error, retries, backoff))
+BOOST_DESCRIBE_STRUCT(Nack, (), (receipt, position, error, retries, backoff, until))
 
 inline constexpr Duration kLongestBackoff = 10min;
 
@@ -78,10 +88,11 @@ enum class Fate {
   kRetrying,
   kParked,
   kStale,  // Nothing changed: the receipt was used, or the cursor has been sought or taken over.
+  kPutOff,
 };
 
 constexpr auto names_of(Fate /*unused*/) {
-  return std::to_array<std::string_view>({"handled", "retrying", "parked", "stale"});
+  return std::to_array<std::string_view>({"handled", "retrying", "parked", "stale", "put_off"});
 }
 
 struct Settled {
@@ -123,7 +134,7 @@ class Cursors {
   virtual Settled ack(const std::string& name, const Ack& ack) = 0;
   virtual Settled nack(const std::string& name, const Nack& nack) = 0;
 
-  // Ends the lease, if `holder` has it.
+  // Ends the lease, or gives back the stream, if `holder` has it.
   virtual void release(const std::string& name, const std::string& holder) = 0;
 
   // The first `limit` parked records after `after`.
@@ -139,9 +150,6 @@ class Cursors {
   // Forgets the cursor and its parked records. Of a built-in one that allows it, only those.
   virtual void drop(const std::string& name) = 0;
 };
-
-// For people: "every record", or the stream and the types.
-std::string describe(const Filter& filter);
 
 // What `Cursors::retry` throws.
 Error not_parked(const std::string& name, Position position);

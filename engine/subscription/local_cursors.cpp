@@ -14,9 +14,6 @@ namespace {
 
 constexpr std::size_t kErrorBytes = 1000;
 constexpr Duration kLongestLease = 24h;
-// Nothing announces that a lock is free, so a standby that cannot wait on the lock looks this often.
-constexpr Duration kLockCheck = 50ms;
-
 // The cause of a failure tends to come last.
 std::string end_of(std::string_view error) {
   error = trim(error);
@@ -148,19 +145,29 @@ LocalCursors::Look LocalCursors::look(const std::string& name, const Fetch& fetc
     if (fetch.filter) cursor.require(*fetch.filter);
     Look found{.delivery = {.standby = true}, .wait = cursor.lease_left(), .bell = slot.bell.get_token()};
     const bool is_leased = found.wait > 0s;
-    const bool has_lock = options_.is_locked && fetch.holder == kLockHolder;
+    const auto is_locked = [&](const std::string& lock) {
+      return options_.is_locked && options_.is_locked(lock);
+    };
+    const bool has_lock = options_.is_locked && (fetch.shared ? fetch.holder.starts_with(kLockHolder)
+                                                              : fetch.holder == kLockHolder);
     if (is_leased && cursor.holder() != fetch.holder) return found;
-    if (!is_leased && !has_lock && options_.is_locked && options_.is_locked(name)) {
+    if (!fetch.shared) cursor.end_claim(fetch.holder);
+    cursor.end_lost_claims(
+        [&](const std::string& holder) { return is_locked(worker_lock_name(name, holder)); });
+    if ((!is_leased && !has_lock && is_locked(name)) || (!fetch.shared && cursor.has_claims())) {
       found.wait = kLockCheck;
       return found;
     }
-    has_lock ? cursor.lease_to("", 0s) : cursor.lease_to(fetch.holder, fetch.lease);
+    has_lock || fetch.shared ? cursor.lease_to("", 0s) : cursor.lease_to(fetch.holder, fetch.lease);
     found.lease = ++slot.leases;
-    found.delivery = cursor.take(fetch.limit, fetch.to);
+    found.delivery = fetch.shared
+                         ? cursor.claim(fetch.holder, has_lock ? 0s : fetch.lease, fetch.limit, fetch.to)
+                         : cursor.take(fetch.limit, fetch.to);
     found.filter = cursor.filter();
     if (cursor.awaited() < fetch.to.value_or(kLastPosition)) found.after = cursor.awaited();
     found.wait = std::min(cursor.until_due(fetch.to.value_or(kLastPosition)),
                           has_lock ? Duration::max() : fetch.lease / 2);
+    if (cursor.has_claims()) found.wait = std::min(found.wait, 2 * kLockCheck);
     return found;
   });
 }
@@ -190,18 +197,25 @@ Delivery LocalCursors::fetch(const std::string& name, const Fetch& fetch, std::s
 }
 
 Settled LocalCursors::ack(const std::string& name, const Ack& ack) {
-  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& /*slot*/) { return cursor.ack(ack); });
+  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
+    if (cursor.has_claims()) slot.ring();
+    return cursor.ack(ack);
+  });
 }
 
 Settled LocalCursors::nack(const std::string& name, const Nack& nack) {
   Nack kept = nack;
   kept.error = end_of(options_.mask ? options_.mask(nack.error) : nack.error);
-  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& /*slot*/) { return cursor.nack(kept); });
+  return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
+    if (cursor.has_claims()) slot.ring();
+    return cursor.nack(kept);
+  });
 }
 
 void LocalCursors::release(const std::string& name, const std::string& holder) {
   with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
     if (cursor.holder() == holder) cursor.lease_to("", 0s);
+    cursor.end_claim(holder);
     slot.ring();
   });
 }

@@ -27,7 +27,7 @@ struct BuiltIn {
 
 struct CursorOptions {
   std::vector<BuiltIn> built_ins;
-  // Whether some process has the cursor's lock, and so may fetch as kLockHolder.
+  // Whether some process has the lock of a cursor, or of one of its workers, all to itself. See kLockHolder.
   std::function<bool(const std::string& name)> is_locked;
   // Takes secrets out of an error before it is kept.
   std::function<std::string(std::string_view error)> mask;

@@ -22,17 +22,18 @@ std::uint64_t settle(Cursors& cursors, const Subscriber& subscriber, const Deliv
                      const Handling& handling) {
   std::string_view lines = delivery.lines;
   std::string_view line;
-  for (std::uint64_t i = 0; i < handling.handled + (handling.error ? 1 : 0); ++i) line = take_line(lines);
+  const bool is_left = handling.error || handling.until;
+  for (std::uint64_t i = 0; i < handling.handled + (is_left ? 1 : 0); ++i) line = take_line(lines);
   if (line.empty()) return 0;
   const Record record(line);
-  if (!handling.error) {
+  if (!is_left) {
     persist(subscriber, [&] { return cursors.ack(subscriber.name, {delivery.receipt, record.position()}); });
     return handling.handled;
   }
-  const Nack nack{delivery.receipt, record.position(), *handling.error, subscriber.retries,
-                  subscriber.backoff};
+  const Nack nack{delivery.receipt,   record.position(),  handling.error.value_or(""),
+                  subscriber.retries, subscriber.backoff, handling.until};
   const Settled settled = persist(subscriber, [&] { return cursors.nack(subscriber.name, nack); });
-  if (subscriber.on_failure) subscriber.on_failure(record, settled);
+  if (handling.error && subscriber.on_failure) subscriber.on_failure(record, settled);
   return handling.handled + (settled.outcome == Fate::kParked ? 1 : 0);
 }
 
@@ -59,6 +60,8 @@ void deliver(Cursors& cursors, const Subscriber& subscriber, const std::function
     Handling handling;
     try {
       for (; !lines.empty() && !stop.stop_requested(); ++handling.handled) handle(Record(take_line(lines)));
+    } catch (const PutOff& put_off) {
+      handling.until = put_off.until;
     } catch (const std::exception& failure) {
       handling.error = failure.what();
     }

@@ -30,6 +30,12 @@ struct Subscriber {
 struct Handling {
   std::uint64_t handled = 0;         // From the first.
   std::optional<std::string> error;  // Of the record after those.
+  std::optional<Time> until;         // In place of an error: that record is put off until then.
+};
+
+// What a handler throws to get its record again at that time. It counts as no failure.
+struct PutOff {
+  Time until;
 };
 
 // Fetches, handles and settles until `stop` or an end that `subscriber` sets. While another holder has the
@@ -38,7 +44,8 @@ void deliver_lines(Cursors& cursors, const Subscriber& subscriber,
                    const std::function<Handling(std::string_view lines)>& handle,
                    const std::stop_token& stop = {});
 
-// The same, a record at a time. `handle` fails a record by throwing.
+// The same, a record at a time. `handle` fails a record by throwing an exception, and puts it off by throwing
+// PutOff.
 void deliver(Cursors& cursors, const Subscriber& subscriber, const std::function<void(const Record&)>& handle,
              const std::stop_token& stop = {});
 

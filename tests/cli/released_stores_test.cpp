@@ -96,7 +96,7 @@ TEST_P(ReleasedStore, PrintsWhatTheReleasePrinted) {
   expect_as_printed("store", {"status", "inbox", "cursors", "verify"});
   box.ok({"rebuild"});
   expect_as_printed("store", {"status", "inbox", "cursors", "verify"});
-  EXPECT_THAT(contents_of(box.store() + "/head"), StartsWith("donelog 1 "));
+  EXPECT_THAT(contents_of(box.store() + "/head"), StartsWith("donelog 2 "));
 }
 
 TEST_P(ReleasedStore, SendsWhatWasOwedAndNothingAgain) {

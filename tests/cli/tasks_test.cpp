@@ -39,7 +39,7 @@ TEST(Finish, RecordsTheEnvelopeAndTheEnding) {
       box.ok({"finish", "task-544.1", "FAILED", "--reason", "품질 검사 실패", "--report", "out/r.md"}).row();
   EXPECT_EQ(
       finished.text,
-      R"({"task":"task-544.1","attempt":1,"state":"failed","position":2,"duplicate":false,"newer":null})");
+      R"({"task":"task-544.1","attempt":1,"state":"failed","position":2,"duplicate":false,"newer":null,"shares_stream":false})");
   const Json envelope = result_of(box, "task-544.1");
   EXPECT_EQ(envelope["task_id"].string(), "task-544.1");
   EXPECT_EQ(envelope["terminal_state"].string(), "FAILED");

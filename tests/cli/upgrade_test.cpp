@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -155,32 +156,32 @@ TEST_F(Upgrade, AnOldRunnerSendsTheBacklogOfAnOutageOnce) {
   EXPECT_THAT(a.woken(), UnorderedElementsAre("sent", "x", "y", "z"));
 }
 
-TEST_F(Upgrade, CanBeUndoneAndDoneAgain) {
-  a.old({"finish", "first", "done"});
-  a.ok({"status"});
-  Process runner = a.start(kRunner);
-  await_sent(a, 1);
-  fail_to_send(a, {"x", "y"});
-  a.shell("rm down");
-  await_sent(a, 3);
-  fail_to_send(a, {"z"});
-  a.ok({"start", "running"});
-  runner.signal(SIGTERM);
-  runner.wait();
-  const Words states = states_in(a.ok({"status"}));
+TEST_F(Upgrade, IndexesALargeStoreAnewThroughKillsAndIsUndoneFromAnExport) {
+  a.shell(
+      R"sh(jq -nc 'range(100000) | {specversion: "1.0", id: tostring, source: "ci", type: "t\(. % 7)", subject: "order-\(. % 999)",
+                                     tags: "c:\(. % 1000)"}' >events)sh");
+  a.old({"import", "events"});
+  a.old({"finish", "first", "failed"});
+  a.old({"backup", "copy"});
+  const std::string records = a.old({"log"}).out;
+  a.old({"stop"});
+  for (const Duration life : {30ms, 80ms, 150ms, 250ms, 400ms}) {
+    const Process owner = a.spawn({binary("donelogd")});
+    std::this_thread::sleep_for(life);
+  }
+  for (const char* store : {"store", "copy"}) {
+    EXPECT_EQ(a.ok({"log", "--store", store, "--tag", "c:7", "--stream-prefix", "order-"}).rows().size(),
+              100U);
+    EXPECT_EQ(a.ok({"types", "--store", store}).column("count").at(0), "14286");
+    a.ok({"verify", "--store", store});
+  }
+  EXPECT_TRUE(a.ok({"log"}).out == records);
+
+  write_file(a / "export", records);
   a.ok({"stop"});
-
-  EXPECT_EQ(states_in(a.old({"status"})), states);
-  EXPECT_NE(a.owners_version(), program_version());
-  a.old({"verify"});
-  a.shell("rm down");
-  a.old({"finish", "running", "done"});
-  const Process old_runner = a.start_old(kRunner);
-  await_sent(a, 5);
-  EXPECT_THAT(a.woken(), UnorderedElementsAre("first", "x", "y", "z", "running"));
-
-  EXPECT_EQ(a.ok({"status"}).column("pickup"), Words(5, "sent"));
-  a.ok({"verify"});
+  EXPECT_THAT(a.start_old({"status"}).wait().err, ::testing::HasSubstr("format 2"));
+  a.old({"restore", "export", "--store", "back"});
+  EXPECT_THAT(a.old({"status", "--store", "back"}).column("state"), ElementsAre("failed"));
 }
 
 TEST_F(Upgrade, AFleetOfBothVersionsSendsEachEndingOnce) {

@@ -78,7 +78,7 @@ test("a stream that has nothing to say sends comments", async (t) => {
     text += Buffer.from(bytes);
     if (text.includes(": keep-alive\n\n")) break;
   }
-  assert.match(text, /^retry: \d+\n\n(: keep-alive\n\n)+$/);
+  assert.match(text, /^retry: \d+\n\nevent: caught-up\ndata:\n\n(: keep-alive\n\n)+$/);
 });
 
 test("curl appends, follows and resumes with the lines of the guide", async (t) => {

@@ -108,6 +108,13 @@ async function visitLog(call) {
   for (const [status, id] of [[204, "3"], [409, "4"], [400, "x"]]) {
     await call(status, "GET /v1/events?to=3", undefined, { ...follow, "last-event-id": id });
   }
+  await call(409, "POST /v1/events?expect=9", event("4"), one);
+  await call(409, "POST /v1/events?unless=[]&after=1", event("4"), one);
+  await call(200, "GET /v1/events?stream=s*&from_version=1&to_version=2&order=desc&tag=a&stream_prefix=s&query=[]");
+  for (const listing of ["streams", "types"]) {
+    assert.notEqual((await call(200, `GET /v1/${listing}?prefix=&after=a&limit=5`)).length, 0);
+    await call(400, `GET /v1/${listing}?limit=0`);
+  }
   await call(200, "GET /v1/head");
   await call(200, "GET /v1/wait?after=0&timeout=1s");
 }

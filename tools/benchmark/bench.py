@@ -90,6 +90,49 @@ def observing(plan: Plan) -> Iterator[Comparison]:
     yield Comparison("`observe` of a tool's use", "p50", tools)
 
 
+def fill_with_rarities(store: Donelog, events: int) -> None:
+    """Spreads 100 invoices evenly through the log, and with each 100 events of one long stream."""
+    for part in range(100):
+        store.import_generated(next(SEEDS), events // 100)
+        common = {"specversion": "1.0", "source": "shop"}
+        invoice = {"id": f"{part}", "type": "invoice.sent", "subject": f"invoice-{part}", "tags": "customer:c1"}
+        entries = [{"id": f"{part}-{i}", "type": "entered", "subject": "ledger"} for i in range(100)]
+        store.post("/v1/events", [common | event for event in [invoice, *entries]])
+
+
+def querying(plan: Plan) -> Iterator[Comparison]:
+    reads = {"a rare type": ["--type", "invoice.sent"], "a tag": ["--tag", "customer:c1"],
+             "a category": ["--stream-prefix", "invoice-"], "another prefix": ["--stream-prefix", "inv"],
+             "versions": ["--stream", "ledger", "--from-version", "4951", "--to-version", "5050"]}
+    for events in (plan.large // 10, plan.large):
+        with closing(Donelog(plan.folder())) as store:
+            fill_with_rarities(store, events)
+            for name, flags in reads.items():
+                command = [*store.command, "log", "--json", *flags]
+                store.ask("stop")
+                store.ask("status", "first")
+                first = load("spawn", 1, *command)
+                expect("records read", len(run(*command).splitlines()), 100)
+                again, = plan.take_turns(lambda _: load("spawn", 20, *command))
+                yield Comparison(f"100 records by {name}, of {events:,}", "p50", again, target=0.005)
+                yield Comparison("The same, first after a start", "p50", [first])
+
+
+def sharing(plan: Plan) -> Iterator[Comparison]:
+    with closing(Donelog(plan.folder())) as store:
+        count = 8 * plan.appends
+        ours, plain = plan.take_turns(lambda seed: load("unless", seed + 10**6, count, store.socket, 64),
+                                      lambda seed: load("append", seed, count, "donelog", store.socket, 64))
+        yield Comparison("Conditional appends, 64 clients", "rate", ours, "plain ones", plain, 0.7)
+
+        def workers(jobs: int) -> Callable[[int], Sample]:
+            return lambda seed: timed(plan.processes, *store.command, "subscribe", f"{jobs}-{seed}", "--jobs", jobs,
+                                      "--max", plan.processes, "--", "sleep", "0.01")
+
+        four, one = plan.take_turns(workers(4), workers(1))
+        yield Comparison("Four workers with a handler of 10 ms", "rate", four, "one", one, 3.5)
+
+
 def appending(plan: Plan) -> Iterator[Comparison]:
     with closing(Donelog(plan.folder())) as store, closing(Redis(plan.folder())) as redis, \
             closing(Postgres(plan.folder())) as postgres:
@@ -274,7 +317,8 @@ def relaying(plan: Plan) -> Iterator[Comparison]:
 
 def main() -> None:
     parts = {"finish": finishing, "append": appending, "sustain": sustaining, "import": importing, "scale": scaling,
-             "backlog": piling_up, "observe": observing, "output": printing, "stats": counting, "relay": relaying}
+             "backlog": piling_up, "query": querying, "share": sharing, "observe": observing, "output": printing,
+             "stats": counting, "relay": relaying}
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, in about a minute")
     parser.add_argument("--json", action="store_true", help="one object for the machine, then one for each row")

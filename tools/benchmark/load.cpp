@@ -6,6 +6,7 @@
 //   load floor SEED COUNT FILE                      a write and an fdatasync of each
 //   load pipeline FILE SOCKET                       into Redis, 1,000 at a time
 //   load sqlite FILE DATABASE                       into SQLite, 1,000 to a transaction
+//   load unless SEED COUNT SOCKET CLIENTS           conditional appends
 //   load spawn COUNT CMD…                           whole processes; {} in a word becomes a random name
 
 #include <fcntl.h>
@@ -27,6 +28,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/time.h"
+#include "engine/http/target.h"
 #include "engine/json/json.h"
 #include "tools/benchmark/events.h"
 #include "tools/benchmark/wire.h"
@@ -79,16 +81,14 @@ void print_events(Words words) {
   for (std::uint64_t i = 0, count = number_in(words[1]); i < count; ++i) std::puts(event_at(seed, i).c_str());
 }
 
-void append(Words words) {
-  const Server server = server_in(words[2]);
-  const auto requests =
-      prepared(words, [&](const std::string& event) { return append_request(server, event); });
+void send_all(Server server, const std::string& socket, std::size_t clients,
+              const std::vector<std::string>& requests) {
   const Fd poller(epoll_create1(0));
   std::vector<Wire> wires;
-  std::vector<Steady::time_point> sent_at(std::min<std::size_t>(number_in(words[4]), requests.size()));
+  std::vector<Steady::time_point> sent_at(std::min(clients, requests.size()));
   for (std::size_t i = 0; i < sent_at.size(); ++i) {
     epoll_event wanted{.events = EPOLLIN, .data = {.u64 = i}};
-    epoll_ctl(poller.get(), EPOLL_CTL_ADD, wires.emplace_back(server, words[3]).fd(), &wanted);
+    epoll_ctl(poller.get(), EPOLL_CTL_ADD, wires.emplace_back(server, socket).fd(), &wanted);
   }
   Stopwatch watch;
   std::size_t sent = 0;
@@ -109,6 +109,26 @@ void append(Words words) {
     }
   }
   watch.print();
+}
+
+void append(Words words) {
+  const Server server = server_in(words[2]);
+  send_all(server, words[3], number_in(words[4]),
+           prepared(words, [&](const std::string& event) { return append_request(server, event); }));
+}
+
+// Each event takes a name of its own, on the condition that no record at all has that tag.
+void append_unless(Words words) {
+  std::uint64_t names = 0;
+  const auto request_for = [&](std::string event) {
+    const std::string tag = fmt::format("name:{}-{}", words[0], ++names);
+    std::string target = "/v1/events";
+    http::add_parameter(target, "unless",
+                        fmt::format(R"([{{"types":["step.started"],"tags":["{}"]}}])", tag));
+    return post_request(target, event.insert(1, fmt::format(R"("tags":"{}",)", tag)),
+                        "application/cloudevents+json");
+  };
+  send_all(Server::kDonelog, words[2], number_in(words[3]), prepared(words, request_for));
 }
 
 void follow(Words words) {
@@ -246,8 +266,9 @@ struct Mode {
   std::size_t words;
   void (*run)(Words);
 };
-constexpr std::array<Mode, 8> kModes{{{"events", 2, print_events},
+constexpr std::array<Mode, 9> kModes{{{"events", 2, print_events},
                                       {"append", 5, append},
+                                      {"unless", 4, append_unless},
                                       {"follow", 4, follow},
                                       {"floor", 3, write_and_sync},
                                       {"pipeline", 2, pipeline},

@@ -25,6 +25,8 @@ Exit run(Invocation& call) {
   const StoreState state = check_store(checkup);
   bool sends = state != StoreState::kBackup;
   if (state == StoreState::kOpen) guarded(checkup, "fleet", [&](Checkup& it) { sends = check_fleet(it); });
+  if (state == StoreState::kOpen && sends)
+    guarded(checkup, "wakes", [&](Checkup& it) { sends = check_use(it); });
   if (state != StoreState::kForeign) {
     check_setup(checkup, sends);
     check_hooks(checkup);

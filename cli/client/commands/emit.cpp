@@ -2,9 +2,11 @@
 
 #include "cli/client/args/invocation.h"
 #include "cli/client/args/payload.h"
+#include "cli/client/args/selection.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 #include "engine/log/log.h"
+#include "engine/log/tags.h"
 #include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
 
@@ -15,15 +17,31 @@ Exit run(Invocation& call) {
   const std::string& stream = call.arguments()[1];
   std::vector<Expectation> expectations;
   if (const auto version = call.count("expect")) expectations.push_back({stream, Version{*version}});
+  std::optional<Condition> condition;
+  if (auto unless = call.parsed("unless", read_query))
+    condition = Condition{{.query = std::move(*unless)}, call.position("after").value_or(Position{})};
+  if (!condition && call.text("after"))
+    throw Error(Code::kInvalid, "--after is a part of a condition",
+                "Give the query that was read as --unless.");
+  json::Object links;
+  for (const char* name : {"correlationid", "causationid"}) {
+    call.parsed(name, [&](const std::string& id) {
+      check_tag(fmt::format("{}:{}", name, id));
+      check_name(name, id);
+      return &links.add(name, id);
+    });
+  }
   const Event event(Draft{.id = call.text("id").value_or(fresh_id()),
                           .source = *call.text("source"),
                           .type = call.arguments()[0],
                           .subject = stream,
                           .time = call.time("time"),
-                          .data = call.parsed("data", read_payload).value_or(json::Raw{})});
+                          .data = call.parsed("data", read_payload).value_or(json::Raw{}),
+                          .extensions = {links.text()},
+                          .tags = call.texts("tag")});
   refuse_reserved(event);
 
-  const Receipt receipt = call.log(IfMissing::kCreate).append({&event, 1}, expectations).at(0);
+  const Receipt receipt = call.log(IfMissing::kCreate).append({&event, 1}, expectations, condition).at(0);
   call.out().line(call.out().json()
                       ? json::encode(receipt)
                       : fmt::format("{} at position {}, as version {} of {}.",
@@ -58,11 +76,23 @@ const Command kCommand{
                .help = "When it happened. Without it, the event has no time"},
               {.name = "expect",
                .value = "VERSION",
-               .help = "Append only if the stream is at this version. 0 means a new stream"}},
-    .json = "`position`, `version` and `duplicate`.",
+               .help = "Append only if the stream is at this version. 0 means a new stream"},
+              {.name = "unless",
+               .value = "JSON",
+               .help = "Append only if no record matches this query, as `log --query` takes it"},
+              {.name = "after", .value = "POS", .help = "With --unless, only the records after this count"},
+              {.name = "tag",
+               .value = "TAG",
+               .help = "A word to find it by, such as course:c1. Repeat it for several",
+               .repeatable = true},
+              {.name = "correlationid", .value = "ID", .help = "The work that it is a part of"},
+              {.name = "causationid", .value = "ID", .help = "The event that led to it"}},
+    .json = "`position`, `version` and `duplicate`. The error of a conflict has its `reason`.",
     .examples = {{"Record a build once, however often this runs",
                   R"(donelog emit build.passed main --id build-118 --data '{"tests":412}')"},
-                 {"Open a stream that must not exist yet", "donelog emit order.placed order-7 --expect 0"}},
+                 {"Open a stream that must not exist yet", "donelog emit order.placed order-7 --expect 0"},
+                 {"Take a name that no stream has taken",
+                  R"(donelog emit user.named user-7 --tag name:ada --unless '[{"tags":["name:ada"]}]')"}},
     .run = run,
 };
 const Registration registration(kCommand);

@@ -80,6 +80,13 @@ Exit run(Invocation& call) {
                           "finish again with --attempt {}",
                           number(*finished.newer))));
   }
+  if (finished.shares_stream) {
+    call.out().warn(
+        Error(Code::kConflict,
+              fmt::format("{} is also a stream of other events, whose version this ending has moved on",
+                          printable(task)),
+              "The ending is recorded. Give tasks names that no stream of an application has."));
+  }
   call.out().line(call.out().json() ? json::encode(finished) : describe(finished));
   return Exit::kOk;
 }
@@ -117,7 +124,9 @@ const Command kCommand{
          {.name = "no-wake",
           .help = "Send no wake for this ending. Unless it is done, it still reaches the inbox"},
          kPatienceFlag},
-    .json = "`task`, `attempt`, `state`, `position`, `duplicate`, and a `newer` attempt that it warned of.",
+    .json =
+        "`task`, `attempt`, `state`, `position`, `duplicate`, and what it warned of: a `newer` attempt, or "
+        "that the task `shares_stream` with an application.",
     .examples = {{"A success", "donelog finish task-41 done --report reports/task-41.md"},
                  {"A failure, with its cause",
                   R"(donelog finish task-42 failed --reason 'QC FAIL' --data '{"failures":3}')"},

@@ -1,5 +1,8 @@
 #include "engine/log/log.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "cli/client/args/as_of.h"
@@ -7,6 +10,7 @@
 #include "cli/client/args/selection.h"
 #include "cli/client/render/table.h"
 #include "cli/protocol/remote_log.h"
+#include "engine/base/file.h"
 #include "engine/base/unicode.h"
 
 namespace donelog::cli {
@@ -24,13 +28,17 @@ std::vector<Cell> row_of(const Record& record) {
 }
 
 Exit run(Invocation& call) {
-  const Query query{.filter = filter_of(call),
-                    .from = std::max(call.position("from").value_or(Position{1}), Position{1}),
-                    .to = call.position("to").value_or(kLastPosition),
-                    .since = call.time("since"),
-                    .until = until_in(call, "until"),
-                    .last = call.count("last"),
-                    .corrected = !call.out().json()};
+  Query query{.filter = filter_of(call),
+              .from = std::max(call.position("from").value_or(Position{1}), Position{1}),
+              .to = call.position("to").value_or(kLastPosition),
+              .since = call.time("since"),
+              .until = until_in(call, "until"),
+              .last = call.count("last"),
+              .limit = call.count("limit"),
+              .corrected = !call.out().json(),
+              .order = *call.parsed("order", parse_order)};
+  if (const auto version = call.count("from-version")) query.from_version = Version{*version};
+  if (const auto version = call.count("to-version")) query.to_version = Version{*version};
   const bool follows = call.is_on("follow");
   Output& out = call.out();
   Table table(out, {"POSITION", "RECORDED", "STREAM", "VERSION", "TYPE", "DATA"});
@@ -43,9 +51,14 @@ Exit run(Invocation& call) {
     }
     return true;
   };
+  Position through{};
   try {
     RemoteLog log(call.owner(follows ? IfMissing::kCreate : IfMissing::kRefuse));
-    follows ? log.follow(query, print) : void(log.read(query, print));
+    warn_of_pattern(call, log, query.filter);
+    const auto on_caught_up = [&] {
+      if (isatty(STDOUT_FILENO) != 0) out.note("Caught up. New records follow.");
+    };
+    follows ? log.follow(query, print, on_caught_up) : void(through = log.read(query, print));
   } catch (const Error& error) {
     if (error.code() != Code::kStopped) throw;
     out.note(std::string("Stopped following: ") + error.what() + '.');
@@ -53,41 +66,55 @@ Exit run(Invocation& call) {
   }
   table.flush();
   if (table.empty()) out.note("No records match.");
+  if (const auto path = call.path("through-file"); path && !follows) {
+    const Fd file(open(path->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (!file || !write_all(file.get(), std::to_string(number(through)) + '\n'))
+      throw system_error("cannot write " + *path);
+  }
   return Exit::kOk;
 }
 
 const Command kCommand{
     .name = "log",
     .group = Group::kLog,
-    .summary = "Replay records from the log, oldest first",
+    .summary = "Replay records from the log",
     .description =
         "A record must pass every filter given, and all bounds are inclusive. Times are those at which the "
         "log "
         "recorded the events. The table shows the start of each payload, and `--json` all of it.",
     .flags =
-        {{.name = "stream",
-          .value = "STREAM",
-          .help = "Only this stream. A task's id is its stream",
-          .setting = true},
-         {.name = "type",
-          .value = "GLOB",
-          .help = "Only types that match, such as `'task.*'`",
-          .repeatable = true,
-          .setting = true},
+        {kStreamFlag,
+         kStreamPrefixFlag,
+         kTypeFlag,
+         kTagFlag,
+         kQueryFlag,
          {.name = "from", .value = "POS", .help = "Start at this position"},
          {.name = "to", .value = "POS", .help = "End at this position"},
+         {.name = "from-version", .value = "VERSION", .help = "Start at this version of the stream"},
+         {.name = "to-version", .value = "VERSION", .help = "End at this version of the stream"},
          {.name = "since",
           .value = "TIME",
           .help = "Start at this time, such as 14:05, or 2h for two hours ago",
           .setting = true},
          {.name = "until", .value = "TIME", .help = "End at this time", .setting = true},
          {.name = "last", .value = "N", .help = "Only the newest N of those that match", .setting = true},
+         {.name = "limit", .value = "N", .help = "Stop after N"},
+         {.name = "order",
+          .value = "asc|desc",
+          .help = "With desc, the newest comes first",
+          .fallback = "asc",
+          .choices = "asc desc"},
+         {.name = "through-file",
+          .value = "FILE",
+          .help = "Write to this file how far the read looked, for `emit --after`"},
          {.name = "follow",
           .help = "Then print records as they come, until `donelog stop`, or until `--to` or `--until` is "
                   "reached"}},
     .json = "the records, byte for byte as stored. This is the export.",
     .examples = {{"One task's history", "donelog log --stream task-42"},
                  {"The failures of the last two hours", "donelog log --type task.failed --since 2h"},
+                 {"The three newest of a category, with a tag",
+                  "donelog log --stream-prefix order- --tag eu --order desc --limit 3"},
                  {"Watch for new records", "donelog log --follow --last 0"},
                  {"Export everything", "donelog log --json > export.jsonl"}},
     .run = run,

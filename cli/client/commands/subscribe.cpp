@@ -1,17 +1,16 @@
-#include <cerrno>
 #include <future>
-#include <thread>
+#include <mutex>
 
 #include <fmt/core.h>
 
 #include "cli/client/args/selection.h"
 #include "cli/client/render/line_writer.h"
+#include "cli/client/subscribers/handler.h"
+#include "cli/client/subscribers/locks.h"
 #include "cli/protocol/owner_discovery.h"
 #include "cli/protocol/remote_cursors.h"
 #include "engine/base/pause.h"
 #include "engine/base/unicode.h"
-#include "engine/process/child.h"
-#include "engine/process/lock.h"
 #include "engine/process/stop_signals.h"
 #include "engine/subscription/subscriber.h"
 
@@ -19,29 +18,8 @@ namespace donelog::cli {
 namespace {
 
 constexpr std::uint64_t kBatchRecords = 8192;
-// Far more than is kept, so that a key which is cut in two here is cut off there.
-constexpr std::size_t kErrorTailBytes = 16 * 1024;
+constexpr std::uint64_t kMostJobs = 128;
 constexpr Duration kTroublePause = 1s;
-
-// Nothing on `stop`. Throws kStopped if the owner is stopped first.
-std::optional<FileLock> await_lock(Invocation& call, const std::string& name, const std::stop_token& stop) {
-  const std::string path = cursor_lock_path(call.store(), name);
-  if (auto lock = FileLock::try_acquire(path)) return lock;
-  call.out().note(fmt::format("Another process holds {}. This one takes over when it ends.", name));
-
-  // Nothing can interrupt the wait for a lock, so it has a thread that the process may leave behind.
-  std::packaged_task<FileLock()> acquire([path] { return FileLock::acquire(path); });
-  std::future<FileLock> lock = acquire.get_future();
-  std::stop_source either;
-  const std::stop_callback relay(stop, [&] { either.request_stop(); });
-  std::thread([task = std::move(acquire), either]() mutable {
-    task();
-    either.request_stop();
-  }).detach();
-  while (!either.stop_requested())
-    call.log(IfMissing::kCreate).wait({}, kLastPosition, 1h, either.get_token());
-  return stop.stop_requested() ? std::nullopt : std::optional(lock.get());
-}
 
 void to_stdout(Invocation& call, Cursors& cursors, Subscriber subscriber, const std::stop_token& signal) {
   const std::stop_source stop;
@@ -54,76 +32,99 @@ void to_stdout(Invocation& call, Cursors& cursors, Subscriber subscriber, const 
   writer.throw_if_failed();
 }
 
-void report(Invocation& call, const std::string& name, const Record& record, const std::string& end,
-            const Settled& settled) {
-  const std::string what = fmt::format("the handler {} on record {}", end, number(record.position()));
-  if (settled.outcome == Fate::kParked) {
-    call.out().warn(
-        {Code::kUnavailable, what + ", which is now parked",
-         fmt::format("Once it is mended: {} cursors retry {}", call.program(), shell_word(name))});
-  } else if (settled.retry_in) {
-    call.out().warn(
-        {Code::kUnavailable, what + "; the next try is in " + format_duration(*settled.retry_in)});
+// The jobs of one process, each with a thread and a connection of its own.
+class Jobs {
+ public:
+  Jobs(Invocation& call, const std::stop_token& signal)
+      : call_(call),
+        count_(*call.count("jobs", 1, kMostJobs)),
+        is_once_(call.is_on("once")),
+        is_shared_(call.is_on("shared") || count_ > 1),
+        handler_{call.trailing(),
+                 call.positive_duration("timeout"),
+                 {},
+                 call.program(),
+                 [this](const Error& error) { warn(error); }},
+        on_signal_(signal, [this] { stop_.request_stop(); }) {
+    if (count_ > 1 && call.trailing().empty())
+      throw Error(Code::kInvalid, "--jobs needs a handler", "Put its command after --.");
   }
-}
 
-void to_command(Invocation& call, Cursors& cursors, Subscriber subscriber, Duration timeout,
-                const std::stop_token& stop) {
-  std::string end;
-  bool has_started = false;
-  subscriber.on_failure = [&](const Record& record, const Settled& settled) {
-    report(call, subscriber.name, record, end, settled);
-  };
-  const auto handle = [&](std::string_view line) {
-    const ChildResult result = run_child({.argv = call.trailing(),
-                                          .input = std::string(line),
-                                          .timeout = timeout,
-                                          .output = ChildOutput::kPassThroughKeepingErr,
-                                          .capture_limit = kErrorTailBytes,
-                                          .ends_with_us = true});
-    end = describe_end(result);
-    // A mistyped command is no fault of the records, and must not park them all.
-    const bool is_mistake = result.end == ChildEnd::kNotStarted &&
-                            (result.code == ENOENT || result.code == EACCES || result.code == ENOEXEC);
-    if (is_mistake && !has_started) {
-      throw Error(Code::kInvalid, fmt::format("the handler {} {}", in_quotes(call.trailing().front()), end),
-                  "The cursor has not moved. No shell reads the command; for one, write: -- sh -c '…'");
-    }
-    has_started = true;
-    if (result.succeeded()) return Handling{.handled = 1};
-    return Handling{.error = fmt::format("{} ({})", trim(result.err), end)};
-  };
-  deliver_lines(cursors, subscriber, handle, stop);
-}
+  // One that fails stops the others, once they have settled what they have in hand.
+  void run(const Subscriber& subscriber) {
+    const auto job = [&](std::uint64_t place) {
+      try {
+        work(subscriber, place);
+      } catch (const std::exception&) {
+        stop_.request_stop();
+        throw;
+      }
+    };
+    std::vector<std::future<void>> others;
+    for (std::uint64_t place = 1; place < count_; ++place)
+      others.push_back(std::async(std::launch::async, job, place));
+    job(0);
+    for (std::future<void>& other : others) other.get();
+  }
+
+ private:
+  void warn(const Error& error) {
+    const std::scoped_lock lock(warning_);
+    call_.out().warn(error);
+  }
+
+  void work(Subscriber subscriber, std::uint64_t place) {
+    const std::stop_token stop = stop_.get_token();
+    if (subscriber.max)
+      subscriber.max = *subscriber.max / count_ + (place < *subscriber.max % count_ ? 1 : 0);
+    subscriber.on_trouble = [&, last = std::string()](const Error& error) mutable {
+      if (is_once_ || stop.stop_requested()) return false;
+      if (std::exchange(last, error.what()) != error.what())
+        warn({error.code(), error.what(), "The subscriber keeps trying."});
+      pause_for(kTroublePause, stop);
+      return true;
+    };
+    const std::optional<Worker> worker =
+        is_shared_ ? std::optional(new_worker(call_.store(), subscriber.name)) : std::nullopt;
+    if (worker) subscriber.fetch.holder = worker->holder;
+    subscriber.fetch.shared = is_shared_;
+    Connection own(call_.store(), IfMissing::kCreate);
+    RemoteCursors cursors(place == 0 ? call_.owner(IfMissing::kCreate) : own);
+    if (handler_.argv.empty()) return to_stdout(call_, cursors, subscriber, stop);
+    Handler handler = handler_;
+    handler.scratch = (worker ? worker->path : cursor_lock_path(call_.store(), subscriber.name)) + ".put-off";
+    deliver_to(handler, cursors, subscriber, stop);
+  }
+
+  Invocation& call_;
+  std::uint64_t count_;
+  bool is_once_;
+  bool is_shared_;
+  Handler handler_;
+  std::mutex warning_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> on_signal_;
+};
 
 void follow(Invocation& call, const std::stop_token& stop) {
-  const bool once = call.is_on("once");
-  const Duration timeout = call.positive_duration("timeout");
+  Jobs jobs(call, stop);
   Subscriber subscriber{.name = call.arguments()[0],
                         .fetch = {.holder = std::string(kLockHolder)},
                         .max = call.count("max"),
                         .retries = static_cast<std::uint32_t>(*call.count("retries", 0, 1'000'000)),
                         .backoff = *call.duration("backoff")};
   check_name("cursor's name", subscriber.name);
-  if (const Filter filter = filter_of(call); filter != Filter{}) subscriber.fetch.filter = filter;
-  subscriber.on_trouble = [&, last = std::string()](const Error& error) mutable {
-    if (once || stop.stop_requested()) return false;
-    if (std::exchange(last, error.what()) != error.what()) {
-      call.out().warn({error.code(), error.what(), "The subscriber keeps trying."});
-    }
-    pause_for(kTroublePause, stop);
-    return true;
-  };
+  const Filter filter = filter_of(call);
+  if (filter != Filter{}) subscriber.fetch.filter = filter;
 
   Log& log = call.log(IfMissing::kCreate);
-  RemoteCursors cursors(call.owner(IfMissing::kCreate));
   const Position from = *call.parsed("from", [&](const std::string& text) { return parse_next(text, log); });
-  cursors.open(subscriber.name, {subscriber.fetch.filter, from});
-  const std::optional<FileLock> lock = await_lock(call, subscriber.name, stop);
+  RemoteCursors(call.owner(IfMissing::kCreate)).open(subscriber.name, {subscriber.fetch.filter, from});
+  warn_of_pattern(call, log, filter);
+  const std::optional<FileLock> lock = await_lock(call, subscriber.name, call.is_on("shared"), stop);
   if (!lock) return;
-  if (once) subscriber.fetch.to = log.head();
-  call.trailing().empty() ? to_stdout(call, cursors, subscriber, stop)
-                          : to_command(call, cursors, subscriber, timeout, stop);
+  if (call.is_on("once")) subscriber.fetch.to = log.head();
+  jobs.run(subscriber);
 }
 
 Exit run(Invocation& call) {
@@ -145,16 +146,26 @@ const Command kCommand{
     .description =
         "Records go to stdout as JSON Lines, or one to the stdin of each run of CMD, where exit 0 means "
         "handled. A record that fails is tried again, and holds back only its own stream until it is "
-        "handled or parked. `donelog cursors` shows the lag, and retries what is parked.\n\n"
-        "The first run creates the cursor, which keeps its filter. One process holds a name at a time, and "
+        "handled or parked. `donelog cursors` shows the lag, and retries what is parked. A handler that "
+        "writes a time or a duration to the file that DONELOG_PUT_OFF names, and exits 0, gets its record "
+        "again then.\n\n"
+        "The first run creates the cursor, which keeps its filter. Without --shared, one process holds a "
+        "name at a time, and "
         "others wait to take over. Without --once or --max it runs until SIGTERM, SIGINT or `donelog stop`.",
     .arguments = {{"NAME", "The cursor"}},
     .flags =
-        {{.name = "stream", .value = "STREAM", .help = "Only this stream", .setting = true},
-         {.name = "type",
-          .value = "GLOB",
-          .help = "Only types that match, such as `'task.*'`",
-          .repeatable = true,
+        {kStreamFlag,
+         kStreamPrefixFlag,
+         kTypeFlag,
+         kTagFlag,
+         kQueryFlag,
+         {.name = "shared",
+          .help = "Work beside other processes that say so. Each stream is with one at a time",
+          .setting = true},
+         {.name = "jobs",
+          .value = "N",
+          .help = "Run up to N handlers at once, each on another stream",
+          .fallback = "1",
           .setting = true},
          {.name = "from",
           .value = "start|now|POS",
@@ -162,7 +173,7 @@ const Command kCommand{
           .fallback = "start",
           .setting = true},
          {.name = "once",
-          .help = "End when each record that is there now is handled or parked",
+          .help = "End when each record that is there now is handled, parked or put off",
           .setting = true},
          {.name = "max", .value = "N", .help = "End when N records are handled or parked", .setting = true},
          {.name = "retries",

@@ -59,6 +59,8 @@ enum class StoreState {
 
 // Permissions, free space and the store's health.
 StoreState check_store(Checkup& checkup);
+// Returns whether the store needs wakes. One that holds only an application's events does not.
+bool check_use(Checkup& checkup);
 // Settings and the key. If the store `sends`, also the sender, the enable file, the runner and systemd.
 void check_setup(Checkup& checkup, bool sends);
 

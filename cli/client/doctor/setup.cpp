@@ -5,11 +5,13 @@
 
 #include <fmt/core.h>
 
+#include "cli/client/agents/installed.h"
 #include "cli/client/args/folder_flags.h"
 #include "cli/client/args/settings.h"
 #include "cli/client/doctor/checks.h"
 #include "cli/client/pickup/collector_calls.h"
 #include "cli/client/pickup/sending.h"
+#include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "projections/wakes/holdups/holdups.h"
@@ -199,6 +201,21 @@ void check_runner(Checkup& checkup, const RunnerHealth& runner, const Systemd& s
 }
 
 }  // namespace
+
+bool check_use(Checkup& checkup) {
+  const std::string& store = checkup.store();
+  const Settings settings = read_settings(command_named("pickup"), store);
+  const auto has = [&](const char* name) {
+    return access(fmt::format("{}/{}", store, name).c_str(), F_OK) == 0;
+  };
+  if (!settings.request.flags.empty() || !settings.request.trailing.empty() || !settings.collectors.empty() ||
+      read_keys(store).configured || has(kEnableFile) || has(kInstalledFile) ||
+      !ask_status(checkup.call().owner(IfMissing::kRefuse), {.limit = 1, .endings = 0, .brief = true})
+           .tasks.empty())
+    return true;
+  checkup.pass("wakes", "The store has no tasks and no settings for wakes, so it needs no runner.");
+  return false;
+}
 
 void check_setup(Checkup& checkup, bool sends) {
   const Plan plan = check_settings(checkup);

@@ -29,6 +29,8 @@ class EventStream {
       Batch nothing;
       log_.append_each({&nothing, 1});
     }
+    const bool has_last_version =
+        rest_.to_version && log_.count({.stream = rest_.filter.stream}, {}) >= number(*rest_.to_version);
     rest_.to = std::min(log_.head(), end_);
     const Position through = log_.read(rest_, [&](std::string_view lines) {
       while (!lines.empty()) add(Record(take_line(lines)));
@@ -36,11 +38,15 @@ class EventStream {
       return true;
     });
     rest_.from = std::max(rest_.from, through + 1);
-    return !has_expired && through >= rest_.to && rest_.from <= end_ && rest_.limit != 0U;
+    return !has_expired && !has_last_version && through >= rest_.to && rest_.from <= end_ &&
+           rest_.limit != 0U;
   }
 
   void await_more(Duration keep_alive) {
-    if (!has_begun_) flush();
+    if (!std::exchange(has_caught_up_, true)) {
+      pending_.append(kCaughtUpEvent) += '\n';
+      flush();
+    }
     Duration timeout = keep_alive - std::chrono::duration_cast<Duration>(http::steady_now() - flushed_);
     if (timeout <= 0s) {
       pending_ += ": keep-alive\n\n";
@@ -49,7 +55,8 @@ class EventStream {
     }
     if (rest_.until) timeout = std::clamp<Duration>(*rest_.until - SystemClock().now(), 0s, timeout);
     // A record that does not match may still be the last that was asked for.
-    log_.wait(end_ < kLastPosition ? Filter{} : rest_.filter, rest_.from - 1, timeout, call_.stop());
+    const Filter& awaited = rest_.to_version ? Filter{.stream = rest_.filter.stream} : rest_.filter;
+    log_.wait(end_ < kLastPosition ? Filter{} : awaited, rest_.from - 1, timeout, call_.stop());
   }
 
   bool has_begun() const { return has_begun_; }
@@ -95,6 +102,7 @@ class EventStream {
   Position end_;
   std::string pending_ = "retry: 500\n\n";
   bool has_begun_ = false;
+  bool has_caught_up_ = false;
   http::Instant flushed_;
 };
 

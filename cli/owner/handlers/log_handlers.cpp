@@ -54,19 +54,21 @@ void append_events(LocalLog& log, const Secrets& secrets, std::span<http::Exchan
   }
   std::vector<Batch> batches;
   batches.reserve(accepted.size());
-  for (const Accepted& one : accepted) batches.push_back({one.posted.events, one.posted.expectations});
+  for (const Accepted& one : accepted)
+    batches.push_back({one.posted.events, one.posted.expectations,
+                       one.posted.condition ? &*one.posted.condition : nullptr});
   log.append_each(batches);
   for (std::size_t i = 0; i < accepted.size(); ++i)
     answer(*accepted[i].response, accepted[i].posted, batches[i]);
 }
 
 Filter filter_of(const http::Parameters& parameters) {
-  Filter filter{.types = parameters.all("type")};
-  for (const std::string& type : filter.types) check_name("type", type);
-  if (const auto stream = parameters.text("stream")) {
-    check_name("stream", *stream);
-    filter.stream = *stream;
-  }
+  Filter filter{.types = parameters.all("type"),
+                .stream_prefix = parameters.text("stream_prefix").value_or(""),
+                .tags = parameters.all("tag")};
+  if (const auto stream = parameters.text("stream")) check_name("stream", filter.stream = *stream);
+  if (const auto query = parameters.text("query")) filter.query = parse_query(*query);
+  check_filter(filter);
   return filter;
 }
 
@@ -98,6 +100,12 @@ Query query_of(Log& log, const http::Request& request, const http::Parameters& p
       .limit = parameters.number("limit", UINT64_MAX),
       .corrected = parameters.flag("corrected"),
   };
+  if (const auto version = parameters.number("from_version")) query.from_version = Version{*version};
+  if (const auto version = parameters.number("to_version")) query.to_version = Version{*version};
+  if (const auto order = parameters.text("order")) query.order = parse_order(*order);
+  if (follows && query.order == Order::kDescending)
+    throw Error(Code::kInvalid, "records can be followed only in ascending order",
+                "To start with the newest few, give `last`.");
   if (query.until) query.until = last_instant_of(*parameters.text("until"), *query.until);
   if (const auto after = parameters.text("after"); after && (last_id.empty() || query.limit))
     query.from = std::max(query.from, find_bookmark(log, *after) + 1);
@@ -107,18 +115,23 @@ Query query_of(Log& log, const http::Request& request, const http::Parameters& p
 
 void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
   const http::Request& request = call.request();
-  const http::Parameters parameters(request.target, {"stream", "type", "from", "after", "to", "since",
-                                                     "until", "last", "limit", "corrected", "keep_alive"});
+  const http::Parameters parameters(
+      request.target,
+      {"stream", "type", "stream_prefix", "tag", "query", "from_version", "to_version", "order", "from",
+       "after", "to", "since", "until", "last", "limit", "corrected", "keep_alive"});
   const bool follows =
       lower_case(request.fields.find("accept").value_or("")).find(kEventStreamType) != std::string::npos;
   Query query = query_of(log, request, parameters, follows);
   const Duration keep_alive =
       std::max<Duration>(parameters.duration("keep_alive").value_or(kKeepAlive), 10ms);
+  if (const auto prefix = prefix_meant_by(log, query.filter))
+    call.response.fields.add("donelog-hint", "A stream's name is never a pattern. Try stream_prefix=" +
+                                                 http::percent_encode(*prefix));
   if (follows) {
     stream_events(log, query, keep_alive, departure, call);
     return;
   }
-  query.to = std::min(query.to, log.head());
+  query = log.resolve(query);
   call.response.fields.add("content-type", kLinesType);
   call.response.fields.add(kThroughField, std::to_string(number(query.to)));
   log.read(query, [&](std::string_view lines) {
@@ -128,7 +141,8 @@ void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
 }
 
 void wait_for_event(Log& log, const Departure& departure, http::Call& call) {
-  const http::Parameters parameters(call.request().target, {"stream", "type", "after", "timeout"});
+  const http::Parameters parameters(call.request().target,
+                                    {"stream", "type", "stream_prefix", "tag", "query", "after", "timeout"});
   const Position head = log.head();
   const Position after{parameters.number("after").value_or(number(head))};
   const bool matched = log.wait(filter_of(parameters), after,
@@ -146,6 +160,8 @@ void serve_log(http::Router& router, const Backend& backend) {
       [&](std::span<http::Exchange* const> group) { append_events(log, *backend.keys.secrets(), group); });
   serve_call(router, kReadRoute, [&](http::Call& call) { read_events(log, backend.departure, call); });
   serve_call(router, kWaitRoute, [&](http::Call& call) { wait_for_event(log, backend.departure, call); });
+  serve(router, kStreamsRoute, [&](const NamePage& listing, http::Call&) { return log.streams(listing); });
+  serve(router, kTypesRoute, [&](const NamePage& listing, http::Call&) { return log.types(listing); });
   serve_call(router, kHeadRoute,
              [&](http::Call& call) { set_json(call.response, json::encode(HeadReply{log.head()})); });
 }

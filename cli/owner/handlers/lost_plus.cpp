@@ -1,6 +1,7 @@
 // A query reads + as a space. A filter or a guard that meant the + would match nothing, in silence.
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -12,12 +13,20 @@
 namespace donelog {
 namespace {
 
+constexpr auto kNamesRecords =
+    std::to_array<std::string_view>({"stream", "stream_prefix", "type", "tag", "expect"});
+
 bool has_match(Log& log, std::string_view parameter, std::string_view encoded) {
   std::string value = http::percent_decode(encoded).value_or("");
   if (parameter == "expect") value.erase(std::min(value.rfind('@'), value.size()));
   if (value.empty()) return false;
+  Filter filter;
+  if (parameter == "type" || parameter == "tag") {
+    (parameter == "type" ? filter.types : filter.tags).push_back(value);
+  } else {
+    (parameter == "stream_prefix" ? filter.stream_prefix : filter.stream) = value;
+  }
   bool found = false;
-  const Filter filter = parameter == "type" ? Filter{.types = {value}} : Filter{.stream = value};
   for_each_record(log, {.filter = filter, .limit = 1}, [&](const Record& /*record*/) { found = true; });
   return found;
 }
@@ -27,7 +36,7 @@ void check_target(Log& log, std::string_view target) {
   if (target.find('+', query) == std::string_view::npos) return;
   for (const std::string_view parameter : split(target.substr(query + 1), '&')) {
     const std::string_view name = parameter.substr(0, parameter.find('='));
-    const bool names_records = name == "stream" || name == "type" || name == "expect";
+    const bool names_records = std::ranges::count(kNamesRecords, name) > 0;
     if (!names_records || parameter.find('+') == std::string_view::npos) continue;
     const std::string_view typed = parameter.substr(name.size() + 1);
     std::string spaced(typed);

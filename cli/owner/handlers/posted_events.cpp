@@ -174,8 +174,15 @@ PostedEvents read_posted_events(const http::Request& request) {
   } else {
     refuse_reserved(posted.events.emplace_back(binary ? std::move(*binary) : Event::parse(request.body)));
   }
-  for (const std::string& text : http::Parameters(request.target, {"expect"}).all("expect")) {
+  const http::Parameters parameters(request.target, {"expect", "unless", "after"});
+  for (const std::string& text : parameters.all("expect"))
     posted.expectations.push_back(expectation_of(text, posted.events));
+  const std::optional<std::uint64_t> after = parameters.number("after");
+  if (const auto unless = parameters.text("unless")) {
+    posted.condition = Condition{{.query = parse_query(*unless)}, Position{after.value_or(0)}};
+  } else if (after) {
+    throw Error(Code::kInvalid, "`after` is a part of a condition, and there is no `unless`",
+                "Give the query that was read as `unless`.");
   }
   return posted;
 }

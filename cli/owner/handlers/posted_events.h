@@ -10,6 +10,7 @@ namespace donelog {
 struct PostedEvents {
   std::vector<Event> events;
   std::vector<Expectation> expectations;
+  std::optional<Condition> condition;
   bool is_batch = false;
 };
 

@@ -36,6 +36,15 @@ std::optional<Attempt> newer_attempt(const Task& task, const Finish& finish) {
   return newer == task.runs.rend() ? std::nullopt : std::optional(newer->attempt);
 }
 
+bool is_an_applications(LocalLog& log, const Task& task) {
+  // Most tasks have only their own facts, each of which moved their clock on.
+  if (log.count({.stream = task.id}, {}) <= task.clock) return false;
+  bool is_other = false;
+  for_each_record(log, {.filter = {.stream = task.id}, .limit = 1},
+                  [&](const Record& first) { is_other = !to_fact(first); });
+  return is_other;
+}
+
 }  // namespace
 
 std::string content_digest(const Finish& finish) {
@@ -99,9 +108,13 @@ Finished carry_out(Transaction& transaction, const Finish& finish) {
     }
     if (result != nullptr) attempt = result->attempt;
     if (std::holds_alternative<Ended>(fact.change))
-      return {finish.task,         attempt,
-              finish.state,        fact.position,
-              /*duplicate=*/false, newer_attempt(task, finish)};
+      return {finish.task,
+              attempt,
+              finish.state,
+              fact.position,
+              /*duplicate=*/false,
+              newer_attempt(task, finish),
+              is_an_applications(transaction.log(), task)};
   }
   const Run* run = run_to_end(task, attempt, finish.attempt.has_value(), transaction.writer());
   const Task local = local_part(task, attempt, run, transaction.writer());

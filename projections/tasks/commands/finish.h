@@ -44,8 +44,9 @@ struct Finished {
   Position position{};           // Of the ending, or of the one that it repeats.
   bool duplicate = false;        // It repeats an ending, and owes nothing.
   std::optional<Attempt> newer;  // After `outlived_run`, the newer attempt that is still running.
+  bool shares_stream = false;    // The task's name is that of a stream which an application began.
 };
-BOOST_DESCRIBE_STRUCT(Finished, (), (task, attempt, state, position, duplicate, newer))
+BOOST_DESCRIBE_STRUCT(Finished, (), (task, attempt, state, position, duplicate, newer, shares_stream))
 
 // The SHA-256, in hex, of what a `finish` says: its state, reason, report and data.
 std::string content_digest(const Finish& finish);

@@ -6,6 +6,7 @@
 #include <rocksdb/sst_file_reader.h>
 
 #include "engine/base/text.h"
+#include "engine/json/codec.h"
 #include "engine/store/bytes.h"
 #include "engine/store/records.h"
 #include "engine/store/recovery.h"
@@ -32,7 +33,8 @@ std::string all_bytes_in(const std::string& directory) {
       rocksdb::SstFileReader table({});
       if (!table.Open(entry.path()).ok()) return false;
       const std::unique_ptr<rocksdb::Iterator> row(table.NewIterator({}));
-      for (row->SeekToFirst(); row->Valid(); row->Next()) bytes += row->value().ToStringView();
+      for (row->SeekToFirst(); row->Valid(); row->Next())
+        bytes.append(row->key().ToStringView()).append(row->value().ToStringView());
     }
     return true;
   };
@@ -63,7 +65,7 @@ struct Care : ::testing::Test {
   }
   void replace_line(std::uint64_t position, const std::string& line) {
     tamper([&](auto& database, auto& writes) {
-      store::replace_lines(database, writes, {{Position{position}, line}});
+      store::replace_lines(database, writes, {{Position{position}, line}}, /*had_tags=*/false);
     });
   }
   std::string edited(std::uint64_t position) const {
@@ -109,7 +111,7 @@ TEST_F(Care, RebuildMendsEachKindOfIndex) {
       [](auto& writes) { writes.erase_range(Family::kIndex, "i", "i\x20"); },
       [](auto& writes) { writes.put(Family::kIndex, store::numbered_key("i", 7), "\x05"); },
       [](auto& writes) { writes.erase(Family::kIndex, "ss33"); },
-      [](auto& writes) { writes.put(Family::kIndex, store::numbered_key("t", 50), ""); },
+      [](auto& writes) { writes.put(Family::kIndex, "s\x01other", "\x01\x05"); },
       [](auto& writes) { store::put_subtree(writes, {6, 1}, Hash{}); },
   };
   for (const auto& edit : faults) {
@@ -183,6 +185,42 @@ TEST_F(Care, SalvageStopsAtAnEditedRecord) {
   EXPECT_EQ(recovered.head, Position{76});
   EXPECT_EQ(recovered.acknowledged, Position{kRecords});
   EXPECT_THAT(recovered.fault, HasSubstr("record 77"));
+}
+
+TEST_F(Care, ARedactionTakesATagOutOfEveryFile) {
+  t.append(
+      Event(Draft{.id = "tagged", .source = "ci", .type = "t", .tags = {"mail:hidden-address", "kept"}}));
+  for (int i = 0; i < 120; ++i)
+    t.append(Event(Draft{.id = std::to_string(i), .source = "later", .type = "t", .tags = {"kept"}}));
+  ASSERT_THAT(all_bytes_in(t.path), HasSubstr("s\3mail:hidden-address"));
+  t.store->redact(std::array{Erasure{Position{kRecords + 1}}}, "asked for");
+  EXPECT_THAT(all_bytes_in(t.path), ::testing::Not(HasSubstr("hidden-address")));
+  EXPECT_EQ(t.log().count({.tags = {"kept"}}, {}), 120U);
+  t.store->verify(no_progress);
+}
+
+// The index is made over into what format 1 had. tests/cli/upgrade_test.cpp does the same with the real
+// release.
+TEST_F(Care, AnIndexOfFormat1IsReadAsItIsAndThenMadeAnew) {
+  tamper([](auto& /*database*/, auto& writes) {
+    writes.erase_range(Family::kIndex, "o\1", "o\4");
+    writes.erase_range(Family::kIndex, "s\1", "s\4");
+    writes.erase(Family::kIndex, "u");
+    writes.put(Family::kIndex, store::numbered_key("t", 250), "");
+  });
+  for (const bool read_only : {true, false}) {
+    t.options.read_only = read_only;
+    t.reopen();
+    EXPECT_EQ(t.lines({.filter = {.types = {"t[1]"}}}).size(), 100U);
+    EXPECT_EQ(t.log().count({.stream = "even", .types = {"t0"}}, {}), 50U);
+    EXPECT_EQ(t.log().count({.stream_prefix = "s1"}, {}), 56U);
+    EXPECT_EQ(json::encode(t.log().types({.after = "t0", .limit = 1})), R"([{"type":"t1","count":100}])");
+    t.store->verify(no_progress);
+  }
+  tamper([](auto& database, auto& /*writes*/) {
+    EXPECT_TRUE(database.get(Family::kIndex, "s\1t1"));
+    EXPECT_FALSE(database.get(Family::kIndex, store::numbered_key("t", 250)));
+  });
 }
 
 }  // namespace

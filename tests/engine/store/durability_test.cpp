@@ -174,11 +174,11 @@ TEST_F(Durable, EitherSlotOfTheHeadFileIsEnough) {
 
 TEST_F(Durable, ANewerFormatIsRefusedUntouched) {
   fill_and_close();
-  const std::string text = "donelog 2 and whatever follows";
+  const std::string text = "donelog 3 and whatever follows";
   write_file(t.path + "/head", fmt::format("{} {:016x}\n", text, XXH64(text.data(), text.size(), 0)));
   const Error error = refusal();
   EXPECT_EQ(error.code(), Code::kUnavailable);
-  EXPECT_THAT(error.what(), HasSubstr("has format 2"));
+  EXPECT_THAT(error.what(), HasSubstr("has format 3"));
 }
 
 TEST_F(Durable, OneHolderAtATime) {

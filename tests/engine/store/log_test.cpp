@@ -175,8 +175,8 @@ std::vector<std::string> by_search(const std::vector<std::string>& all, const Qu
   std::vector<std::string> found;
   for (const std::string& line : all) {
     const Record r(line);
-    if (query.filter.matches(r.stream(), r.type()) && r.position() >= query.from &&
-        r.position() <= query.to && r.recorded() >= query.since.value_or(Time::min()) &&
+    if (query.filter.matches(r) && r.position() >= query.from && r.position() <= query.to &&
+        r.recorded() >= query.since.value_or(Time::min()) &&
         r.recorded() <= query.until.value_or(Time::max())) {
       found.push_back(line);
     }

@@ -3,6 +3,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <tuple>
 
 #include <gmock/gmock.h>
 
@@ -338,6 +339,97 @@ TEST_F(CursorModel, AgreesWithAListOfWhatIsWaiting) {
     step();
     check();
   }
+}
+
+struct SharedCursor : CursorTest {
+  Delivery take(const std::string& holder, std::uint64_t limit = 1) {
+    return cursors->fetch("c", {.holder = holder, .limit = limit, .to = disk.log().head(), .shared = true},
+                          {});
+  }
+};
+
+TEST_F(SharedCursor, AStreamIsWithOneWorkerThroughARestartUntilItsLeaseEnds) {
+  add({"a", "a", "b", "a", "c"});
+  const Delivery slow = take("slow");
+  EXPECT_THAT(positions_in(slow), ElementsAre(1));
+  restart();
+  Numbers others;
+  for (Delivery next = take("quick"); !next.lines.empty(); next = take("quick")) {
+    others.push_back(positions_in(next).at(0));
+    EXPECT_EQ(cursors->ack("c", {next.receipt}).outcome, Fate::kHandled);
+  }
+  EXPECT_THAT(others, ElementsAre(3, 5));
+  EXPECT_FALSE(take("quick").done);
+  EXPECT_TRUE(fetch().standby);
+  EXPECT_EQ(std::tuple(status().position, status().lag, status().held), std::tuple(Position{}, 3U, 0U));
+
+  disk.clock.advance(61s);
+  const Delivery again = take("quick", 10);
+  EXPECT_THAT(positions_in(again), ElementsAre(1, 2, 4));
+  EXPECT_EQ(cursors->ack("c", {slow.receipt}).outcome, Fate::kStale);
+  cursors->ack("c", {again.receipt});
+  EXPECT_TRUE(take("slow").done);
+  EXPECT_EQ(status().lag, 0U);
+}
+
+TEST_F(SharedCursor, RandomWorkersHandleEachStreamInOrder) {
+  std::mt19937_64 random(seed_or(1));
+  std::map<std::string, Delivery> in_hand;
+  std::map<std::string, std::uint64_t> settled;  // The version that each stream is at.
+  std::uint64_t total = 0;
+  const auto first_of = [](const Delivery& delivery) {
+    return Record(std::string_view(delivery.lines).substr(0, delivery.lines.find('\n')));
+  };
+  for (int step = 0; step < 1500 || total < added; ++step) {
+    ASSERT_LT(step, 20'000);
+    if (step < 1500 && random() % 4 == 0) add({"s" + std::to_string(random() % 7)});
+    if (random() % 100 == 0) restart();
+    disk.clock.advance(20ms);
+    const std::string worker = "w" + std::to_string(random() % 4);
+    const auto held = in_hand.extract(worker);
+    if (!held) {
+      Delivery delivery = take(worker, random() % 3 + 1);
+      if (delivery.lines.empty()) continue;
+      const std::string stream = first_of(delivery).stream();
+      ASSERT_EQ(number(first_of(delivery).version()), settled[stream] + 1);
+      for (const auto& [other, its] : in_hand) ASSERT_NE(first_of(its).stream(), stream);
+      in_hand[worker] = std::move(delivery);
+      continue;
+    }
+    const Delivery& delivery = held.mapped();
+    std::uint64_t records = 0;
+    if (const std::uint64_t fate = random() % 8; fate == 0) {
+      cursors->release("c", worker);
+    } else if (fate < 3) {
+      const auto until = fate == 1 ? std::optional(disk.clock.now() + 1s) : std::nullopt;
+      records =
+          cursors->nack("c", {.receipt = delivery.receipt, .retries = 1, .backoff = 100ms, .until = until})
+                      .outcome == Fate::kParked
+              ? 1
+              : 0;
+    } else {
+      ASSERT_EQ(cursors->ack("c", {delivery.receipt}).outcome, Fate::kHandled);
+      records = positions_in(delivery).size();
+    }
+    settled[first_of(delivery).stream()] += records;
+    total += records;
+    ASSERT_EQ(status().lag, added - total);
+  }
+  EXPECT_GT(status().parked, 0U);
+}
+
+TEST_F(CursorTest, ARecordThatIsPutOffHasNotFailedAndHoldsOnlyItsStream) {
+  add({"a", "a", "b"});
+  const Time due = disk.clock.now() + 24h * 3650;
+  const Settled settled = cursors->nack("c", {.receipt = fetch().receipt, .retries = 0, .until = due});
+  EXPECT_EQ(std::pair(settled.outcome, settled.failures), std::pair(Fate::kPutOff, 0U));
+  restart();
+  EXPECT_THAT(drain(), ElementsAre(3));
+  EXPECT_TRUE(cursors->fetch("c", {.holder = "h", .to = Position{3}}, {}).done);
+  disk.clock.advance(24h * 3650 - 1s);
+  EXPECT_THAT(drain(), IsEmpty());
+  disk.clock.advance(1s);
+  EXPECT_EQ(fail(1).failures, 1U);
 }
 
 }  // namespace
