@@ -923,7 +923,7 @@ paths:
                 task: {$ref: '#/components/schemas/Name', description: As in the path}
                 seen: {enum: [working, turn_ended, question, api_error, closed, closed_by_user], default: working}
                 text: {type: string, description: 'The last message, the question or the error'}
-                attempt: {type: integer, minimum: 0, description: 'Without it, one is started for the agent'}
+                attempt: {type: integer, minimum: 0, description: '0 means any that runs. Without it, one is started for the agent'}
                 process: {$ref: '#/components/schemas/Process'}
                 team: {type: string}
                 directory: {type: string}

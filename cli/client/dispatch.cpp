@@ -14,6 +14,7 @@
 #include "cli/protocol/version.h"
 #include "cli/terminal/document.h"
 #include "engine/base/text.h"
+#include "projections/secrets/notify_url.h"
 
 namespace donelog::cli {
 namespace {
@@ -53,6 +54,11 @@ Exit run(std::vector<std::string> words, Output& out) {
   out.set_json(asks_for_json(words));
   const std::optional<std::string> name = take_command_name(words);
   const Command& command = name ? command_named(*name) : kNoCommand;
+  // A URL for notices is a secret, even where it was typed in the wrong place.
+  for (const std::string& word : words) {
+    const std::size_t sign = find_flag(command, kNotifyKey) != nullptr ? word.find("://") : std::string::npos;
+    if (sign != std::string::npos) out.mask_too(std::string_view(word).substr(sign));
+  }
   CommandInput request = parse_command_line(command, words);
   out.set_json(request.is_on("json"));
 

@@ -67,7 +67,9 @@ std::string Output::paint(Colour colour, std::string_view text) {
 }
 
 Secrets Output::secrets() const {
-  return store_.empty() ? Secrets() : read_keys(store_).secrets;
+  Secrets secrets = store_.empty() ? Secrets() : read_keys(store_).secrets;
+  secrets.add(others_);
+  return secrets;
 }
 
 void Output::note(std::string_view message) {

@@ -40,6 +40,7 @@ class Output {
   // Messages are made printable, and follow whatever results came before them.
   // From this call on, the store's sealed keys are masked in them.
   void mask_keys_of(std::string store) { store_ = std::move(store); }
+  void mask_too(std::string_view secret) { others_.add(secret); }
   // Those keys as they are now, for a result that holds text which the owner has not masked.
   Secrets secrets() const;
   // A remark for people, which --json leaves out.
@@ -58,6 +59,7 @@ class Output {
   enum class Palette { kUndecided, kNone, kAnsi } palette_ = Palette::kUndecided;
   std::string buffer_;
   std::string store_;
+  Secrets others_;
 };
 
 }  // namespace donelog::cli

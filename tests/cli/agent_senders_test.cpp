@@ -57,10 +57,11 @@ TEST_F(AgentSenders, APaneIsTypedIntoOnlyWhileItsAgentIsIdle) {
   EXPECT_THAT(pass(), HasSubstr("has no agent"));
 
   type(fmt::format("cd login; exec {} claude boss", stand_in()));
+  type("turn Ready.");
   type("prompt");
   sh("donelog wake t");
   EXPECT_THAT(pass(), HasSubstr("NOOP_BUSY"));
-  type("background");
+  type("idle");
   EXPECT_THAT(pass(), HasSubstr("WAKE_SENT"));
   ASSERT_TRUE(appears("typed"));
   EXPECT_THAT(contents_of(box / "typed"),
@@ -71,8 +72,23 @@ TEST_F(AgentSenders, APaneIsTypedIntoOnlyWhileItsAgentIsIdle) {
   type("ask");
   EXPECT_THAT(pass(), HasSubstr("NOOP_BUSY"));
   type("turn Handled.");
-  EXPECT_EQ(count("task.overdue"), 0U);
+  type(R"(sh donelog observe '{"type":"agent-turn-complete","thread-id":"boss"}')");
+  EXPECT_EQ(count("task.overdue"), 1U);  // From before it was known for a collector.
+  EXPECT_EQ(state("login-boss"), "unknown");
   EXPECT_THAT(pass(), HasSubstr("WAKE_SENT"));
+}
+
+TEST_F(AgentSenders, WhatATmuxServerInheritedMakesNoAgentACollectorOrAnExecutor) {
+  const Process job =
+      box.start({"run", "job", "--", "sh", "-c",
+                 "DONELOG_COLLECTOR=bots tmux new-session -d sleep 1000; echo >up; exec sleep 1000"},
+                own_tmux);
+  ASSERT_TRUE(appears("up"));
+  sh(fmt::format("cd login; tmux new-session -d {}",
+                 shell_word(fmt::format("printf 'ask\\ndie\\n' | {} claude c0ffee", stand_in()))),
+     own_tmux);
+  EXPECT_TRUE(becomes("died", "login-c0ffee"));
+  EXPECT_EQ(open("job"), "");
 }
 
 using RunInTmux = AgentSenders;

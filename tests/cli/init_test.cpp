@@ -93,6 +93,23 @@ TEST_F(Init, KeepsSettingsAsPeopleKeepThemAndChangesNothingTwice) {
   EXPECT_THAT(box.run({"doctor"}).out, HasSubstr("No runner is alive"));
 }
 
+TEST_F(Init, UndoesOnlyItsOwnAndTakesNoOtherStoresHooks) {
+  box.write_in_store("pickup.enabled", "off for maintenance\n");
+  box.ok({"init", "--claude", "--notify", "json://" + serve()});
+  const std::string mine = "[collector me]\nteams = dev1\nnotify = @notify.url\n";
+  box.write_in_store("donelog.conf", contents_of(box.store() + "/donelog.conf") + mine);
+  const Result second = box.run({"init", "--claude", "--store", "second"});
+  EXPECT_EQ(second.status, 1);
+  EXPECT_THAT(second.err, HasSubstr("hooks are for the store " + box.store()));
+
+  box.ok({"init", "--undo"});
+  EXPECT_EQ(sh("cd store; cat donelog.conf pickup.enabled; test -e notify.url"),
+            "[pickup]\n" + mine + "off for maintenance\n");
+  sh("donelog init --claude --store second; donelog stop --store second; rm -r second; donelog init --undo "
+     "--store second");
+  EXPECT_THAT(contents_of(box / ".claude/settings.json"), Not(HasSubstr("observe")));
+}
+
 TEST_F(Init, NamesSettingsThatItCannotParseAndGoesOn) {
   sh("mkdir .claude");
   for (const std::string text : {"{ // mine\n}", "[]", R"({"hooks": []})", R"({"hooks": {"Stop": {}}})"}) {
@@ -113,6 +130,8 @@ TEST_F(Init, RefusesABadUrlWithoutShowingItOrChangingAnything) {
   }
   EXPECT_THAT(box.run({"init", "--notify", "json://127.0.0.1"}, {.env = {{"PATH", "/nowhere"}}}).err,
               HasSubstr("apt install apprise"));
+  EXPECT_THAT(box.run({"init", "json://127.0.0.1/hidden"}).err,
+              AllOf(HasSubstr("did not expect"), Not(HasSubstr("hidden"))));
   EXPECT_EQ(sh("ls -A"), "login\n");
 }
 

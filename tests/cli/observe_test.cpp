@@ -21,9 +21,10 @@ struct Observing : AgentTest {
 
 TEST_F(Observing, EachWaitIsANewAlertThatClearsWhenTheAgentGoesOn) {
   converse("prompt\ntool\n" + has_open("") + "turn One.\n" + has_open("turn_ended") + "compact\n" +
-           has_open("turn_ended") + "prompt\n" + has_open("") + "ask\n" + has_open("question") + "tool\n" +
-           has_open("") + "background\n" + has_open("") + "limit\n" + has_open("api_error") + "turn One.\n" +
-           has_open("turn_ended") + "prompt\nclose prompt_input_exit");
+           has_open("turn_ended") + "prompt\n" + has_open("") + "ask\n" + has_open("question") +
+           "background\n" + has_open("question") + "tool\n" + has_open("") + "background\n" + has_open("") +
+           "limit\n" + has_open("api_error") + "turn One.\n" + has_open("turn_ended") +
+           "prompt\nclose prompt_input_exit");
   EXPECT_EQ(count("task.overdue"), 4U);
   EXPECT_EQ(count("task.started"), 1U);
   EXPECT_EQ(count("task.done") + count("task.died"), 0U);
@@ -60,11 +61,32 @@ TEST_F(Observing, UnderRunItSpeaksOfThatTaskInThatStore) {
   EXPECT_EQ(state("v"), "done");
   converse("limit\ndie", "claude d", "donelog run w --store ../other --");
   EXPECT_EQ(open("w --store other"), "api_error died");
-  EXPECT_THAT(box.ok({"status"}).column("task"), ElementsAre("t", "u", "v"));
+  converse("ask\n" + has_open("question", "x") + "sh donelog finish done\nturn Done.\nclose", "claude e",
+           "donelog start x; DONELOG_TASK=x");
+  EXPECT_EQ(state("x") + ' ' + open("x"), "done done");
+  EXPECT_THAT(box.ok({"status"}).column("task"), ElementsAre("t", "u", "v", "x"));
+}
+
+TEST_F(Observing, AnAgentThatAnExecutorStartsIsNotThatExecutor) {
+  converse(fmt::format("ask\nsh printf 'turn Helped.\\nclose\\n' | {} claude helper\n", stand_in()) +
+               has_open("question", "t"),
+           "claude a", "donelog run t --");
+  EXPECT_EQ(open("t") + ", " + open("login-helper"), "died, turn_ended");
+}
+
+TEST_F(Observing, AHeadlessExecutorHasOneEndingThatTellsAll) {
+  converse("prompt\nturn Done.\nclose", "claude a -p", "donelog run fine --finish-on-exit --");
+  converse("prompt\nturn Done.\nclose", "claude b -p", "donelog run forgot --");
+  converse("prompt\nlimit\nclose", "claude c -p", "donelog run limited --");
+  EXPECT_EQ(count("task.overdue"), 0U);
+  EXPECT_EQ(open("fine") + open("forgot") + open("limited"), "donedieddied");
+  EXPECT_THAT(status("limited")["reason"].string(), HasSubstr("API error: rate_limit"));
 }
 
 TEST_F(Observing, AConversationKeepsItsTaskInAnotherDirectoryAndThroughAScript) {
-  write_file(box / "hook", "input=$(cat); echo \"$input\" | donelog observe\n");
+  write_file(box / "hook",
+             "input=$(cat); echo \"$input\" | perl -e '$json = <>; open(OUT, \"|donelog observe\"); print "
+             "OUT $json; close OUT'\n");
   write_file(
       box / "steps",
       R"(say() { echo "{\"session_id\": \"a1\", \"hook_event_name\": \"$1\", \"cwd\": \"$2\"}" | sh hook; }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <filesystem>
 #include <functional>
 
 #include <fmt/core.h>
@@ -23,11 +22,11 @@ bool is_one_of(const std::string& word, std::string_view list) {
 }
 
 // A finished task may stay in the list.
-bool will_resume(json::View stop) {
+bool has_work_in_background(json::View stop) {
   for (json::Items task(stop["background_tasks"]); task.next();) {
     if (!is_one_of(task.value()["status"].string(), "completed failed killed stopped")) return true;
   }
-  return json::Items(stop["session_crons"]).next();
+  return false;
 }
 
 std::string error_of(json::View failure) {
@@ -62,7 +61,10 @@ void read_hook(json::View in, HookEvent& event) {
     if (!in["agent_id"]) say(Sighting::kWorking, /*is_idle=*/false);
     event.is_frequent = true;
   } else if (name == "Stop") {
-    say(will_resume(in) ? Sighting::kWorking : Sighting::kTurnEnded, /*is_idle=*/true,
+    // Work in the background may be waiting for an answer, so this says nothing of that.
+    if (has_work_in_background(in)) return;
+    const bool will_resume = json::Items(in["session_crons"]).next();
+    say(will_resume ? Sighting::kWorking : Sighting::kTurnEnded, /*is_idle=*/true,
         in["last_assistant_message"].string());
   } else if (name == "StopFailure") {
     say(Sighting::kApiError, /*is_idle=*/true, error_of(in));
@@ -128,23 +130,21 @@ std::string task_named_after(const HookEvent& event) {
 }
 
 ProcessId agent_process() {
-  constexpr auto kShells = std::to_array<std::string_view>({"sh", "bash", "dash", "zsh", "fish"});
-  const auto is_shell = [&](const ProcessEntry& process) {
-    std::error_code hidden;
-    const std::string program =
-        std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process.pid), hidden).filename();
-    return std::ranges::count(kShells, program) > 0;
-  };
-  // Whatever passed the hook's stdin on to us is a part of the hook.
+  // A script may stand between the agent and us, and pipe the JSON on. What the agent starts for a hook has a
+  // pipe or a socket for its stdin.
+  constexpr int kMostBetween = 6;
+  std::optional<ProcessEntry> below = find_process(getpid());
+  for (int between = 0; below && between <= kMostBetween; ++between) {
+    const std::optional<ProcessEntry> above = find_process(below->parent);
+    const bool is_agent = above && (above->name.starts_with("claude") || above->name.starts_with("codex"));
+    if (is_agent && !input_of(below->pid).starts_with('/')) return identify(above->pid);
+    below = above;
+  }
+  // For an agent of another name: whatever passed the hook's stdin on to us is a part of the hook.
   const std::string input = input_of(getpid());
   std::optional<ProcessEntry> process = find_process(getppid());
   while (process && process->parent > 0 && input_of(process->pid) == input)
     process = find_process(process->parent);
-  // A script that reads the JSON and pipes it to us has another stdin, so a known name counts for more.
-  for (auto above = process; above; above = find_process(above->parent)) {
-    if (above->name.starts_with("claude") || above->name.starts_with("codex")) return identify(above->pid);
-    if (!is_shell(*above)) break;
-  }
   return identify(process ? process->pid : getppid());
 }
 

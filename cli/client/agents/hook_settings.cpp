@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "cli/client/agents/json_text.h"
+#include "cli/client/args/shell_words.h"
 #include "cli/terminal/environment.h"
 #include "engine/base/enums.h"
 #include "engine/base/text.h"
@@ -47,6 +48,20 @@ bool runs(const std::string& command, const std::string& verb) {
     return word.substr(0, word.find_last_not_of("'\"") + 1).ends_with("donelog");
   });
   return std::find(program, words.end(), verb) != words.end();
+}
+
+// The store that a hook names, or else the default one. Empty if only a shell could tell.
+std::string store_of(const std::string& command) {
+  try {
+    const std::vector<std::string> words = split_shell_words(command);
+    const auto flag =
+        std::ranges::find_if(words, [](const std::string& word) { return word.starts_with("--store"); });
+    if (flag == words.end()) return default_store();
+    return absolute_path(*flag == "--store" && flag + 1 != words.end() ? flag[1]
+                                                                       : flag->substr(flag->find('=') + 1));
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 struct Found {
@@ -144,6 +159,19 @@ std::vector<std::string> events_lacking(const std::optional<std::string>& text, 
         .has_value();
   });
   return lacking;
+}
+
+std::optional<std::string> other_store_in(const std::optional<std::string>& text, const Hooks& hooks) {
+  const JsonText settings(text.value_or(""));
+  std::string other;
+  const auto serves_other = [&](const std::string& command) {
+    other = runs(command, hooks.verb) ? store_of(command) : "";
+    return !other.empty() && other != store_of(hooks.command);
+  };
+  const auto has_one = [&](const std::string& event) {
+    return find_hook(settings, event, serves_other).has_value();
+  };
+  return std::ranges::any_of(hooks.events, has_one) ? std::optional(other) : std::nullopt;
 }
 
 bool is_collectors_project(const std::string& directory) {

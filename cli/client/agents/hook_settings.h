@@ -37,6 +37,8 @@ std::string with_hooks(const std::optional<std::string>& text, Hooks& hooks);
 // Nothing if the file was made for them, and holds nothing else.
 std::optional<std::string> without_hooks(const std::optional<std::string>& text, const Hooks& hooks);
 std::vector<std::string> events_lacking(const std::optional<std::string>& text, const Hooks& hooks);
+// The store of such a hook, if it is not that of `hooks`.
+std::optional<std::string> other_store_in(const std::optional<std::string>& text, const Hooks& hooks);
 
 // Whether the settings of the project in `directory` give its agents the inbox.
 bool is_collectors_project(const std::string& directory);

@@ -20,10 +20,6 @@ namespace {
 constexpr std::size_t kMaxPaneBytes = 1024 * 1024;
 constexpr const char* kCollectorSuffix = ".collector";
 
-bool has_terminal(std::int32_t pid) {
-  return input_of(pid).starts_with("/dev/pts/");
-}
-
 }  // namespace
 
 std::string tmux(std::vector<std::string> words) {
@@ -44,6 +40,10 @@ std::string tmux(std::vector<std::string> words) {
   return std::move(result.out);
 }
 
+bool has_terminal(std::int32_t pid) {
+  return input_of(pid).starts_with("/dev/pts/");
+}
+
 std::string attach_command(std::int32_t pid) {
   const std::string server = variable_of(pid, "TMUX");
   const std::string pane = variable_of(pid, "TMUX_PANE");
@@ -56,11 +56,10 @@ Pane::Pane(const std::string& store, std::string_view server_pid, std::string_vi
     : path_(fmt::format("{}/panes/{}.{}", store, parse_number(server_pid).value_or(0),
                         parse_number(id.substr(id.starts_with('%') ? 1 : 0)).value_or(0))) {}
 
-std::optional<Pane> Pane::of(const std::string& store, const ProcessId& agent) {
+std::optional<Pane> Pane::around(const std::string& store) {
   const std::string server = environment("TMUX");
   const auto parts = split(server, ',');  // Its socket, its pid and a session.
-  // A headless agent that the pane's agent starts has the same variables.
-  if (parts.size() < 3 || !has_terminal(agent.pid)) return std::nullopt;
+  if (parts.size() < 3) return std::nullopt;
   return Pane(store, parts[parts.size() - 2], environment("TMUX_PANE"));
 }
 
@@ -88,9 +87,9 @@ void Pane::mark_collector(const ProcessId& agent) const {
   replace_file(path_ + kCollectorSuffix, json::encode(State{agent}), Durability::kLazy);
 }
 
-bool Pane::has_collector(const ProcessId& agent) const {
+std::optional<ProcessId> Pane::collector() const {
   const auto marked = json::read_state_file<State>(path_ + kCollectorSuffix);
-  return marked && marked->agent == agent;
+  return marked && probe(marked->agent) == Liveness::kAlive ? std::optional(marked->agent) : std::nullopt;
 }
 
 }  // namespace donelog::cli

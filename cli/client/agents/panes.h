@@ -13,9 +13,14 @@
 
 namespace donelog::cli {
 
+// Its name in the table of processes.
+inline constexpr std::string_view kTmuxServer = "tmux: server";
+
 // Runs a tmux command, and returns what it printed, less the last newline. A server that this starts gets
 // none of a task's variables. Throws kUnavailable.
 std::string tmux(std::vector<std::string> words);
+
+bool has_terminal(std::int32_t pid);
 
 // The command that shows the pane which is this process's terminal. Empty if it has none.
 std::string attach_command(std::int32_t pid);
@@ -32,8 +37,8 @@ class Pane {
 
   // `id` is such as %3.
   Pane(const std::string& store, std::string_view server_pid, std::string_view id);
-  // The one in which the caller's agent has its terminal, if any.
-  static std::optional<Pane> of(const std::string& store, const ProcessId& agent);
+  // The one that the caller's variables name, if any.
+  static std::optional<Pane> around(const std::string& store);
 
   // Nothing unless its agent is alive.
   std::optional<State> state() const;
@@ -41,7 +46,8 @@ class Pane {
 
   // An agent that has been sent a wake is a collector.
   void mark_collector(const ProcessId& agent) const;
-  bool has_collector(const ProcessId& agent) const;
+  // Nothing unless it is alive.
+  std::optional<ProcessId> collector() const;
 
  private:
   std::string path_;

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/client/agents/panes.h"
 #include "cli/client/attempts/script_words.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"

@@ -10,9 +10,6 @@
 
 namespace donelog::cli {
 
-// Its name in the table of processes.
-inline constexpr std::string_view kTmuxServer = "tmux: server";
-
 // Throws kInvalid, with a line that works, if `command` ends by handing its work to a server such as tmux,
 // where neither the run's variables nor its watch can follow. With `finish_on_exit`, it also refuses one that
 // detaches a process of its own. `run` is the shell text of this run, up to its `--`.

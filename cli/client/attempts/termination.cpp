@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/client/attempts/launchers.h"
+#include "cli/client/agents/panes.h"
 #include "engine/process/forwarder.h"
 #include "engine/process/process_table.h"
 #include "projections/tasks/run_identity.h"

@@ -89,7 +89,11 @@ bool for_each_file(Changes& changes, const std::vector<Hooks>& all, void (*step)
 bool undo(Changes& changes, const Wishes& wishes) {
   const std::string enable_file = pickups_of(changes.call()).enable_file;
   if (wishes.names_hooks()) return for_each_file(changes, hooks_for(wishes, changes.store()), undo_hooks);
-  const bool is_whole = for_each_file(changes, std::vector(changes.installed().hooks), undo_hooks);
+  // The store, and with it the record of what was installed, may have been removed.
+  const std::vector<Hooks> hooks = changes.installed().hooks.empty()
+                                       ? hooks_for({.claude = true, .codex = true}, changes.store())
+                                       : changes.installed().hooks;
+  const bool is_whole = for_each_file(changes, hooks, undo_hooks);
   undo_sending(changes, enable_file);
   undo_notices(changes);
   return is_whole;

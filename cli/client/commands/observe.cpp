@@ -3,6 +3,7 @@
 #include "cli/client/agents/hook_event.h"
 #include "cli/client/agents/hook_settings.h"
 #include "cli/client/agents/panes.h"
+#include "cli/client/agents/role.h"
 #include "cli/client/attempts/attempts.h"
 #include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
@@ -21,15 +22,40 @@ constexpr std::size_t kMaxInputBytes = 64 * 1024 * 1024;  // A hook gets all tha
 constexpr std::size_t kTextCharacters = 2000;
 constexpr Duration kPatience = 600ms;  // It leaves time to save the request.
 
-// Returns whether the agent has been sent a wake in its pane.
-bool update_pane(const std::string& store, const HookEvent& event, const ProcessId& agent) {
-  const std::optional<Pane> pane = Pane::of(store, agent);
-  if (!pane) return false;
+void update_pane(const Pane& pane, const HookEvent& event, const ProcessId& agent) {
   try {
-    if (event.is_idle) pane->set_state({agent, *event.is_idle});
+    // A headless agent that the pane's agent starts has the same variables.
+    if (event.is_idle && event.has_closing && has_terminal(agent.pid))
+      pane.set_state({agent, *event.is_idle});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is no store yet, or its disk is full.
   }
-  return pane->has_collector(agent);
+}
+
+Attempt attempt_in(const std::string& text) {
+  return Attempt{static_cast<std::uint32_t>(parse_number(text).value_or(0))};
+}
+
+AttemptFolder folder_of(const RunIdentity& run) {
+  return {run.store, run.task, attempt_in(run.attempt)};
+}
+
+// The `run` whose executor the agent is. Any agent that the executor starts has its variables too.
+std::optional<RunIdentity> run_of(const HookEvent& event, const ProcessId& agent) {
+  auto run = parse_run_identity(own_variable(kRunVariable));
+  if (!run || run->task != executor()) return std::nullopt;
+  const auto first = event.has_closing ? read_runs_agent(folder_of(*run)) : std::nullopt;
+  return first && first->process != agent && probe(first->process) == Liveness::kAlive ? std::nullopt : run;
+}
+
+// Returns whether the log need hear of it too. Only `run` learns how the agent exits, and a headless one does
+// so at the end of its turn, so that one ending tells all.
+bool tell_run(const RunIdentity& run, const HookEvent& event, const ProcessId& agent,
+              const std::string& text) {
+  const bool waits_for_nobody = is_headless(agent);
+  const bool has_failed = waits_for_nobody && event.seen == Sighting::kApiError;
+  if (event.has_closing && !event.is_frequent && !(waits_for_nobody && is_closing(*event.seen)))
+    write_runs_agent(folder_of(run), {agent, event.ends_process, has_failed ? text : ""});
+  return !is_closing(*event.seen) && !has_failed && !(waits_for_nobody && event.seen == Sighting::kTurnEnded);
 }
 
 // The same for one turn, however it is reported, so that the log takes it once.
@@ -55,35 +81,41 @@ Exit run(Invocation& call) {
                 "Make it an agent's hook: donelog init");
   const HookEvent event = parse_hook_event(
       call.arguments().empty() ? read_all(STDIN_FILENO, "stdin", kMaxInputBytes) : call.arguments().back());
-  const std::string own = executor();
+  const ProcessId agent = agent_process();
+  const std::optional<RunIdentity> around = run_of(event, agent);
   // The hook's --store is for the agents that no `run` has a store for.
-  auto around = parse_run_identity(environment(kRunVariable));
-  if (around && around->task != own) around.reset();
   const std::string store = around ? around->store : call.store();
-  const std::optional<ProcessId> agent = event.has_closing ? std::optional(agent_process()) : std::nullopt;
-  const bool was_woken = agent && update_pane(store, event, *agent);
+  const std::optional<Pane> pane = Pane::around(store);
+  if (pane) update_pane(*pane, event, agent);
   if (!event.seen) return Exit::kOk;
 
-  Observe observe{.id = request_id(event),
-                  .task = own.empty() ? task_named_after(event) : own,
-                  .seen = *event.seen,
-                  .attempt = around ? std::optional(Attempt{static_cast<std::uint32_t>(
-                                          parse_count(around->attempt, 1, UINT32_MAX))})
-                                    : std::nullopt,
-                  .process = own.empty() ? agent : std::nullopt,
-                  .team = name_from(call, "team"),
-                  .directory = event.directory,
-                  .time = now};
-  // Only `run` learns whether the agent goes on to exit in good order.
-  if (around && observe.attempt) AttemptFolder(store, own, *observe.attempt).set_closed(event.ends_process);
-  if (is_closing(observe.seen)) {
-    if (!own.empty()) return Exit::kOk;  // Whoever set the variable ends the task.
-  } else if (was_woken || !environment(kCollectorVariable).empty() ||
-             (own.empty() && is_collectors_project(event.directory))) {
-    return Exit::kOk;
+  // A dispatcher that calls `start` itself sets only this variable.
+  const std::string own = around                              ? around->task
+                          : environment(kRunVariable).empty() ? own_variable("DONELOG_TASK")
+                                                              : "";
+  const std::optional<ProcessId> woken = pane ? pane->collector() : std::nullopt;
+  const bool is_collector = woken == agent || !own_variable(kCollectorVariable).empty() ||
+                            (own.empty() && (woken || is_collectors_project(event.directory)));
+  Observe observe{
+      .id = request_id(event),
+      .task = own.empty() ? task_named_after(event) : own,
+      .seen = *event.seen,
+      .text = event.seen == Sighting::kWorking
+                  ? ""
+                  : shorten(own_secret_variables().mask(event.text), kTextCharacters),
+      .attempt = own.empty() ? std::nullopt : std::optional(attempt_in(environment("DONELOG_ATTEMPT"))),
+      .process = own.empty() && event.has_closing ? std::optional(agent) : std::nullopt,
+      .team = name_from(call, "team"),
+      .directory = event.directory,
+      .time = now};
+  if (around && !tell_run(*around, event, agent, observe.text)) return Exit::kOk;
+  if (!own.empty() && (is_collector || is_closing(observe.seen))) return Exit::kOk;
+  if (is_collector) {
+    if (event.is_frequent || !event.has_closing) return Exit::kOk;
+    // It may have been followed before it was known for one.
+    observe.seen = Sighting::kClosedByUser;
+    observe.text.clear();
   }
-  if (observe.seen != Sighting::kWorking)
-    observe.text = shorten(own_secret_variables().mask(event.text), kTextCharacters);
   report(store, observe, !event.is_frequent);
   return Exit::kOk;
 }

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/client/agents/role.h"
 #include "cli/client/attempts/ask_or_save.h"
 #include "cli/client/attempts/attempts.h"
 #include "cli/client/attempts/launchers.h"
@@ -41,7 +42,8 @@ bool report_closing(Invocation& call, const Running& running) {
 }
 
 // Returns whether the ending is in the log.
-bool report(Invocation& call, const Running& running, const ChildResult& result, int interruption) {
+bool report(Invocation& call, const Running& running, const ChildResult& result, int interruption,
+            const std::string& api_error) {
   Exited exited{.id = fresh_id(), .task = running.task, .attempt = running.attempt};
   const bool stands_in = call.is_on("finish-on-exit");
   const bool started = result.end != ChildEnd::kNotStarted;
@@ -56,6 +58,7 @@ bool report(Invocation& call, const Running& running, const ChildResult& result,
                                   : "";
     exited.reason = fmt::format("the command {}{}{}", cause, describe_end(result),
                                 started && !stands_in ? ", without finish" : "");
+    if (!api_error.empty()) exited.reason += ", after an API error: " + api_error;
     if (!loss.empty()) exited.reason += ", and " + loss;
   }
   try {
@@ -226,9 +229,10 @@ Exit run(Invocation& call) {
   }
   const bool may_have_launched = result.succeeded() && child.interruption() == 0 && !stands_in;
   const bool goes_on = may_have_launched && follow_launched(call, running, identity, companion);
-  const bool was_closed = may_have_launched && folder.is_closed();
+  const RunsAgent agent = read_runs_agent(folder).value_or(RunsAgent{});
+  const bool was_closed = may_have_launched && agent.is_closed;
   const bool is_recorded = !goes_on && ((was_closed && report_closing(call, running)) ||
-                                        report(call, running, result, child.interruption()));
+                                        report(call, running, result, child.interruption(), agent.api_error));
   await_output(folder);
   if (is_recorded) folder.remove();
   if (const std::string loss = lost_output(); !loss.empty()) {

@@ -18,7 +18,7 @@ void naming_file(std::string_view path, const std::function<void()>& step) {
     step();
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("{} is left as it is: {}", path, error.what()),
-                "Mend it, then run this again.");
+                error.code() == Code::kConflict ? error.hint() : "Mend it, then run this again.");
   }
 }
 
@@ -33,6 +33,10 @@ void set_up_hooks(Changes& changes, Hooks hooks) {
     const bool has_moved = earlier != installed.end() && earlier->command != hooks.command;
     if (earlier != installed.end() && !has_moved) hooks.made = earlier->made;
     const std::optional<std::string> others = has_moved ? without_hooks(before, *earlier) : before;
+    if (const auto other = other_store_in(others, hooks)) {
+      throw Error(Code::kConflict, "its hooks are for the store " + *other,
+                  "To move them, first run: donelog init --undo --store " + shell_word(*other));
+    }
     const std::vector<std::string> lacking = events_lacking(others, hooks);
     if (lacking.empty()) return;
     const std::string after = with_hooks(others, hooks);

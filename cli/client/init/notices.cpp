@@ -1,9 +1,12 @@
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "cli/client/args/settings.h"
 #include "cli/client/init/steps.h"
+#include "engine/base/text.h"
 #include "projections/secrets/keys.h"
 #include "projections/secrets/notify_url.h"
 #include "projections/tasks/model/vocabulary.h"
@@ -36,6 +39,7 @@ bool set_up_notices(Changes& changes, const std::string& url) {
     const std::string added =
         fmt::format("{1}[pickup]{0}notify = {2}{0}", text.find("\r\n") == std::string::npos ? "\n" : "\r\n",
                     text.empty() || text.ends_with('\n') ? "" : "\n", kSetting);
+    changes.installed().made_settings = access(path.c_str(), F_OK) != 0;
     rewrite_file(path, text + added);
     changes.installed().settings = added;
   });
@@ -47,12 +51,22 @@ void undo_notices(Changes& changes) {
   std::string text = read_text_file(path).value_or("");
   const std::string added = changes.installed().settings;
   if (added.empty()) return;
-  // Settings that were added after ours need its [pickup] line.
-  const std::string ours = text.ends_with(added) ? added : added.substr(added.find(kNotifyKey));
-  if (const std::size_t at = text.rfind(ours); at != std::string::npos) {
-    text.erase(at, ours.size());
+  const std::vector<IniLine> lines = parse_ini(text);
+  const auto ours = std::ranges::find_if(lines, [](const IniLine& line) {
+    return line.section == kDefaultCollector && line.key == kNotifyKey && line.value == kSetting;
+  });
+  if (ours != lines.end()) {
+    // Settings that were added after ours may need its [pickup] line.
+    if (ours + 1 == lines.end() && text.ends_with(added)) {
+      text.resize(text.size() - added.size());
+    } else {
+      const auto rows = split(text, '\n');
+      const std::string_view row = rows.at(ours->number - 1);
+      text.erase(static_cast<std::size_t>(row.data() - text.data()), row.size() + 1);
+    }
+    const bool is_spent = text.empty() && changes.installed().made_settings;
     changes.make("Take `notify` out of " + path,
-                 [&] { rewrite_file(path, text.empty() ? std::nullopt : std::optional(text)); });
+                 [&] { rewrite_file(path, is_spent ? std::nullopt : std::optional(text)); });
   }
   if (text.find(kSetting) != std::string::npos) return;  // A line that someone wrote needs the file.
   const std::string file = notify_file_of(kSetting, changes.store());

@@ -110,6 +110,7 @@ void start_without_unit(Changes& changes) {
 void start_sending(Changes& changes, const std::string& enable_file) {
   if (why_sending_is_off(enable_file)) {
     changes.make("Switch sending on, in " + enable_file, [&] {
+      changes.installed().enable_file_before = read_text_file(enable_file);
       rewrite_file(enable_file, "enabled\n");
       changes.installed().switched_on = true;
     });
@@ -145,8 +146,8 @@ void undo_sending(Changes& changes, const std::string& enable_file) {
     });
   }
   if (installed.switched_on) {
-    changes.make("Switch sending off, by removing " + enable_file, [&] {
-      rewrite_file(enable_file, std::nullopt);
+    changes.make("Switch sending off, in " + enable_file, [&] {
+      rewrite_file(enable_file, installed.enable_file_before);
       installed.switched_on = false;
     });
   }

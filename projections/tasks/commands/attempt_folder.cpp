@@ -24,7 +24,6 @@ constexpr std::string_view kLog = "log";
 constexpr std::string_view kLogBefore = "log.before";
 constexpr std::string_view kMasks = "masks";
 constexpr std::string_view kBeat = "beat";
-constexpr std::string_view kClosed = "closed";
 constexpr std::size_t kMaxMasksBytes = 1024 * 1024;
 constexpr std::size_t kMarkedBytes = 1024;
 constexpr std::size_t kRecordedBytes = 4 * 1024;
@@ -182,16 +181,6 @@ std::optional<LastOutput> AttemptFolder::last_output(Secrets secrets) const {
       recorded(new_text_of(path_of(kLog), tail_of(path_of(kLogBefore), kMarkedBytes)), kTailBytes)};
   if (output.stdout.empty() && output.stderr.empty() && output.log.empty()) return std::nullopt;
   return output;
-}
-
-void AttemptFolder::set_closed(bool is_closed) const {
-  if (!is_closed) return void(unlink(path_of(kClosed).c_str()));
-  create();
-  append(path_of(kClosed), "\n");
-}
-
-bool AttemptFolder::is_closed() const {
-  return access(path_of(kClosed).c_str(), F_OK) == 0;
 }
 
 void AttemptFolder::note_sign_of_life(Time now) const {

@@ -24,7 +24,7 @@ inline constexpr std::array<std::string_view, 2> kStreams{"stdout", "stderr"};
 //   log.before       where that file ended when the attempt began
 //   masks            hashes of the executor's secrets, by which the owner masks them without knowing them
 //   beat             dated by the last beat, or the last output on a terminal
-//   closed           there while the agent under `run` has said that it is closing
+//   agent            what the coding agent under `run` has told its hooks
 class AttemptFolder {
  public:
   AttemptFolder(const std::string& store, const std::string& task, Attempt attempt);
@@ -53,16 +53,13 @@ class AttemptFolder {
   // The last 4 KiB of each stream and of the log, masked. Nothing if they are all empty.
   std::optional<LastOutput> last_output(Secrets secrets) const;
 
-  void set_closed(bool is_closed) const;
-  bool is_closed() const;
-
   void note_sign_of_life(Time now) const;
   // The latest beat or output that is not dated after `limit`.
   std::optional<Time> last_sign_of_life(Time limit) const;
 
- private:
   std::string path_of(std::string_view name) const;
 
+ private:
   std::string path_;
 };
 

@@ -18,7 +18,7 @@ constexpr std::size_t kTextCharacters = 2000;
 const Run* live_run_of(const Task& task, const Observe& observe, std::string_view writer) {
   const auto is_its = [&](const Run& run) {
     if (run.ref.source != source_of(writer) || run.is_expected || !task.is_live(run)) return false;
-    if (observe.attempt) return run.attempt == *observe.attempt;
+    if (observe.attempt) return observe.attempt == Attempt{} || run.attempt == observe.attempt;
     return !observe.process || std::ranges::count(run.processes, *observe.process) > 0;
   };
   const auto run = std::find_if(task.runs.rbegin(), task.runs.rend(), is_its);

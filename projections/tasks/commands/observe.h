@@ -34,8 +34,9 @@ struct Observe {
   std::string id;
   TaskId task;
   Sighting seen{};
-  std::string text;                  // The last message, the question or the error.
-  std::optional<Attempt> attempt;    // That of a `run`. Without it, an attempt is started for the agent.
+  std::string text;  // The last message, the question or the error.
+  std::optional<Attempt>
+      attempt;  // One that was started for it, or 0 for any that runs. Without it, one is started.
   std::optional<ProcessId> process;  // The agent, if its closing will be seen too.
   std::string team;
   std::string directory;
