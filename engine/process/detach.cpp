@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <tuple>
 #include <vector>
 
 #include "engine/process/words.h"

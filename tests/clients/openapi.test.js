@@ -110,7 +110,7 @@ async function visitLog(call) {
   }
   await call(409, "POST /v1/events?expect=9", event("4"), one);
   await call(409, "POST /v1/events?unless=[]&after=1", event("4"), one);
-  await call(200, "GET /v1/events?stream=ci&from_version=1&to_version=2&order=desc&stream_prefix=c&query=[]");
+  await call(200, "GET /v1/events?stream=s&from_version=1&to_version=2&order=desc&stream_prefix=s&query=[]");
   for (const listing of ["streams", "types"]) {
     assert.notEqual((await call(200, `GET /v1/${listing}?prefix=&after=a&limit=5`)).length, 0);
     await call(400, `GET /v1/${listing}?limit=0`);

@@ -1,5 +1,7 @@
 #include "projections/tasks/views/text_reader.h"
 
+#include <algorithm>
+
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
 
