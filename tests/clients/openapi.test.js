@@ -110,9 +110,9 @@ async function visitLog(call) {
   }
   await call(409, "POST /v1/events?expect=9", event("4"), one);
   await call(409, "POST /v1/events?unless=[]&after=1", event("4"), one);
-  await call(200, "GET /v1/events?stream=s&from_version=1&to_version=2&order=desc&stream_prefix=s&query=[]");
+  await call(200, "GET /v1/events?stream=1&from_version=1&to_version=2&order=desc&stream_prefix=1&query=[]");
   for (const listing of ["streams", "types"]) {
-    assert.notEqual((await call(200, `GET /v1/${listing}?prefix=&after=a&limit=5`)).length, 0);
+    assert.notEqual((await call(200, `GET /v1/${listing}?prefix=&after=0&limit=5`)).length, 0);
     await call(400, `GET /v1/${listing}?limit=0`);
   }
   await call(200, "GET /v1/head");
