@@ -9,7 +9,7 @@ function(donelog_program name folder)
 endfunction()
 
 donelog_library(terminal terminal PUBLIC donelog::tasks nlohmann_json::nlohmann_json)
-donelog_library(protocol protocol PUBLIC donelog::http donelog::markers donelog::relay)
+donelog_library(protocol protocol PUBLIC donelog::client donelog::markers donelog::relay PRIVATE Boost::url)
 set_source_files_properties(protocol/version.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_VERSION="${PROJECT_VERSION}")
 
 # The archives, so that the client can be static.
@@ -55,3 +55,7 @@ add_custom_command(OUTPUT page_files.cpp DEPENDS ${page} ui/embed.cmake VERBATIM
                    COMMAND ${CMAKE_COMMAND} "-DFILES=${page}" -P ${CMAKE_CURRENT_SOURCE_DIR}/ui/embed.cmake)
 donelog_program(donelog-ui ui donelog::protocol donelog::terminal donelog::board donelog::holdups OpenSSL::Crypto)
 target_sources(donelog-ui PRIVATE page_files.cpp)
+
+# The two ends of the network: what `donelog serve` becomes, and what a command uses to reach it.
+donelog_program(donelog-serve serve donelog::protocol donelog::terminal OpenSSL::SSL)
+donelog_program(donelog-dial dial donelog::protocol OpenSSL::SSL)

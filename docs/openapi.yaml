@@ -5,15 +5,20 @@ info:
   description: |
     HTTP/1.1 on the Unix socket `donelog.sock` in the store. Queries are form-encoded, so `+` is a space.
     An unknown parameter or field is refused.
+
+    Through `donelog serve`, each request needs a token that has one of the operation's `x-scopes`. An operation
+    without any is only on the socket.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: http://localhost
+security: [{}, {token: []}]
 
 paths:
   /v1/events:
     post:
       operationId: append
       tags: [log]
+      x-scopes: [append, admin]
       summary: 'Append one CloudEvent, or a batch as a whole'
       description: |
         In binary mode each attribute is a `ce-` header, which is percent-decoded if it can have been encoded.
@@ -55,6 +60,7 @@ paths:
     get:
       operationId: read
       tags: [log]
+      x-scopes: [read, admin]
       summary: 'Read records, or follow the log'
       description: |
         Bounds are inclusive. It follows under `Accept: text/event-stream`.
@@ -102,6 +108,7 @@ paths:
     get:
       operationId: listStreams
       tags: [log]
+      x-scopes: [read, admin]
       summary: List the streams
       parameters:
         - {name: prefix, in: query, schema: {type: string}}
@@ -127,6 +134,7 @@ paths:
     get:
       operationId: listTypes
       tags: [log]
+      x-scopes: [read, admin]
       summary: List the types of events
       parameters:
         - {name: prefix, in: query, schema: {type: string}}
@@ -152,6 +160,7 @@ paths:
     post:
       operationId: import
       tags: [log]
+      x-scopes: [append, admin]
       summary: 'Append CloudEvents in order, each on its own, with one sync'
       requestBody:
         required: true
@@ -178,6 +187,7 @@ paths:
     post:
       operationId: sharedRows
       tags: [log]
+      x-scopes: [append, admin]
       summary: 'Count, or add, the rows of a file that were taken for those of another'
       requestBody:
         required: true
@@ -215,6 +225,7 @@ paths:
     get:
       operationId: head
       tags: [log]
+      x-scopes: [read, admin]
       summary: The newest position
       responses:
         '200':
@@ -232,6 +243,7 @@ paths:
     get:
       operationId: wait
       tags: [log]
+      x-scopes: [read, admin]
       summary: Block until a later record matches
       parameters:
         - {name: stream, in: query, schema: {$ref: '#/components/schemas/Name'}}
@@ -383,6 +395,7 @@ paths:
     get:
       operationId: listCursors
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: List the cursors
       responses:
         '200':
@@ -397,6 +410,7 @@ paths:
     put:
       operationId: openCursor
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: 'Create a cursor, unless it exists'
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -410,6 +424,7 @@ paths:
               properties:
                 filter: {$ref: '#/components/schemas/Filter', description: 409 if the cursor exists with another}
                 from: {$ref: '#/components/schemas/Position', default: 1, description: The first record of a new cursor}
+                creator: {type: string, description: 'The token that is to have a new cursor. Through `donelog serve`, always the caller''s'}
       responses:
         '200':
           description: Done
@@ -422,6 +437,7 @@ paths:
     delete:
       operationId: dropCursor
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: Forget a cursor and its parked records
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -439,6 +455,7 @@ paths:
     post:
       operationId: fetch
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: 'Take or renew the lease, and get the records that are due'
       description: |
         Until they are settled, a later fetch gives the same records. Receipts and leases outlast the owner.
@@ -479,6 +496,7 @@ paths:
     post:
       operationId: ack
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: Settle a delivery as handled
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -507,6 +525,7 @@ paths:
     post:
       operationId: nack
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: Settle a delivery with a failure
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -539,6 +558,7 @@ paths:
     post:
       operationId: release
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: 'End the lease, if the holder has it'
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -566,6 +586,7 @@ paths:
     get:
       operationId: listParked
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: List parked records
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -585,6 +606,7 @@ paths:
     post:
       operationId: retry
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: Make parked records due
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -615,6 +637,7 @@ paths:
     post:
       operationId: seek
       tags: [cursors]
+      x-scopes: [read, admin]
       summary: Move a cursor
       parameters:
         - {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -642,6 +665,7 @@ paths:
     get:
       operationId: listTasks
       tags: [tasks]
+      x-scopes: [read, collector, admin]
       summary: List tasks by name
       parameters:
         - {name: task, in: query, schema: {type: array, items: {$ref: '#/components/schemas/Name'}}, description: 'Only these, in this order'}
@@ -676,6 +700,7 @@ paths:
     get:
       operationId: getTask
       tags: [tasks]
+      x-scopes: [read, collector, admin]
       summary: One task
       parameters:
         - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -694,6 +719,7 @@ paths:
     get:
       operationId: history
       tags: [tasks]
+      x-scopes: [read, collector, admin]
       summary: 'A task''s last 1,000 steps, in words'
       parameters:
         - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -710,6 +736,7 @@ paths:
     get:
       operationId: summary
       tags: [tasks]
+      x-scopes: [read, collector, admin]
       summary: The inbox in counts
       parameters:
         - {name: team, in: query, schema: {type: array, items: {type: string}}, description: 'Only these teams'', in any letter case'}
@@ -738,6 +765,7 @@ paths:
     post:
       operationId: start
       tags: [tasks]
+      x-scopes: [executor, admin]
       summary: Open the next attempt
       parameters:
         - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -809,6 +837,7 @@ paths:
     post:
       operationId: exit
       tags: [tasks]
+      x-scopes: [executor, admin]
       summary: 'End an attempt, unless it has an ending'
       parameters:
         - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -827,6 +856,7 @@ paths:
                 state: {enum: [died, done, failed], default: died}
                 reason: {type: string}
                 processes: {type: integer, minimum: 0, description: It counts only while the attempt has just so many}
+                output: {$ref: '#/components/schemas/Output', description: 'What the executor printed last, where the owner cannot see that. 4 KiB of each is kept'}
       responses:
         '200':
           description: A duplicate if it had one
@@ -841,6 +871,7 @@ paths:
     post:
       operationId: finish
       tags: [tasks]
+      x-scopes: [executor, admin]
       summary: Record a result and its ending
       parameters:
         - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -867,6 +898,7 @@ paths:
                 team: {type: string, description: It counts if the start named none}
                 directory: {type: string, description: It counts if there was no start}
                 masks: {type: string, description: 'Hashes of the executor''s secrets, to mask in its output. They are not recorded'}
+                output: {$ref: '#/components/schemas/Output', description: 'What the executor printed last, where the owner cannot see that. 4 KiB of each is kept'}
       responses:
         '200':
           description: Synced to disk
@@ -880,6 +912,7 @@ paths:
     post:
       operationId: beat
       tags: [tasks]
+      x-scopes: [executor, admin]
       summary: 'Give a sign of life, which is not recorded'
       parameters:
         - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -908,6 +941,7 @@ paths:
     post:
       operationId: observe
       tags: [tasks]
+      x-scopes: [executor, admin]
       summary: Say what a coding agent has been seen to do
       parameters:
         - {name: task, in: path, required: true, schema: {$ref: '#/components/schemas/Name'}}
@@ -1034,6 +1068,7 @@ paths:
     get:
       operationId: activity
       tags: [tasks]
+      x-scopes: [read, collector, admin]
       summary: 'Starts, endings and wakes by when they happened, which `stats` sums up'
       parameters:
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}}
@@ -1066,6 +1101,7 @@ paths:
     post:
       operationId: acknowledge
       tags: [tasks]
+      x-scopes: [collector, admin]
       summary: Clear debts
       description: |
         Give one of `tasks`, `wake` and `adopted`.
@@ -1100,6 +1136,7 @@ paths:
     post:
       operationId: requeue
       tags: [tasks]
+      x-scopes: [collector, admin]
       summary: Make tasks' open endings owed again
       requestBody:
         required: true
@@ -1377,6 +1414,7 @@ paths:
     get:
       operationId: metrics
       tags: [owner]
+      x-scopes: [read, admin]
       summary: 'The store''s figures, in Prometheus''s text format'
       parameters:
         - {name: json, in: query, schema: {type: boolean}, description: A line of JSON for each sample instead}
@@ -1446,6 +1484,7 @@ paths:
     get:
       operationId: audit
       tags: [care]
+      x-scopes: [read, admin]
       summary: 'Replay the ledger into counts, delays and exceptions'
       parameters:
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}}
@@ -1470,6 +1509,7 @@ paths:
     get:
       operationId: compare
       tags: [care]
+      x-scopes: [read, admin]
       summary: 'Sort endings by whether `finish` and the old system''s files saw them'
       parameters:
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}}
@@ -1494,6 +1534,7 @@ paths:
     get:
       operationId: checkpoint
       tags: [care]
+      x-scopes: [read, admin]
       summary: Sign a checkpoint
       responses:
         '200':
@@ -1516,6 +1557,7 @@ paths:
     get:
       operationId: prove
       tags: [care]
+      x-scopes: [read, admin]
       summary: 'Prove that the log holds a record, or extends a shorter log'
       parameters:
         - {name: position, in: query, schema: {$ref: '#/components/schemas/Position'}, description: For an inclusion proof}
@@ -1561,6 +1603,7 @@ paths:
     post:
       operationId: redact
       tags: [care]
+      x-scopes: [admin]
       summary: Erase a record's payload from the disk
       requestBody:
         required: true
@@ -1618,6 +1661,7 @@ paths:
     post:
       operationId: verify
       tags: [care]
+      x-scopes: [admin]
       summary: 'Recheck the records, tree, indexes and projections'
       requestBody:
         required: true
@@ -1643,6 +1687,8 @@ paths:
         default: {$ref: '#/components/responses/Failure'}
 
 components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: From `donelog token create`}
   responses:
     Fleet:
       description: The fleet as this store knows it
@@ -1684,6 +1730,8 @@ components:
       description: |
         | Status | `error` | Means |
         | --- | --- | --- |
+        | 401 | `unauthenticated` | Through `donelog serve`: the token is missing, unknown, revoked or expired |
+        | 403 | `forbidden` | Its scopes or their limits do not allow this |
         | 404 | `not_found` | No such route |
         | 405, 415 | `invalid` | No such method, or no such format of events |
         | 408 | `invalid` | A request paused for too long. reference/settings.md has the limits |
@@ -1711,7 +1759,7 @@ components:
     Duration: {type: string, pattern: '^([0-9]+(ms|s|m|h|d))+$'}
     RequestId: {type: string, description: 'Draw one at random, and a repeat of the request takes effect once'}
     Empty: {type: object, maxProperties: 0}
-    Code: {enum: [not_found, invalid, conflict, damaged, unavailable, stopped]}
+    Code: {enum: [not_found, invalid, conflict, damaged, unavailable, stopped, unauthenticated, forbidden]}
     Error:
       type: object
       required: [error, message, hint]
@@ -1788,7 +1836,7 @@ components:
         tags: {type: array, items: {$ref: '#/components/schemas/Name'}, description: The event must have them all}
     Cursor:
       type: object
-      required: [name, position, lag, parked, held, filter, built_in, connection]
+      required: [name, position, lag, parked, held, filter, built_in, connection, creator, put_off]
       properties:
         name: {$ref: '#/components/schemas/Name'}
         position: {$ref: '#/components/schemas/Position', description: Every match through here is handled or parked}
@@ -1798,6 +1846,16 @@ components:
         filter: {$ref: '#/components/schemas/Filter'}
         built_in: {type: boolean}
         connection: {enum: [connected, disconnected, stopped, null], description: "A relay's, to its server"}
+        creator: {type: [string, 'null'], description: The token whose cursor it is}
+        put_off:
+          type: array
+          description: The first ten records that are put off
+          items:
+            type: object
+            required: [position, until]
+            properties:
+              position: {$ref: '#/components/schemas/Position'}
+              until: {$ref: '#/components/schemas/Time'}
     Delivery:
       type: object
       required: [receipt, standby, done]
@@ -2056,6 +2114,7 @@ components:
     Heard:
       type: object
       properties:
+        running: {type: boolean, description: 'It has started, and has no ending'}
         task: {$ref: '#/components/schemas/Name'}
         attempt: {type: integer, minimum: 0}
         idle: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}], description: The silence that would now raise an alert}

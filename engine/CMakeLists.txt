@@ -24,3 +24,4 @@ donelog_library(store store PUBLIC donelog::log donelog::proof PRIVATE donelog_r
 donelog_library(subscription subscription PUBLIC donelog::log)
 donelog_library(http http PUBLIC donelog::json PRIVATE Boost::url)
 donelog_library(process process PUBLIC donelog::base)
+donelog_library(client client PUBLIC donelog::http donelog::process donelog::subscription)

@@ -20,10 +20,10 @@ donelog_tests(engine donelog::store donelog::subscription donelog::http donelog_
 donelog_tests(projections donelog::relay donelog::audit donelog::holdups donelog::markers donelog::store)
 donelog_tests(simulation donelog::runner donelog::markers donelog::election donelog::store donelog_rocksdb)
 donelog_tests(cli OpenSSL::Crypto donelog::import donelog::holdups donelog::store nlohmann_json::nlohmann_json)
-add_dependencies(cli_tests donelog donelogd donelog-relay donelog-ui)
+add_dependencies(cli_tests donelog donelogd donelog-relay donelog-ui donelog-serve donelog-dial)
 foreach(example projection watcher)
   add_executable(example_${example} ${PROJECT_SOURCE_DIR}/docs/examples/${example}.cpp)
-  target_link_libraries(example_${example} PRIVATE donelog::store donelog::subscription)
+  target_link_libraries(example_${example} PRIVATE donelog::store donelog::client)
   set_target_properties(example_${example} PROPERTIES OUTPUT_NAME ${example}
                                                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
   add_dependencies(cli_tests example_${example})
@@ -60,3 +60,6 @@ foreach(file ${client_tests})
   set_tests_properties(Clients.${name} PROPERTIES TIMEOUT 300 LABELS clients
                                                   ENVIRONMENT DONELOG_BINARY_DIR=${PROJECT_BINARY_DIR}/bin)
 endforeach()
+add_test(NAME Clients.python COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/python/client_test.py)
+set_tests_properties(Clients.python PROPERTIES TIMEOUT 300 LABELS clients ENVIRONMENT
+                     "DONELOG_BINARY_DIR=${PROJECT_BINARY_DIR}/bin;PYTHONPATH=${PROJECT_SOURCE_DIR}/cli/python")

@@ -21,6 +21,7 @@ if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   test_packages+=(tmux bubblewrap)                     # For agents in panes and in sandboxes.
   test_packages+=(apprise)                             # For notices.
   test_packages+=(faketime zstd)                       # For wrong clocks, and for compressed imports.
+  test_packages+=(python3-pip python3-setuptools python3-wheel) # For the Python package.
   bench_packages=(python3 sqlite3 postgresql)
   python_lint_packages=(flake8 mypy)
   fuzz_packages=(clang-19 libclang-rt-19-dev)

@@ -8,7 +8,9 @@
 #include "cli/client/agent_hook.h"
 #include "cli/client/args/command_line.h"
 #include "cli/client/args/invocation.h"
+#include "cli/client/args/server_variables.h"
 #include "cli/client/args/settings.h"
+#include "cli/client/attempts/ask_or_save.h"
 #include "cli/client/help/help.h"
 #include "cli/client/next_step.h"
 #include "cli/protocol/version.h"
@@ -28,6 +30,18 @@ std::string store_for(const CommandInput& request) {
   std::string store;
   naming_origin(*flag, [&](const Given& given) { store = absolute_path(given.text); });
   return store;
+}
+
+std::optional<Server> server_for(const Command& command, Output& out) {
+  if (environment(kUrlVariable).empty()) return std::nullopt;
+  if (!command.works_from_afar) {
+    throw Error(Code::kInvalid,
+                fmt::format("{} works only on the store's own machine, and DONELOG_URL is set", command.name),
+                "Run it there. For a store on this machine, unset DONELOG_URL or give --store.");
+  }
+  std::optional<Server> server = server_in_environment();
+  out.mask_too(server->token);
+  return server;
 }
 
 void apply_settings(const Command& command, const std::string& store, CommandInput& request, Output& out) {
@@ -77,14 +91,18 @@ Exit run(std::vector<std::string> words, Output& out) {
 
   check_arguments(command, request);
   std::string store;
+  std::optional<Server> server;
   if (command.uses_store && request.find(command.storeless_flag) == nullptr) {
-    store = store_for(request);
+    if (request.find("store") == nullptr) server = server_for(command, out);
+    store = server ? folder_for(*server) : store_for(request);
     out.mask_keys_of(store);
     apply_settings(command, store, request, out);
   }
-  Invocation call(command, std::move(request), std::move(store), out);
+  Invocation call(command, std::move(request), std::move(store), out, std::move(server));
   try {
-    return command.run(call);
+    const Exit status = command.run(call);
+    if (call.server() && command.hook == Hook::kNone && command.name != "run") catch_up_on_saved(call);
+    return status;
   } catch (const Error& error) {
     throw with_next_step(error, command.name, call.program());
   }

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cli/protocol/remote_cursors.h"
+#include "engine/client/remote_cursors.h"
 #include "engine/process/lock.h"
 #include "projections/fleet/relay/health.h"
 #include "projections/fleet/relay/local_endpoint.h"
@@ -26,9 +26,10 @@ CursorOptions cursor_options(const std::string& directory, TaskService& tasks, r
   }
   return {.built_ins = std::move(built_ins),
           .is_locked =
-              [directory](const std::string& name) {
+              [directory](const std::string& name, bool or_shared) {
                 const std::string path = cursor_lock_path(directory, name);
-                return access(path.c_str(), F_OK) == 0 && !FileLock::try_share(path);
+                return access(path.c_str(), F_OK) == 0 &&
+                       !(or_shared ? FileLock::try_acquire(path) : FileLock::try_share(path));
               },
           .mask = [&keys](std::string_view error) { return keys.secrets()->mask(error); }};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "projections/fleet/election/membership.h"
 
 namespace donelog {

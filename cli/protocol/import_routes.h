@@ -6,8 +6,8 @@
 
 #include <boost/describe/class.hpp>
 
-#include "cli/protocol/route.h"
 #include "engine/base/error.h"
+#include "engine/client/route.h"
 #include "projections/fleet/relay/spans.h"
 
 namespace donelog {

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "cli/protocol/route.h"
 #include "engine/base/progress.h"
+#include "engine/client/route.h"
 
 namespace donelog {
 

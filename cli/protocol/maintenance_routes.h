@@ -9,7 +9,7 @@
 
 #include <boost/describe/class.hpp>
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "engine/log/record.h"
 #include "projections/tasks/views/audit/audit_report.h"
 #include "projections/tasks/views/audit/comparison.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 
 namespace donelog {
 

@@ -9,7 +9,7 @@
 
 #include <boost/describe/class.hpp>
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "engine/proof/export_check.h"
 
 namespace donelog {

@@ -6,7 +6,7 @@
 
 #include <boost/describe/class.hpp>
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "projections/fleet/relay/endpoint.h"
 
 namespace donelog {

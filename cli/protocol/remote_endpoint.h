@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/protocol/connection.h"
+#include "engine/client/connection.h"
 #include "projections/fleet/relay/endpoint.h"
 
 namespace donelog {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "projections/markers/ingest.h"
 #include "projections/tasks/commands/acknowledge.h"
 #include "projections/tasks/commands/attach.h"

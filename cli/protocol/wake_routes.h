@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "projections/wakes/due/neglect.h"
 #include "projections/wakes/due/wakes.h"
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/protocol/fleet_routes.h"
+#include "cli/protocol/local_connection.h"
 #include "cli/protocol/owner_routes.h"
 #include "cli/protocol/remote_endpoint.h"
 #include "cli/relay/nats_options.h"
@@ -135,8 +136,8 @@ Exit run(const RelaySettings& settings, Output& out) {
   nats_options(settings);  // A file that cannot be used is refused before anything is recorded.
   if (settings.dry_run) return describe(settings, out);
 
-  Connection connection(settings.store, IfMissing::kCreate);
-  Connection second(settings.store, IfMissing::kRefuse);
+  LocalConnection connection(settings.store, IfMissing::kCreate);
+  LocalConnection second(settings.store, IfMissing::kRefuse);
   RemoteEndpoint endpoint(connection);
   RemoteEndpoint lookout(second);
   const std::string store_id = ask(connection, kOwnerRoute).store;

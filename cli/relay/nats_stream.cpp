@@ -7,10 +7,10 @@
 
 #include <fmt/core.h>
 
-#include "cli/protocol/log_routes.h"
 #include "cli/relay/nats_options.h"
 #include "cli/terminal/document.h"
 #include "engine/base/text.h"
+#include "engine/client/log_routes.h"
 
 namespace donelog::cli {
 namespace {

@@ -5,7 +5,15 @@
 namespace donelog::cli {
 
 // An `Error` that a command throws becomes the status for its code.
-enum class Exit { kOk = 0, kNegative = 1, kInvalid = 2, kConflict = 3, kDamaged = 4, kUnavailable = 5 };
+enum class Exit {
+  kOk = 0,
+  kNegative = 1,
+  kInvalid = 2,
+  kConflict = 3,
+  kDamaged = 4,
+  kUnavailable = 5,
+  kDenied = 6
+};
 
 constexpr Exit exit_for(Code code) {
   switch (code) {
@@ -15,6 +23,9 @@ constexpr Exit exit_for(Code code) {
       return Exit::kInvalid;
     case Code::kConflict:
       return Exit::kConflict;
+    case Code::kUnauthenticated:
+    case Code::kForbidden:
+      return Exit::kDenied;
     case Code::kDamaged:
       return Exit::kDamaged;
     case Code::kUnavailable:

@@ -8,12 +8,13 @@
 
 #include <fmt/core.h>
 
-#include "cli/protocol/remote_log.h"
+#include "cli/protocol/local_connection.h"
 #include "cli/terminal/document.h"
 #include "cli/terminal/exit.h"
 #include "cli/terminal/output.h"
 #include "cli/ui/site.h"
 #include "engine/base/text.h"
+#include "engine/client/remote_log.h"
 #include "engine/http/server.h"
 #include "projections/secrets/key_watch.h"
 
@@ -33,7 +34,7 @@ constexpr http::Limits kLimits{.header_bytes = 64 * 1024, .body_bytes = 64 * 102
 }
 
 [[noreturn]] void serve(const std::string& store, std::uint16_t port, cli::Output& out) {
-  Connection connection(store, IfMissing::kRefuse);
+  LocalConnection connection(store, IfMissing::kRefuse);
   RemoteLog log(connection);
   log.head();
   LoopbackAuth auth(port);

@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "cli/protocol/remote_cursors.h"
-#include "cli/protocol/remote_log.h"
 #include "cli/protocol/task_routes.h"
 #include "cli/ui/live_board.h"
+#include "engine/client/remote_cursors.h"
+#include "engine/client/remote_log.h"
 #include "engine/http/call.h"
 #include "projections/secrets/secrets.h"
 

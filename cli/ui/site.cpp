@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/protocol/owner_discovery.h"
+#include "cli/protocol/local_connection.h"
 #include "cli/terminal/environment.h"
 #include "cli/ui/page_files.h"
 #include "cli/ui/store_views.h"
 #include "cli/ui/task_views.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/json/codec.h"
 #include "projections/secrets/key_watch.h"
 
@@ -99,7 +100,7 @@ http::Router site_for(const std::string& store, const LoopbackAuth& auth, LiveBo
       try {
         // After `donelog stop` this program is about to end, and must not start the owner again.
         if (stop_mark(store) != first_mark) throw Error(Code::kStopped, "the owner was stopped");
-        Connection connection(store, IfMissing::kRefuse, kPatience);
+        LocalConnection connection(store, IfMissing::kRefuse, kPatience);
         connection.persist(Purpose::kWait, [](const Connection::Exchange& /*exchange*/) {});
         PageRequest request{call, store, board, *secrets, connection};
         set_json(call.response, secrets->mask_json(answer(request)));

@@ -12,3 +12,5 @@ endif()
 
 add_executable(projection projection.cpp)
 target_link_libraries(projection PRIVATE donelog::store donelog::subscription)
+add_executable(watcher watcher.cpp)
+target_link_libraries(watcher PRIVATE donelog::client)

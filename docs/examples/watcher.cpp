@@ -1,19 +1,17 @@
-// A watcher in the process that holds the store. It ends once it has caught up.
+// A watcher beside the store's other users. It ends once it has caught up.
 //   watcher DIRECTORY
 #include <iostream>
 #include <stdexcept>
 
-#include "engine/store/store.h"
-#include "engine/subscription/local_cursors.h"
+#include "engine/client/connect.h"
 #include "engine/subscription/subscriber.h"
 
 using namespace donelog;
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument("name the store's directory");
-  const SystemClock clock;
-  Store store(argv[1], clock);
-  LocalCursors cursors(store.log(), store.state(), clock);
+  Connected store = connect(argv[1]);
+  Cursors& cursors = store.cursors();
   cursors.open("builds", {.filter = Filter{.types = {"build.*"}}});
 
   Subscriber subscriber{.name = "builds", .retries = 2, .backoff = 100ms};

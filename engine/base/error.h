@@ -11,17 +11,19 @@
 namespace donelog {
 
 enum class Code {
-  kNotFound,     // A negative answer: no such store, stream or record.
-  kInvalid,      // Bad usage or input. Nothing was written.
-  kConflict,     // The request contradicts the log. Nothing was written.
-  kDamaged,      // The store is not what was acknowledged.
-  kUnavailable,  // Could not be recorded or reached. A write's outcome is unknown; repeating it is safe.
-  kStopped,      // A wait ended because someone stopped the owner.
+  kNotFound,         // A negative answer: no such store, stream or record.
+  kInvalid,          // Bad usage or input. Nothing was written.
+  kConflict,         // The request contradicts the log. Nothing was written.
+  kDamaged,          // The store is not what was acknowledged.
+  kUnavailable,      // Could not be recorded or reached. A write's outcome is unknown; repeating it is safe.
+  kStopped,          // A wait ended because someone stopped the owner.
+  kUnauthenticated,  // The caller has no valid token. Nothing was written.
+  kForbidden,        // Its token does not allow this. Nothing was written.
 };
 
 constexpr auto names_of(Code /*unused*/) {
-  return std::to_array<std::string_view>(
-      {"not_found", "invalid", "conflict", "damaged", "unavailable", "stopped"});
+  return std::to_array<std::string_view>({"not_found", "invalid", "conflict", "damaged", "unavailable",
+                                          "stopped", "unauthenticated", "forbidden"});
 }
 
 // A way out of an error that takes another call on the store. The engine cannot know what a program calls

@@ -175,6 +175,8 @@ std::optional<Time> parse_date_time(std::string_view text, Zone assumed) {
   std::tm fields{};
   // strptime takes a year of any length, and so would read 03/04/05.
   const bool is_compact = has_shape(rest, "00000000");
+  // It takes fields of one digit too, and so would find a date in a Unix time.
+  if (has_shape(rest, "000000000") && !has_shape(rest, "00000000000000")) return std::nullopt;
   if (!has_shape(rest, "0000") ||
       !(is_compact ? take_fields(rest, {"%Y%m%d"}, fields)
                    : take_fields(rest, {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"}, fields))) {

@@ -39,6 +39,10 @@ int status_of(Code code) {
       return 400;
     case Code::kConflict:
       return 409;
+    case Code::kUnauthenticated:
+      return 401;
+    case Code::kForbidden:
+      return 403;
     case Code::kDamaged:
       return 500;
     case Code::kUnavailable:
@@ -96,7 +100,10 @@ void recycle(std::string& buffer) {
 }
 
 void append_request(std::string& out, const Request& request) {
-  out.append(request.method).append(" ").append(request.target).append(" HTTP/1.1\r\nhost: localhost\r\n");
+  out.append(request.method).append(" ").append(request.target);
+  out += request.is_http_1_1 ? " HTTP/1.1\r\n" : " HTTP/1.0\r\n";
+  if (!request.fields.find("host")) out += "host: localhost\r\n";
+  if (!request.keep_alive) out += "connection: close\r\n";
   out += request.fields.text();
   append_length(out, request.body.size());
   out += request.body;

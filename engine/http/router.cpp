@@ -13,25 +13,6 @@
 namespace donelog::http {
 namespace {
 
-// The segments that stand for the pattern's {names}, if the path fits it.
-std::optional<std::vector<std::string>> match(const std::vector<std::string>& pattern,
-                                              const std::vector<std::string>& path) {
-  if (pattern.size() != path.size()) return std::nullopt;
-  std::vector<std::string> arguments;
-  for (std::size_t i = 0; i < path.size(); ++i) {
-    if (pattern[i].starts_with('{')) {
-      arguments.push_back(path[i]);
-    } else if (pattern[i] != path[i]) {
-      return std::nullopt;
-    }
-  }
-  return arguments;
-}
-
-std::string_view path_of(std::string_view target) {
-  return target.substr(0, target.find('?'));
-}
-
 // Such a body would be ignored, and with it any filter that its sender put there.
 void refuse_body(const Request& request) {
   if (const std::string_view body = trim(request.body); body.empty() || body == "{}") return;
@@ -118,7 +99,7 @@ void Router::dispatch(Call& call) const {
   const std::vector<std::string> path = path_segments(request.target);
   std::vector<std::string> methods;
   for (const Route& route : routes_) {
-    auto arguments = match(route.segments, path);
+    auto arguments = match_path(route.segments, path);
     if (!arguments) continue;
     if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
       if (route.method == "GET" || route.method == "DELETE") refuse_body(request);

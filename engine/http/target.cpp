@@ -126,4 +126,22 @@ bool Parameters::flag(std::string_view name) const {
   return value != "false";
 }
 
+std::optional<std::vector<std::string>> match_path(const std::vector<std::string>& pattern,
+                                                   const std::vector<std::string>& path) {
+  if (pattern.size() != path.size()) return std::nullopt;
+  std::vector<std::string> arguments;
+  for (std::size_t i = 0; i < path.size(); ++i) {
+    if (pattern[i].starts_with('{')) {
+      arguments.push_back(path[i]);
+    } else if (pattern[i] != path[i]) {
+      return std::nullopt;
+    }
+  }
+  return arguments;
+}
+
+std::string_view path_of(std::string_view target) {
+  return target.substr(0, target.find('?'));
+}
+
 }  // namespace donelog::http

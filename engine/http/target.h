@@ -23,6 +23,13 @@ void add_parameter(std::string& target, std::string_view name, std::uint64_t val
 // The decoded segments of a target's path. Throws kInvalid.
 std::vector<std::string> path_segments(std::string_view target);
 
+// The segments of `path` that stand for the pattern's {names}, if it fits the pattern.
+std::optional<std::vector<std::string>> match_path(const std::vector<std::string>& pattern,
+                                                   const std::vector<std::string>& path);
+
+// A target without its query.
+std::string_view path_of(std::string_view target);
+
 // The decoded query of a target. Each call throws kInvalid, naming the parameter, where it cannot be read.
 class Parameters {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -88,6 +89,11 @@ std::vector<Alternative> parse_query(std::string_view text) {
       if (!each.value()) throw Error(Code::kInvalid, "an alternative is null");
       if (each.value()["stream"].text() == R"("")") check_name("stream", "");
       filter.query.push_back(json::decode<Alternative>(each.value(), json::Unknown::kRefuse));
+      std::set<std::string> names;
+      for (json::Items member(each.value()); member.next();) {
+        if (!names.emplace(member.name()).second)
+          throw Error(Code::kInvalid, fmt::format("an alternative has `{}` twice", member.name()));
+      }
     }
   } catch (const Error& error) {
     throw Error(Code::kInvalid, fmt::format("the query cannot be read: {}", error.what()), kHint);

@@ -24,14 +24,16 @@ Position for_each_record(Log& log, const Query& query, const std::function<void(
 }
 
 std::optional<std::string> prefix_meant_by(Log& log, const Filter& filter) {
-  std::vector<std::string> streams{filter.stream};
-  std::ranges::transform(filter.query, std::back_inserter(streams), &Alternative::stream);
-  for (const std::string& stream : streams) {
-    if (!stream.ends_with('*')) continue;
+  const auto is_no_name = [&](const std::string& stream) {
+    if (!stream.ends_with('*')) return false;
     const std::vector<StreamRow> found = log.streams({.prefix = stream, .limit = 1});
-    if (found.empty() || found[0].stream != stream) return stream.substr(0, stream.size() - 1);
-  }
-  return std::nullopt;
+    return found.empty() || found[0].stream != stream;
+  };
+  const auto other = std::ranges::find_if(filter.query, is_no_name, &Alternative::stream);
+  const std::string* stream = is_no_name(filter.stream)     ? &filter.stream
+                              : other != filter.query.end() ? &other->stream
+                                                            : nullptr;
+  return stream != nullptr ? std::optional(stream->substr(0, stream->size() - 1)) : std::nullopt;
 }
 
 std::string line_at(Log& log, Position position) {

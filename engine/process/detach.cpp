@@ -20,11 +20,12 @@ namespace {
 
 // Returns 0 or an errno.
 int spawn(pid_t& pid, std::span<const std::string> command, std::span<const std::string> environment,
-          int error_pipe) {
+          const Fd& input, int error_pipe) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, error_pipe, STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  input ? posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO)
+        : posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawn_file_actions_addchdir_np(&actions, "/");
@@ -47,14 +48,15 @@ int spawn(pid_t& pid, std::span<const std::string> command, std::span<const std:
 
 }  // namespace
 
-Fd start_detached(std::span<const std::string> command, std::span<const std::string> environment) {
+Fd start_detached(std::span<const std::string> command, std::span<const std::string> environment,
+                  const Fd& input) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot start " + command[0]);
   Fd from_program(ends[0]);
   const Fd to_starter(ends[1]);
 
   pid_t pid = 0;
-  if (const int failure = spawn(pid, command, environment, to_starter.get())) {
+  if (const int failure = spawn(pid, command, environment, input, to_starter.get())) {
     errno = failure;
     throw system_error("cannot start " + command[0]);
   }

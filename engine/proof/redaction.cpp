@@ -65,7 +65,7 @@ Event redaction_event(const std::string& store_id, const Redaction& redaction, T
                      .source = own_source(store_id),
                      .type = std::string(kRedactionType),
                      .time = now,
-                     .data = {json::encode(redaction)}});
+                     .data = {json::encode(redaction, json::Empty::kOmit)}});
 }
 
 bool is_redaction(const Record& record) {

@@ -34,8 +34,9 @@ BOOST_DESCRIBE_STRUCT(StubDigest, (), (position, sha256))
 struct Redaction {
   std::string reason;
   std::vector<StubDigest> stubs;
+  std::string token;  // The name of the one that asked for it, if any did.
 };
-BOOST_DESCRIBE_STRUCT(Redaction, (), (reason, stubs))
+BOOST_DESCRIBE_STRUCT(Redaction, (), (reason, stubs, token))
 
 // The record's leaf in the tree, whether or not it is a stub.
 Hash leaf_of(const Record& record);

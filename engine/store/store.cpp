@@ -128,7 +128,8 @@ void Store::rebuild_indexes(const Progress& progress) {
   });
 }
 
-std::optional<Position> Store::redact(std::span<const Erasure> erasures, const std::string& reason) {
+std::optional<Position> Store::redact(std::span<const Erasure> erasures, const std::string& reason,
+                                      const std::string& token) {
   const auto turn = parts_->take_turn();
   std::map<Position, std::string> stubs;
   std::map<std::string, std::set<Position>> lost_tags;
@@ -147,7 +148,7 @@ std::optional<Position> Store::redact(std::span<const Erasure> erasures, const s
   }
   std::optional<Position> position;
   if (!stubs.empty()) {
-    Redaction redaction{reason};
+    Redaction redaction{.reason = reason, .token = token};
     for (const auto& [at, stub] : stubs) redaction.stubs.push_back(digest_of_stub(Record(stub)));
     position = parts_->log
                    .append_with(redaction_event(log().id(), redaction, parts_->clock.now()),

@@ -53,7 +53,8 @@ class Store {
   // Replaces records with stubs and appends the event that vouches for them, in one step. On return no file
   // of the store holds the old bytes; if it is cut short, the next opening sees to that. Returns the event's
   // position, or nothing if all were stubs already.
-  std::optional<Position> redact(std::span<const Erasure> erasures, const std::string& reason);
+  std::optional<Position> redact(std::span<const Erasure> erasures, const std::string& reason,
+                                 const std::string& token = {});
 
   // Makes a new store in `directory` with this one's id, its state, and its records up to at least the head
   // at the time of the call. The two share no file. Appends go on. Returns the copy's head.

@@ -153,7 +153,7 @@ Position StoredLog::read(const Query& query, const LineSink& sink) {
     ascends ? rest.from = page_end.value_or(rest.to) + 1 : rest.to = page_end.value_or(rest.from) - 1;
     if (!page.empty() && !sink(page)) break;
   }
-  return ascends ? rest.from - 1 : range.to;
+  return ascends ? std::min(rest.from - 1, head()) : range.to;
 }
 
 Query StoredLog::resolve(const Query& query) {

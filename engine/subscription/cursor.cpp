@@ -10,7 +10,8 @@
 
 namespace donelog {
 
-BOOST_DESCRIBE_STRUCT(Cursor::Header, (), (id, serial, filter, frontier, parked, seen, skew, holder, lease))
+BOOST_DESCRIBE_STRUCT(Cursor::Header, (),
+                      (id, serial, filter, frontier, parked, seen, skew, holder, lease, creator))
 
 namespace {
 
@@ -131,7 +132,8 @@ std::unique_ptr<Cursor> Cursor::create(const Context& context, const std::string
   std::unique_ptr<Cursor> cursor(new Cursor(context, name,
                                             {.id = random_hex(6),
                                              .filter = normalised(subscription.filter.value_or(Filter{})),
-                                             .frontier = frontier_before(context.log, subscription.from)}));
+                                             .frontier = frontier_before(context.log, subscription.from),
+                                             .creator = subscription.creator}));
   cursor->expire_receipts();
   cursor->save(Durability::kSynced);
   return cursor;
@@ -201,16 +203,21 @@ CursorStatus Cursor::status() const {
                       .position = header_.frontier,
                       .lag = log.count(header_.filter, header_.frontier),
                       .parked = header_.parked,
-
-                      .filter = header_.filter};
+                      .filter = header_.filter,
+                      .creator = header_.creator};
   for (const auto& [stream, hold] : holds_) {
     status.position = std::min(status.position, std::get<Position>(hold.turn) - 1);
     status.lag += hold.owed.size();
     status.held += hold.owed.empty() ? 0U : 1U;
+    for (const auto& [position, next] : hold.owed) {
+      if (next.is_put_off) status.put_off.push_back({position, next.due - header_.skew});
+    }
     if (hold.after.value_or(header_.frontier) >= header_.frontier) continue;
     const std::uint64_t ahead = log.count(filter_for(stream), header_.frontier);
     status.lag += log.count(filter_for(stream), *hold.after) - ahead;
   }
+  std::ranges::sort(status.put_off, {}, &Postponed::position);
+  status.put_off.resize(std::min<std::size_t>(status.put_off.size(), 10));
   return status;
 }
 
@@ -464,6 +471,7 @@ Settled Cursor::nack(const Nack& nack) {
 
 std::uint64_t Cursor::retry(const std::vector<Position>& positions) {
   std::map<Position, std::string> streams;
+  std::map<Position, std::string> put_off;
   const auto choose = [&](std::string_view /*key*/, std::string_view value) {
     auto parked = stored<Parked>(value);
     streams[parked.position] = std::move(parked.stream);
@@ -473,15 +481,18 @@ std::uint64_t Cursor::retry(const std::vector<Position>& positions) {
   for (const Position position : positions) {
     if (const auto value = context_.store.get(key(kParked, position))) {
       choose({}, *value);
-    } else if (!context_.store.get(key(kOwed, position))) {  // If it is owed, this may be a repeat.
+    } else if (const auto owed = context_.store.get(key(kOwed, position))) {  // This may be a repeat.
+      if (auto next = stored<Owed>(*owed); next.is_put_off) put_off[position] = std::move(next.stream);
+    } else {
       throw not_parked(name_, position);
     }
   }
+  for (const auto& [position, stream] : streams) write(key(kParked, position), std::nullopt);
+  header_.parked -= streams.size();
+  streams.merge(put_off);
   const Time time = now();
   for (const auto& [position, stream] : streams) {
-    write(key(kParked, position), std::nullopt);
-    --header_.parked;
-    const auto [hold, is_new] = holds_.try_emplace(stream);
+    const auto [hold, is_new] = hold_for(stream);
     if (is_new) retried_.push_back(stream);
     owe(hold, position, {.due = time});
     schedule(hold);
@@ -503,7 +514,7 @@ void Cursor::seek(Position next) {
   const Position frontier = frontier_before(context_.log, next);
   expire_receipts();
   header_.frontier = frontier;
-  while (has_claims()) drop_claim(claims_.begin()->first);
+  expire_claims();
   for (const auto& [stream, hold] : holds_) {
     write(key(kHeld, stream), std::nullopt);
     for (const auto& [position, next_try] : hold.owed) write(key(kOwed, position), std::nullopt);

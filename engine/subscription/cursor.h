@@ -46,6 +46,7 @@ class Cursor {
     Duration skew{};  // How far that is ahead of the clock.
     std::string holder;
     Duration lease{};
+    std::optional<std::string> creator;
   };
 
   // A delivery that is with a worker. It is stored, so that the next owner too gives its stream to no other.
@@ -66,6 +67,7 @@ class Cursor {
   // After an exception: whether it differs from what is stored, and so must be loaded again.
   bool is_spoiled() const { return is_changed_; }
 
+  const std::optional<std::string>& creator() const { return header_.creator; }
   const Filter& filter() const { return header_.filter; }
   // Throws kConflict unless `filter` is the cursor's.
   void require(const Filter& filter) const;
@@ -121,6 +123,9 @@ class Cursor {
   void load_holds();
   void load_claims();
   void drop_claim(const std::string& holder);
+  void expire_claims();
+  // The stream's hold, and whether it is new.
+  std::pair<Holds::iterator, bool> hold_for(const std::string& stream);
   void start_backlogs();
   Delivery deliver(std::string records, std::optional<Position> to) const;
 

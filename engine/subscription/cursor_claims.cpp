@@ -43,7 +43,7 @@ Delivery Cursor::claim(const std::string& holder, Duration lease, std::uint64_t 
     for (std::string_view lines = fresh; !lines.empty();) {
       const Record record(take_line(lines));
       header_.frontier = record.position();
-      const auto [hold, is_new] = holds_.try_emplace(record.stream());
+      const auto [hold, is_new] = hold_for(record.stream());
       if (!is_new) continue;
       set_backlog(hold, record.position() - 1);
       schedule(hold);
@@ -73,6 +73,22 @@ void Cursor::drop_claim(const std::string& holder) {
     hold->second.is_claimed = false;
     schedule(hold);
   }
+}
+
+// A worker may still be at its record, so the stream stays its own until it fetches again or is gone.
+void Cursor::expire_claims() {
+  for (auto& [holder, claim] : claims_) {
+    claim.receipt.clear();
+    write(key(kClaims, holder), json::encode(claim));
+  }
+}
+
+std::pair<Cursor::Holds::iterator, bool> Cursor::hold_for(const std::string& stream) {
+  const auto made = holds_.try_emplace(stream);
+  if (made.second)
+    made.first->second.is_claimed =
+        std::ranges::any_of(claims_, [&](const auto& each) { return each.second.stream == stream; });
+  return made;
 }
 
 void Cursor::end_claim(const std::string& holder) {

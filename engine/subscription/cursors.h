@@ -18,6 +18,12 @@
 
 namespace donelog {
 
+struct Postponed {
+  Position position{};
+  Time until;
+};
+BOOST_DESCRIBE_STRUCT(Postponed, (), (position, until))
+
 struct CursorStatus {
   std::string name;
   Position position{};    // Every matching record through here is handled or parked.
@@ -27,14 +33,18 @@ struct CursorStatus {
   Filter filter;
   bool built_in = false;
   std::optional<std::string> connection;  // The state of the way to its far side, if it has one.
+  std::optional<std::string> creator;     // As in `Subscription`.
+  std::vector<Postponed> put_off;         // The first ten of such records, by position.
 };
-BOOST_DESCRIBE_STRUCT(CursorStatus, (), (name, position, lag, parked, held, filter, built_in, connection))
+BOOST_DESCRIBE_STRUCT(CursorStatus, (),
+                      (name, position, lag, parked, held, filter, built_in, connection, creator, put_off))
 
 struct Subscription {
-  std::optional<Filter> filter;  // None means the cursor's own, or every record for a new one.
-  Position from{1};              // The first record of a new cursor.
+  std::optional<Filter> filter;        // None means the cursor's own, or every record for a new one.
+  Position from{1};                    // The first record of a new cursor.
+  std::optional<std::string> creator;  // A new cursor keeps it, for a program that must know whose it is.
 };
-BOOST_DESCRIBE_STRUCT(Subscription, (), (filter, from))
+BOOST_DESCRIBE_STRUCT(Subscription, (), (filter, from, creator))
 
 // The holder for a process that has the cursor's lock. It needs no lease. Nor does a worker of a shared
 // cursor whose name starts with this, and who has the lock of `worker_lock_name`.
@@ -141,7 +151,8 @@ class Cursors {
   virtual std::vector<Parked> parked(const std::string& name, Position after, std::uint64_t limit) = 0;
 
   // Makes parked records due, with their failures forgotten, and returns how many: those at `positions`, or
-  // all if it is empty. Throws kNotFound, and changes nothing, if one of them is not parked.
+  // all if it is empty. Throws kNotFound, and changes nothing, if one of them is not parked. One that was
+  // put off becomes due too, if it is named.
   virtual std::uint64_t retry(const std::string& name, const std::vector<Position>& positions) = 0;
 
   // Makes `next` the next record. Those that are parked before it stay parked.

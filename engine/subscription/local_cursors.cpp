@@ -145,8 +145,8 @@ LocalCursors::Look LocalCursors::look(const std::string& name, const Fetch& fetc
     if (fetch.filter) cursor.require(*fetch.filter);
     Look found{.delivery = {.standby = true}, .wait = cursor.lease_left(), .bell = slot.bell.get_token()};
     const bool is_leased = found.wait > 0s;
-    const auto is_locked = [&](const std::string& lock) {
-      return options_.is_locked && options_.is_locked(lock);
+    const auto is_locked = [&](const std::string& lock, bool or_shared = false) {
+      return options_.is_locked && options_.is_locked(lock, or_shared);
     };
     const bool has_lock = options_.is_locked && (fetch.shared ? fetch.holder.starts_with(kLockHolder)
                                                               : fetch.holder == kLockHolder);
@@ -154,7 +154,8 @@ LocalCursors::Look LocalCursors::look(const std::string& name, const Fetch& fetc
     if (!fetch.shared) cursor.end_claim(fetch.holder);
     cursor.end_lost_claims(
         [&](const std::string& holder) { return is_locked(worker_lock_name(name, holder)); });
-    if ((!is_leased && !has_lock && is_locked(name)) || (!fetch.shared && cursor.has_claims())) {
+    if ((!is_leased && !has_lock && is_locked(name, !fetch.shared)) ||
+        (!fetch.shared && cursor.has_claims())) {
       found.wait = kLockCheck;
       return found;
     }
@@ -243,6 +244,17 @@ void LocalCursors::seek(const std::string& name, Position next) {
     slot.ring();
     cursor.seek(next);
   });
+}
+
+bool LocalCursors::is_anothers(const std::string& name, const std::string& creator) {
+  try {
+    return built_in(name) != nullptr ||
+           with_cursor(name, Access::kRead,
+                       [&](const Cursor& cursor, Slot& /*slot*/) { return cursor.creator() != creator; });
+  } catch (const Error& error) {
+    if (error.code() != Code::kNotFound) throw;
+    return false;
+  }
 }
 
 void LocalCursors::erase_errors(Position position) {

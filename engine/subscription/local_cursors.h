@@ -27,8 +27,9 @@ struct BuiltIn {
 
 struct CursorOptions {
   std::vector<BuiltIn> built_ins;
-  // Whether some process has the lock of a cursor, or of one of its workers, all to itself. See kLockHolder.
-  std::function<bool(const std::string& name)> is_locked;
+  // Whether some process has the lock of a cursor, or of one of its workers, all to itself, or else with
+  // others if `or_shared`. See kLockHolder.
+  std::function<bool(const std::string& name, bool or_shared)> is_locked;
   // Takes secrets out of an error before it is kept.
   std::function<std::string(std::string_view error)> mask;
 };
@@ -50,6 +51,9 @@ class LocalCursors final : public Cursors {
   std::uint64_t retry(const std::string& name, const std::vector<Position>& positions) override;
   void seek(const std::string& name, Position next) override;
   void drop(const std::string& name) override;
+
+  // Whether a cursor or a built-in subscriber has this name, and was not made by `creator`.
+  bool is_anothers(const std::string& name, const std::string& creator);
 
   // Erases the error of each cursor that has parked this record, since a handler's error may quote it.
   void erase_errors(Position position);

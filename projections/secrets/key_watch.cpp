@@ -8,6 +8,7 @@
 #include "engine/base/file.h"
 #include "engine/base/time.h"
 #include "projections/secrets/keys.h"
+#include "projections/secrets/tokens.h"
 
 namespace donelog {
 namespace {
@@ -35,7 +36,7 @@ KeyWatch::Stamps KeyWatch::stamps() const {
     if (path.empty() || stat(path.c_str(), &file) != 0) return Stamp{};
     return Stamp{file.st_ino, file.st_size, file.st_ctim.tv_sec * 1'000'000 + file.st_ctim.tv_nsec / 1000};
   };
-  Stamps all{stamp_of(settings_)};
+  Stamps all{stamp_of(settings_), stamp_of(tokens_path(store_))};
   std::ranges::transform(files_, std::back_inserter(all), stamp_of);
   return all;
 }

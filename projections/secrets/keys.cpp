@@ -14,6 +14,7 @@
 #include "engine/base/text.h"
 #include "projections/secrets/env_file.h"
 #include "projections/secrets/notify_url.h"
+#include "projections/secrets/tokens.h"
 
 namespace donelog {
 namespace {
@@ -165,6 +166,7 @@ Keys read_keys(const std::string& store, bool required) {
     keys.fault = {.reason = error.what(), .is_in_settings = !is_named};
   }
   if (!keys.is_whole) recall(store, keys.secrets);
+  if (access(tokens_path(store).c_str(), F_OK) == 0) keys.secrets.add_tokens();
   return keys;
 }
 

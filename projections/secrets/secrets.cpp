@@ -10,6 +10,7 @@
 #include "engine/json/json.h"
 #include "engine/log/event.h"
 #include "engine/proof/base64.h"
+#include "projections/secrets/tokens.h"
 
 namespace donelog {
 namespace {
@@ -28,10 +29,22 @@ std::size_t find(std::string_view text, std::string_view key, std::size_t from) 
 struct Sought {
   const std::vector<std::string>& plain;
   const std::vector<KeyHash>& hashed;
+  bool tokens;
 };
+
+// A secret that was cut short counts too.
+void add_token_spans(std::string_view text, std::vector<Span>& spans) {
+  constexpr std::size_t kTellingDigits = 8;
+  for (std::size_t at = text.find(kTokenPrefix); at != kNowhere; at = text.find(kTokenPrefix, at + 1)) {
+    const std::size_t digits = at + kTokenPrefix.size();
+    const std::size_t end = std::min(text.find_first_not_of("0123456789abcdef", digits), text.size());
+    if (end - digits >= kTellingDigits) spans.emplace_back(at, end);
+  }
+}
 
 std::vector<Span> spans_of(const Sought& keys, std::string_view text) {
   std::vector<Span> spans;
+  if (keys.tokens) add_token_spans(text, spans);
   for (const KeyHash& key : keys.hashed) {
     for (const std::size_t at : key.find_in(text)) spans.emplace_back(at, at + key.size());
   }
@@ -139,6 +152,7 @@ void Secrets::add(std::string_view key) {
 }
 
 void Secrets::add(const Secrets& others) {
+  has_tokens_ = has_tokens_ || others.has_tokens_;
   for (const std::string& key : others.keys_) add(key);
   for (const KeyHash& hash : others.hashed_) add(hash);
 }
@@ -164,12 +178,12 @@ void Secrets::add_hashes(std::string_view lines) {
 }
 
 bool Secrets::found_in(std::string_view text) const {
-  return !empty() && !spans_under({keys_, hashed_}, text, kLayers).empty();
+  return !empty() && !spans_under({keys_, hashed_, has_tokens_}, text, kLayers).empty();
 }
 
 std::string Secrets::mask(std::string_view text) const {
   if (empty()) return std::string(text);
-  std::vector<Span> spans = spans_under({keys_, hashed_}, text, kLayers);
+  std::vector<Span> spans = spans_under({keys_, hashed_, has_tokens_}, text, kLayers);
   add_cut_spans(keys_, text, spans);
   std::ranges::sort(spans);
   std::string masked;
@@ -198,6 +212,9 @@ std::string Secrets::mask_json(std::string_view compact) const {
 
 void Secrets::refuse_in(std::string_view text, std::string_view what) const {
   if (!found_in(text)) return;
+  if (has_tokens_ && !spans_under({{}, {}, true}, text, kLayers).empty())
+    throw Error(Code::kInvalid, std::string(what) + " holds a token",
+                "Take it out. The log is kept for ever.");
   throw Error(Code::kInvalid, std::string(what) + " holds a sealed key",
               "Take the key out. The log is kept for ever, and [key] in donelog.conf names the keys that it "
               "refuses.");

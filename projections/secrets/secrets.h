@@ -23,12 +23,14 @@ class Secrets {
   // Passes over a key that it has, or that is shorter than kMinKeyBytes.
   void add(std::string_view key);
   void add(const Secrets& others);
+  // From now on, whatever is shaped like a token's secret counts as a key.
+  void add_tokens() { has_tokens_ = true; }
 
   // A line for each key, by which a process that cannot read the keys can still find them.
   std::string hashes() const;
   void add_hashes(std::string_view lines);
 
-  bool empty() const { return keys_.empty() && hashed_.empty(); }
+  bool empty() const { return keys_.empty() && hashed_.empty() && !has_tokens_; }
   bool found_in(std::string_view text) const;
 
   // `text` with kMask in place of each key. Mask text before cutting it short or quoting it.
@@ -50,6 +52,7 @@ class Secrets {
 
   std::vector<std::string> keys_;
   std::vector<KeyHash> hashed_;  // Other keys than those.
+  bool has_tokens_ = false;
 };
 
 }  // namespace donelog

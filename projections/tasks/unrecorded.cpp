@@ -83,6 +83,7 @@ bool save_in_spare(const std::string& store, const std::string& name, std::strin
 
 Finish bare(Finish finish) {
   finish.data = {};
+  finish.output.reset();
   finish.directory.clear();
   finish.reason = shorten(finish.reason, kBareCharacters);
   finish.report = shorten(finish.report, kBareCharacters);
@@ -90,6 +91,7 @@ Finish bare(Finish finish) {
 }
 
 Exited bare(Exited exited) {
+  exited.output.reset();
   exited.reason = shorten(exited.reason, kBareCharacters);
   return exited;
 }
@@ -125,7 +127,8 @@ Saved save(const std::string& store, Request request, Time now, std::string_view
 }
 
 // A key may have been named since the request was saved.
-void record_saved(const std::string& path, TaskService& tasks, const Secrets& secrets) {
+void deliver_saved(const std::string& path, const Secrets& secrets,
+                   const std::function<void(const SavedRequest&)>& deliver) {
   struct stat file{};
   if (lstat(path.c_str(), &file) != 0) return;  // Another thread has recorded it.
   if (!S_ISREG(file.st_mode)) throw Error(Code::kInvalid, "it is not a plain file");
@@ -133,12 +136,18 @@ void record_saved(const std::string& path, TaskService& tasks, const Secrets& se
   if (!bytes) return;
   const std::string text = json::compact(*bytes, /*envelope=*/1);
   if (path.ends_with(kExitSuffix)) {
-    tasks.execute(masked(json::decode<Exited>(json::View(text), json::Unknown::kRefuse), secrets));
+    deliver(masked(json::decode<Exited>(json::View(text), json::Unknown::kRefuse), secrets));
   } else if (path.ends_with(kObserveSuffix)) {
-    tasks.execute(masked(json::decode<Observe>(json::View(text), json::Unknown::kRefuse), secrets));
+    deliver(masked(json::decode<Observe>(json::View(text), json::Unknown::kRefuse), secrets));
   } else {
-    tasks.execute(masked(json::decode<Finish>(json::View(text), json::Unknown::kRefuse), secrets));
+    deliver(masked(json::decode<Finish>(json::View(text), json::Unknown::kRefuse), secrets));
   }
+}
+
+auto executed_by(TaskService& tasks) {
+  return [&tasks](const SavedRequest& saved) {
+    std::visit([&](const auto& request) { tasks.execute(request); }, saved);
+  };
 }
 
 // If it cannot be moved it stays, and still counts as waiting.
@@ -191,22 +200,29 @@ void prepare_unrecorded(const std::string& store) {
   }
 }
 
-void record_unrecorded(const std::string& store, TaskService& tasks, const Secrets& secrets) {
+std::uint64_t deliver_unrecorded(const std::string& store, const Secrets& secrets,
+                                 const std::function<void(const SavedRequest&)>& deliver) {
   const std::vector<std::string> names = requests_in(store);
-  if (names.empty()) return;
+  if (names.empty()) return 0;
+  std::uint64_t delivered = 0;
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", unrecorded_folder(store), name);
     try {
-      record_saved(path, tasks, secrets);
+      deliver_saved(path, secrets, deliver);
       unlink(path.c_str());
+      ++delivered;
     } catch (const Error& error) {
       if (is_outage(error)) throw;
-      set_aside(store, name, secrets.mask(error));
+      if (error.code() != Code::kForbidden) set_aside(store, name, secrets.mask(error));
     }
   }
   // A repeat leaves no trace in the log, so one that came back after a power cut could count as news.
   sync_directory(unrecorded_folder(store));
-  prepare_unrecorded(store);
+  return delivered;
+}
+
+void record_unrecorded(const std::string& store, TaskService& tasks, const Secrets& secrets) {
+  if (deliver_unrecorded(store, secrets, executed_by(tasks)) > 0) prepare_unrecorded(store);
 }
 
 std::uint64_t inherit_unrecorded(const std::string& other_store, TaskService& tasks) {
@@ -216,7 +232,7 @@ std::uint64_t inherit_unrecorded(const std::string& other_store, TaskService& ta
   std::uint64_t valid = 0;
   for (const std::string& name : names) {
     try {
-      record_saved(fmt::format("{}/{}", unrecorded_folder(other_store), name), tasks, secrets);
+      deliver_saved(fmt::format("{}/{}", unrecorded_folder(other_store), name), secrets, executed_by(tasks));
       ++valid;
     } catch (const Error& error) {
       if (is_outage(error)) throw;

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "cli/protocol/local_connection.h"
 #include "cli/protocol/task_routes.h"
 #include "tests/support/sandbox.h"
 
@@ -53,7 +54,7 @@ struct AuditCommand : ::testing::Test {
   }
 
   Sandbox box;
-  mutable Connection connection{box.store(), IfMissing::kCreate};
+  mutable LocalConnection connection{box.store(), IfMissing::kCreate};
 
   void SetUp() override { box.ok({"emit", "note", "notes"}); }
 };

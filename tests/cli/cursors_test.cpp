@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/protocol/remote_cursors.h"
-#include "cli/protocol/remote_log.h"
+#include "cli/protocol/local_connection.h"
+#include "engine/client/remote_cursors.h"
+#include "engine/client/remote_log.h"
 #include "tests/support/sandbox.h"
 
 namespace donelog::testing {
@@ -63,7 +64,7 @@ struct Subscribe : ::testing::Test {
   }
 
   Sandbox box;
-  Connection connection{box.store(), IfMissing::kCreate};
+  LocalConnection connection{box.store(), IfMissing::kCreate};
   int emitted = 0;
 };
 

@@ -135,6 +135,8 @@ TEST_F(EventStore, RefusesWhatIsOverALimitOrCouldMeanEverything) {
            {"emit t s --tag 'a b'", "holds a space"},
            {"emit t s --after 1", "--unless"},
            {"emit t s --unless ''", "cannot be read"},
+           {R"(emit t s --unless '[{"tags":["a"]}]' --after '')", "--after"},
+           {R"(emit t s --unless '[{"tags":["a"],"tags":["b"]}]')", "twice"},
            {"log --query \"$(jq -nc '[range(2001) | {}]')\"", "limit of 2000"},
            {"log --query \"$(jq -nc '[range(9000) | {stream: \"s\"}]' | head -c 100000)\"", "32 KiB"},
            {R"(log --query '[{"tag":["a"]}]')", "tag"},
@@ -204,6 +206,39 @@ TEST_F(EventStore, JobsGoOnPastASlowStreamAndAHandlerCanPutARecordOff) {
   EXPECT_THAT(box.ok({"cursors", "parked", "c"}).column("stream"), ElementsAre("bad"));
   EXPECT_EQ(box.ok({"cursors"}).rows().back()["lag"].number(), 2U);
   EXPECT_EQ(sh("donelog subscribe few --jobs 4 --max 3 -- cat | wc -l"), "3\n");
+}
+
+TEST_F(EventStore, ARecordThatIsPutOffCanBeSeenAndRecalled) {
+  sh(R"(donelog emit t s; timeout 20 donelog subscribe c --once -- sh -c 'echo 4102444800 >"$DONELOG_PUT_OFF"')");
+  EXPECT_THAT(box.run({"cursors"}).err,
+              HasSubstr("until 2100-01-01 00:00:00. To have it now: donelog cursors retry c 1"));
+  EXPECT_EQ(box.ok({"cursors", "retry", "c"}).row()["retried"].number(), 0U);
+  EXPECT_EQ(box.ok({"cursors", "retry", "c", "1"}).row()["retried"].number(), 1U);
+  EXPECT_EQ(
+      sh(R"(timeout 20 donelog subscribe c --once -- sh -c 'echo ran; echo 2020-01-01 >"$DONELOG_PUT_OFF"')"),
+      "ran\n");
+}
+
+TEST_F(EventStore, AConditionIsToldOfAPatternAndIsNeverGivenAPositionPastTheHead) {
+  sh("donelog emit t order-1");
+  EXPECT_THAT(box.run({"emit", "t", "s", "--unless", R"([{"stream":"order-*"}])"}).err,
+              HasSubstr("never a pattern"));
+  for (
+      const char* request :
+      {R"('/v1/events?unless=%5B%7B"stream":"order-*"%7D%5D' -d '{"specversion":"1.0","id":"1","source":"s","type":"t"}')",
+       "'/v1/wait?stream=order-*&timeout=0s'",
+       R"(/v1/cursors/c -X PUT -d '{"filter":{"stream":"order-*"}}')"})
+    EXPECT_THAT(sh(fmt::format("{}api {} -i", kApi, request)), HasSubstr("stream_prefix=order-"));
+  EXPECT_EQ(sh("donelog log --from 100 --through-file at; cat at"), "3\n");
+}
+
+TEST_F(EventStore, AWatcherThatDoesNotShareWaitsForIdleWorkers) {
+  sh("donelog emit t s");
+  const Process worker = box.start({"subscribe", "c", "--shared"});
+  ASSERT_TRUE(eventually(
+      [&] { return box.ok({"cursors"}).rows().back()["lag"].text == "0" && !worker.out().empty(); }));
+  EXPECT_THAT(sh(std::string(kApi) + R"(api /v1/cursors/c/fetch -d '{"holder":"solo"}')"),
+              HasSubstr(R"("standby":true)"));
 }
 
 TEST_F(EventStore, AnApplicationNeedsNoRunnerAndIsWarnedOfATaskInItsStream) {

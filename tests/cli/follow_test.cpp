@@ -5,8 +5,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cli/protocol/remote_log.h"
+#include "cli/protocol/local_connection.h"
 #include "engine/base/text.h"
+#include "engine/client/remote_log.h"
 #include "tests/support/sandbox.h"
 
 namespace donelog::testing {
@@ -31,7 +32,7 @@ TEST(Follow, UnderSixteenWritersAndKilledOwnersEqualsALaterRead) {
   writers.reserve(16);
   for (int writer = 0; writer < 16; ++writer) {
     writers.push_back(std::async(std::launch::async, [&box, writer] {
-      Connection connection(box.store(), IfMissing::kCreate);
+      LocalConnection connection(box.store(), IfMissing::kCreate);
       RemoteLog log(connection);
       for (int i = 0; i < 40; ++i) {
         const Event event = event_of(fmt::format("{}-{}", writer, i), (writer + i) % 16 == 0 ? 400'000 : 1);
@@ -105,7 +106,7 @@ TEST(Follow, RefusesToGoOnInAnotherLog) {
 
 TEST(Follow, AResumedReadRefusesAnotherLogToo) {
   const Sandbox box;
-  Connection connection(box.store(), IfMissing::kCreate);
+  LocalConnection connection(box.store(), IfMissing::kCreate);
   RemoteLog log(connection);
   std::vector<Event> events;
   events.reserve(40);

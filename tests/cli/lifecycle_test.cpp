@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "cli/protocol/local_connection.h"
 #include "cli/protocol/task_routes.h"
 
 namespace donelog::testing {
@@ -115,7 +116,7 @@ TEST_F(Death, FollowsFromARebootOrAReusedPidButNotFromAnotherNamespace) {
       {"reused", {real.boot, real.pid_namespace, real.pid, real.started + 1}, "died"},
       {"rebooted", {"an-earlier-boot", real.pid_namespace + 1, real.pid, real.started}, "died"},
   };
-  Connection connection(box.store(), IfMissing::kCreate);
+  LocalConnection connection(box.store(), IfMissing::kCreate);
   for (const auto& [task, process, wanted] : cases)
     ask(connection, kStartRoute, {.task = task, .process = process});
   ASSERT_TRUE(becomes("died", "rebooted"));

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/protocol/owner_discovery.h"
 #include "engine/base/text.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/http/client.h"
 #include "engine/http/socket.h"
 #include "tests/support/sandbox.h"

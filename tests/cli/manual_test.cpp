@@ -160,8 +160,9 @@ void run_block(const Sandbox& box, const Page& page, const Block& block) {
     (is_transcript && !prompted ? shown : script).append(line.substr(prompted ? 2 : 0)).append("\n");
   }
   write_file(box / "block", script);
-  const Result result = box.shell(R"(sed -i "s,/srv/fleet,$HOME/fleet,g" block; )" +
-                                  std::string(block.language == "zsh" ? "zsh" : "bash") + " block 2>&1");
+  const Result result =
+      box.shell(R"(sed -i "s,/srv/fleet,$HOME/fleet,g; s,:7411,:$((20000 + PPID % 10000)),g" block; )" +
+                std::string(block.language == "zsh" ? "zsh" : "bash") + " block 2>&1");
   EXPECT_EQ(result.status, 0) << result;
   if (is_transcript) {
     const auto steady = [&](const std::string& text) {

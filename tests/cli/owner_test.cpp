@@ -7,10 +7,11 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/protocol/owner_discovery.h"
-#include "cli/protocol/remote_log.h"
+#include "cli/protocol/local_connection.h"
 #include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
+#include "engine/client/owner_discovery.h"
+#include "engine/client/remote_log.h"
 #include "tests/support/sandbox.h"
 
 namespace donelog::testing {
@@ -49,7 +50,7 @@ class Owner : public ::testing::Test {
   }
 
   const Sandbox box;
-  Connection connection{box.store(), IfMissing::kCreate};
+  LocalConnection connection{box.store(), IfMissing::kCreate};
   RemoteLog log{connection};
 };
 
@@ -170,7 +171,7 @@ TEST_F(Owner, ThatHangsIsGivenUp) {
   kill(owner, SIGSTOP);
   ASSERT_TRUE(
       eventually([&] { return contents_of(proc(owner, "status")).find("State:\tT") != std::string::npos; }));
-  Connection hasty(box.store(), IfMissing::kRefuse, 100ms);
+  LocalConnection hasty(box.store(), IfMissing::kRefuse, 100ms);
   const Error error = error_of([&] { RemoteLog(hasty).wait({}, Position{0}, 1h, {}); }).value();
   EXPECT_EQ(error.code(), Code::kUnavailable);
   EXPECT_THAT(error.hint(), HasSubstr(std::to_string(owner)));

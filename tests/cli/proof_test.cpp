@@ -6,9 +6,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "cli/protocol/local_connection.h"
 #include "cli/protocol/proof_routes.h"
-#include "cli/protocol/remote_log.h"
 #include "engine/base/text.h"
+#include "engine/client/remote_log.h"
 #include "engine/json/codec.h"
 #include "tests/support/sandbox.h"
 
@@ -73,7 +74,7 @@ class GoAudit {
   const Sandbox box;
 
  private:
-  Connection connection_{box.store(), IfMissing::kCreate};
+  LocalConnection connection_{box.store(), IfMissing::kCreate};
   Words claims_;
   std::vector<bool> is_sound_;
 };

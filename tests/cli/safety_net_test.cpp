@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cli/protocol/local_connection.h"
 #include "cli/protocol/task_routes.h"
 #include "engine/base/unicode.h"
 #include "projections/tasks/unrecorded.h"
@@ -236,7 +237,7 @@ TEST_F(Hook, TellsTheNextPromptOfEveryEnding) {
 }
 
 TEST_F(Hook, FitsAnyInboxAndClearsOnlyWhatItShowed) {
-  Connection connection(box.store(), IfMissing::kCreate);
+  LocalConnection connection(box.store(), IfMissing::kCreate);
   std::string long_text;
   for (int i = 0; i < 1000; ++i) long_text += "실패\x01😀";
   constexpr int kEndings = 72;
@@ -261,7 +262,7 @@ TEST_F(Hook, FitsAnyInboxAndClearsOnlyWhatItShowed) {
 }
 
 TEST_F(Hook, CountsAdoptedTasks) {
-  Connection connection(box.store(), IfMissing::kCreate);
+  LocalConnection connection(box.store(), IfMissing::kCreate);
   Ingest history;
   for (const std::string task : {"a", "b"})
     history.files.push_back({.task = task,

@@ -9,6 +9,7 @@
 #include <gmock/gmock.h>
 
 #include "cli/protocol/fleet_routes.h"
+#include "cli/protocol/local_connection.h"
 #include "projections/wakes/runner/heartbeat.h"
 #include "tests/support/sandbox.h"
 
@@ -136,7 +137,7 @@ TEST(FleetRunner, StandsByUntilItsMachineIsChosen) {
   box.ok({"finish", "t", "done"});
   EXPECT_THAT(box.run({"status"}).out + box.run({"inbox"}).out, Not(HasSubstr("MACHINE")));
   EXPECT_EQ(box.run({"sender", "alpha"}).status, 3);
-  Connection connection(box.store(), IfMissing::kRefuse);
+  LocalConnection connection(box.store(), IfMissing::kRefuse);
   ask(connection, kJoinRoute, {"agents", "alpha"});
   for (const char* command : {"status", "inbox"})
     EXPECT_THAT(box.run({command}).out, ::testing::ContainsRegex("MACHINE.*alpha"));

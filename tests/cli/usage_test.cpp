@@ -235,7 +235,8 @@ TEST(Help, ExplainsEveryCommandWithExamplesThatRun) {
       const bool runs_on = has("--follow") || (name == "pickup" && !has("--once") && !has("--dry-run"));
       if (!line.starts_with("  donelog ") || runs_on) continue;
       const Result result =
-          box.shell(std::string(line) + (name == "ui" ? " | { read -r address && donelog stop; }" : ""));
+          box.shell(std::string(line) +
+                    (name == "ui" || name == "serve" ? " | { read -r address && donelog stop; }" : ""));
       // The audit and the doctor rightly find that nobody was woken for task-42.
       EXPECT_EQ(result.status, line == "  donelog audit --since 1d" || name == "doctor" ? 1 : 0)
           << line << "\n"

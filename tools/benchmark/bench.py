@@ -133,6 +133,30 @@ def sharing(plan: Plan) -> Iterator[Comparison]:
         yield Comparison("Four workers with a handler of 10 ms", "rate", four, "one", one, 3.5)
 
 
+def serving(plan: Plan) -> Iterator[Comparison]:
+    certificate, key, token = plan.folder(), plan.folder(), plan.folder()
+    run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=bench", "-addext",
+        "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key)
+    count = 8 * plan.appends
+    store = Donelog(plan.folder())
+    words = [*store.command, "serve", "--listen", "127.0.0.1:0", "--tls-cert", certificate, "--tls-key", key]
+    token.write_text(run(*store.command, "token", "create", "bench", "--scope", "append,executor"))
+    with subprocess.Popen([str(word) for word in words], stdout=subprocess.PIPE, text=True) as server, closing(store):
+        url = next(iter(server.stdout or [])).strip()
+        afar = ["env", f"DONELOG_URL={url}", f"DONELOG_TOKEN_FILE={token}", f"DONELOG_CA_FILE={certificate}",
+                f"XDG_STATE_HOME={plan.folder()}"]
+        before = store.head()
+        ours, theirs = plan.take_turns(
+            lambda seed: json.loads(run(*afar, LOAD, "append", seed + 10**6, count, "donelog", url.split(":")[-1], 16)),
+            lambda seed: load("append", seed, count, "donelog", store.socket, 16))
+        expect("appended events", store.head() - before, 2 * plan.rounds * count)
+        yield Comparison("Appends through TLS, 16 clients", "rate", ours, "the socket", theirs, 0.6)
+        ours, theirs = plan.take_turns(
+            lambda _: json.loads(run(*afar, LOAD, "spawn", plan.processes, DONELOG, "finish", "task-{}", "done")),
+            lambda _: load("spawn", plan.processes, *store.command, "finish", "task-{}", "done"))
+        yield Comparison("`finish` through TLS, whole process", "p50", ours, "the socket", theirs)
+
+
 def appending(plan: Plan) -> Iterator[Comparison]:
     with closing(Donelog(plan.folder())) as store, closing(Redis(plan.folder())) as redis, \
             closing(Postgres(plan.folder())) as postgres:
@@ -318,7 +342,7 @@ def relaying(plan: Plan) -> Iterator[Comparison]:
 def main() -> None:
     parts = {"finish": finishing, "append": appending, "sustain": sustaining, "import": importing, "scale": scaling,
              "backlog": piling_up, "query": querying, "share": sharing, "observe": observing, "output": printing,
-             "stats": counting, "relay": relaying}
+             "stats": counting, "serve": serving, "relay": relaying}
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, in about a minute")
     parser.add_argument("--json", action="store_true", help="one object for the machine, then one for each row")

@@ -1,10 +1,15 @@
 #include "tools/benchmark/wire.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <array>
+#include <cstdlib>
 #include <stdexcept>
 
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
+#include <openssl/ssl.h>
 
 #include "engine/base/text.h"
 #include "engine/http/socket.h"
@@ -21,11 +26,31 @@ std::string redis_command(const char* format, Words... words) {
   return command;
 }
 
+Fd connect_on_loopback(std::uint64_t port) {
+  Fd connected(socket(AF_INET, SOCK_STREAM, 0));
+  const int on = 1;
+  setsockopt(connected.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  const sockaddr_in address{.sin_family = AF_INET,
+                            .sin_port = htons(static_cast<std::uint16_t>(port)),
+                            .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  return connect(connected.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0
+             ? std::move(connected)
+             : Fd();
+}
+
+// The header that bears the token in DONELOG_TOKEN_FILE, if that is set.
+std::string authorization() {
+  const char* path = std::getenv("DONELOG_TOKEN_FILE");
+  return path == nullptr ? ""
+                         : fmt::format("authorization: Bearer {}\r\n", trim(read_file(path, 4096).value()));
+}
+
 }  // namespace
 
 std::string post_request(std::string_view path, std::string_view body, std::string_view type) {
-  return fmt::format("POST {} HTTP/1.1\r\nhost: x\r\ncontent-type: {}\r\ncontent-length: {}\r\n\r\n{}", path,
-                     type, body.size(), body);
+  static const std::string token = authorization();
+  return fmt::format("POST {} HTTP/1.1\r\nhost: x\r\n{}content-type: {}\r\ncontent-length: {}\r\n\r\n{}",
+                     path, token, type, body.size(), body);
 }
 
 std::string append_request(Server server, std::string_view event) {
@@ -40,19 +65,34 @@ std::string follow_request(Server server) {
 }
 
 Wire::Wire(Server server, const std::string& socket, int status)
-    : socket_(http::connect_to(socket)),
+    : socket_(parse_number(socket) ? connect_on_loopback(*parse_number(socket)) : http::connect_to(socket)),
       status_line_("HTTP/1.1 " + std::to_string(status)),
       redis_(server == Server::kRedis ? redisReaderCreate() : nullptr, redisReaderFree) {
   if (!socket_) throw system_error("cannot connect to " + socket);
+  if (!parse_number(socket)) return;
+  static SSL_CTX* const context = SSL_CTX_new(TLS_client_method());
+  tls_.reset(SSL_new(context), SSL_free);
+  SSL_clear_mode(tls_.get(),
+                 SSL_MODE_AUTO_RETRY);  // Else a read that finds only a session ticket would block.
+  SSL_set_fd(tls_.get(), fd());
+  if (SSL_connect(tls_.get()) != 1) throw std::runtime_error("the TLS handshake failed");
 }
 
 void Wire::send(std::string_view bytes) const {
-  if (!write_all(fd(), bytes)) throw system_error("cannot send");
+  if (tls_ ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size())) <= 0
+           : !write_all(fd(), bytes))
+    throw system_error("cannot send");
 }
 
 void Wire::read_more() {
   std::array<char, 16 * 1024> block;
-  const std::size_t size = read_some(fd(), "the server", block);
+  std::size_t size = 0;
+  if (!tls_) {
+    size = read_some(fd(), "the server", block);
+  } else if (SSL_read_ex(tls_.get(), block.data(), block.size(), &size) != 1 &&
+             SSL_get_error(tls_.get(), 0) == SSL_ERROR_WANT_READ) {
+    return;
+  }
   if (size == 0) throw std::runtime_error("the server hung up");
   buffer_.append(block.data(), size);
 }

@@ -8,6 +8,7 @@
 #include "engine/base/file.h"
 
 struct redisReader;  // NOLINT(readability-identifier-naming): hiredis names it.
+struct ssl_st;       // NOLINT(readability-identifier-naming): OpenSSL names it.
 
 namespace donelog::bench {
 
@@ -22,6 +23,7 @@ std::string follow_request(Server server);
 // A connection that does as little as it can, the same for both servers. Any error in a reply throws.
 class Wire {
  public:
+  // `socket` is a path, or a port of 127.0.0.1 that speaks TLS.
   // A reply of donelog's with another `status` is an error.
   Wire(Server server, const std::string& socket, int status = 201);
 
@@ -37,6 +39,7 @@ class Wire {
   void read_more();
 
   Fd socket_;
+  std::shared_ptr<ssl_st> tls_;
   std::string status_line_;
   std::string buffer_;
   std::unique_ptr<redisReader, void (*)(redisReader*)> redis_;

@@ -24,7 +24,7 @@ if(NOT DONELOG_PROGRAMS)
 endif()
 
 # Nothing may go in share/donelog: under the prefix ~/.local, that is the default store.
-install(TARGETS donelog donelogd donelog-ui)
+install(TARGETS donelog donelogd donelog-ui donelog-serve donelog-dial)
 install(PROGRAMS tools/finish-task.sh TYPE BIN RENAME donelog-finish-task)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC USE_SOURCE_PERMISSIONS)
@@ -37,7 +37,8 @@ install(CODE "set(CMAKE_INSTALL_BINDIR [[${CMAKE_INSTALL_BINDIR}]])
               set(CMAKE_INSTALL_MANDIR [[${CMAKE_INSTALL_MANDIR}]])
               include([[${CMAKE_CURRENT_LIST_DIR}/generate.cmake]])" ALL_COMPONENTS)
 install(CODE "donelog_install_help([[$<TARGET_FILE:donelog>]])
-              donelog_install_units(donelog-pickup)")
+              donelog_install_units(donelog-pickup)
+              donelog_install_units(donelog-serve)")
 
 # Apart, so that one machine needs no NATS.
 install(TARGETS donelog-relay COMPONENT relay)

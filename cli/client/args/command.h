@@ -71,6 +71,7 @@ struct Command {
   Hook hook = Hook::kNone;
   bool uses_store = true;           // If not, it has no settings either.
   std::string_view storeless_flag;  // A run that is given this flag uses no store.
+  bool works_from_afar = false;     // With DONELOG_URL.
   Exit (*run)(Invocation&) = nullptr;
 };
 

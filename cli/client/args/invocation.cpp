@@ -5,21 +5,25 @@
 
 #include <fmt/core.h>
 
-#include "cli/protocol/remote_log.h"
 #include "engine/base/text.h"
+#include "engine/client/remote_log.h"
 
 namespace donelog::cli {
 
 struct Invocation::Remotes {
-  Remotes(const std::string& store, IfMissing if_missing, Duration patience)
-      : connection(store, if_missing, patience) {}
+  explicit Remotes(std::unique_ptr<Connection> made) : connection(std::move(made)) {}
 
-  Connection connection;
-  RemoteLog log{connection};
+  std::unique_ptr<Connection> connection;
+  RemoteLog log{*connection};
 };
 
-Invocation::Invocation(const Command& command, CommandInput request, std::string store, Output& out)
-    : command_(command), request_(std::move(request)), store_(std::move(store)), out_(out) {
+Invocation::Invocation(const Command& command, CommandInput request, std::string store, Output& out,
+                       std::optional<Server> server)
+    : command_(command),
+      request_(std::move(request)),
+      store_(std::move(store)),
+      server_(std::move(server)),
+      out_(out) {
   for (const Flag& flag : command.flags) {
     if (flag.fallback.empty() || request_.find(flag.name) != nullptr) continue;
     request_.flags.push_back({std::string(flag.name), std::string(flag.fallback)});
@@ -84,13 +88,23 @@ std::string Invocation::program() const {
   return request_.find("store") != nullptr ? "donelog --store " + shell_word(store_) : "donelog";
 }
 
+void Invocation::refuse_from_afar(std::string_view flag, std::string hint) const {
+  if (server_ && request_.find(flag) != nullptr)
+    throw Error(Code::kInvalid, fmt::format("--{} does not work with DONELOG_URL", flag), std::move(hint));
+}
+
+std::unique_ptr<Connection> Invocation::connect(IfMissing if_missing, Duration patience) const {
+  if (server_) return std::make_unique<ServerConnection>(*server_, patience);
+  return std::make_unique<LocalConnection>(store_, if_missing, patience);
+}
+
 Invocation::Remotes& Invocation::remotes(IfMissing if_missing) {
-  if (!remotes_) remotes_ = std::make_unique<Remotes>(store_, if_missing, patience_);
+  if (!remotes_) remotes_ = std::make_unique<Remotes>(connect(if_missing, patience_));
   return *remotes_;
 }
 
 Connection& Invocation::owner(IfMissing if_missing) {
-  return remotes(if_missing).connection;
+  return *remotes(if_missing).connection;
 }
 
 Log& Invocation::log(IfMissing if_missing) {

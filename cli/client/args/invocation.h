@@ -10,7 +10,8 @@
 
 #include "cli/client/args/command.h"
 #include "cli/client/args/command_input.h"
-#include "cli/protocol/connection.h"
+#include "cli/protocol/local_connection.h"
+#include "cli/protocol/server_connection.h"
 #include "cli/terminal/environment.h"
 #include "cli/terminal/output.h"
 #include "engine/base/time.h"
@@ -26,7 +27,8 @@ namespace donelog::cli {
 // One run of a command: its input, its store and its output.
 class Invocation {
  public:
-  Invocation(const Command& command, CommandInput request, std::string store, Output& out);
+  Invocation(const Command& command, CommandInput request, std::string store, Output& out,
+             std::optional<Server> server = {});
   ~Invocation();
 
   const CommandInput& input() const { return request_; }
@@ -57,8 +59,15 @@ class Invocation {
     return value;
   }
 
-  // The store's absolute path. It may not exist.
+  // The store's absolute path, or this machine's folder for its server. It may not exist.
   const std::string& store() const { return store_; }
+  // Set if the store is reached through `donelog serve`.
+  const std::optional<Server>& server() const { return server_; }
+  // As `store`, but empty where there is a server.
+  std::string local_store() const { return server_ ? "" : store_; }
+  bool has_store() const { return server_ || store_exists(store_); }
+  // For a flag that takes the store's own machine. Throws kInvalid if it is given with a server.
+  void refuse_from_afar(std::string_view flag, std::string hint) const;
   // The start of a command for the user to type next: `donelog`, with --store if this run was given it.
   std::string program() const;
 
@@ -66,6 +75,8 @@ class Invocation {
   Connection& owner(IfMissing if_missing);
   Log& log(IfMissing if_missing);
 
+  // One more connection, which is the caller's own.
+  std::unique_ptr<Connection> connect(IfMissing if_missing, Duration patience = kDefaultPatience) const;
   // How long calls wait for the owner. Set it before the first of them is asked for.
   void set_patience(Duration patience) { patience_ = patience; }
   // Drops the connection. The next call makes a new one.
@@ -82,6 +93,7 @@ class Invocation {
   const Command& command_;
   CommandInput request_;
   std::string store_;
+  std::optional<Server> server_;
   Output& out_;
   Duration patience_ = kDefaultPatience;
   std::unique_ptr<Remotes> remotes_;

@@ -6,6 +6,7 @@
 
 #include "cli/client/attempts/run_handover.h"
 #include "cli/client/attempts/run_in_pane.h"
+#include "projections/secrets/masking.h"
 #include "projections/secrets/variables.h"
 #include "projections/tasks/commands/attempt_folder.h"
 #include "projections/tasks/unrecorded.h"
@@ -28,13 +29,16 @@ template <class Request>
                 fmt::format("{} is NOT recorded and could NOT be saved: {}", ending, causes),
                 "Mend that, then run `donelog finish` again. Until then no wake is owed for it.");
   }
-  throw Error(Code::kUnavailable,
+  throw Error(cause.code() == Code::kUnauthenticated ? cause.code() : Code::kUnavailable,
               fmt::format("{} is saved{} in {}, but is not confirmed in the log: {}", ending,
                           saved.is_whole ? "" : ", without its data and with its text cut short,", saved.path,
                           cause.what()),
               cause.remedy())
-      .with_hint(
-          std::string(trim("The owner records it as soon as it can, and the wake follows. " + cause.hint())));
+      .with_hint(std::string(
+          trim(fmt::format("{}, and the wake follows. {}",
+                           call.server() ? "The next command that reaches the server from here delivers it"
+                                         : "The owner records it as soon as it can",
+                           cause.hint()))));
 }
 
 // A bad --patience earns only a warning, since an error here would lose the ending.
@@ -47,10 +51,50 @@ Duration patience_of(Invocation& call) {
   }
 }
 
+std::uint64_t deliver_saved(Invocation& call, Connection& server) {
+  return deliver_unrecorded(call.store(), call.out().secrets(), [&](const SavedRequest& saved) {
+    if (const auto* finish = std::get_if<Finish>(&saved)) ask(server, kFinishRoute, *finish);
+    if (const auto* exited = std::get_if<Exited>(&saved)) ask(server, kExitRoute, *exited);
+    if (const auto* observe = std::get_if<Observe>(&saved)) ask(server, kObserveRoute, *observe);
+  });
+}
+
+// A server can read no file of ours, so the output goes with the request, and is masked here.
+template <class Request>
+void pack_for_server(Invocation& call, Request& request) {
+  Secrets secrets = own_secret_variables();
+  secrets.add(call.out().secrets());
+  if constexpr (std::is_same_v<Request, Finish>) secrets.add_hashes(std::exchange(request.masks, {}));
+  if (const std::optional<Attempt> attempt = request.attempt; attempt && request.state != TaskState::kDone)
+    request.output = AttemptFolder(call.store(), request.task, *attempt).last_output(secrets);
+  mask_text(request, call.out().secrets());
+}
+
 }  // namespace
 
+void catch_up_on_saved(Invocation& call) {
+  const std::string folder = unrecorded_folder(call.store());
+  try {
+    if (const std::uint64_t delivered = deliver_saved(call, *call.connect(IfMissing::kRefuse, 3s)))
+      call.out().note(fmt::format("Delivered {} that had been saved here.", counted(delivered, "request")));
+    const UnrecordedCount left = count_unrecorded(call.store());
+    if (left.waiting > 0)
+      throw Error(Code::kForbidden, "they are for another token",
+                  "Any command with that token delivers them.");
+    if (left.refused > 0) {
+      call.out().warn(Error(Code::kInvalid,
+                            fmt::format("the server refused {} in {}", counted(left.refused, "saved ending"),
+                                        refused_folder(call.store())),
+                            "Each has a .why beside it. Record them with `finish`, and remove the files."));
+    }
+  } catch (const Error& error) {
+    call.out().warn(
+        error.with_message(fmt::format("endings in {} are not yet in the log: {}", folder, error.what())));
+  }
+}
+
 template <class Request>
-Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& route, const Request& request) {
+Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& route, Request request) {
   const Time asked = SystemClock().now();
   const Duration patience = patience_of(call);
   if constexpr (std::is_same_v<Request, Finish>) {
@@ -62,15 +106,21 @@ Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& ro
     folder.flush();
   }
   call.set_patience(patience);
+  if (call.server()) pack_for_server(call, request);
   try {
+    // A `finish` that was saved came first, and its exit must not count as a death before that.
+    if (call.server()) deliver_saved(call, call.owner(IfMissing::kCreate));
     return ask(call.owner(IfMissing::kCreate), route, request);
   } catch (const Error& error) {
+    if (error.code() == Code::kForbidden)
+      throw error.with_message(
+          fmt::format("the ending of {} is NOT recorded: {}", request.task, error.what()));
     if (!is_outage(error)) throw;
     save_and_throw(call, request, asked, error);
   }
 }
 
-template Finished ask_or_save(Invocation&, const Route<kPost, Finish, Finished>&, const Finish&);
-template Finished ask_or_save(Invocation&, const Route<kPost, Exited, Finished>&, const Exited&);
+template Finished ask_or_save(Invocation&, const Route<kPost, Finish, Finished>&, Finish);
+template Finished ask_or_save(Invocation&, const Route<kPost, Exited, Finished>&, Exited);
 
 }  // namespace donelog::cli

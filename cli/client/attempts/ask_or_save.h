@@ -16,6 +16,10 @@ inline constexpr Flag kPatienceFlag{
 // reach it saves the request for the owner to find, and throws kUnavailable with what it could and could not
 // do. A finish in a sandbox goes through the `run` around it. The command declares kPatienceFlag.
 template <class Request>
-Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& route, const Request& request);
+Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& route, Request request);
+
+// With a server, no owner sees what was saved on this machine, so the commands deliver it. This delivers what
+// it can, and warns of the rest. It never throws an `Error`.
+void catch_up_on_saved(Invocation& call);
 
 }  // namespace donelog::cli

@@ -55,6 +55,8 @@ std::optional<Attempt> attempt_of(const Invocation& call, const std::string& tas
 }
 
 std::optional<ProcessId> process_of(Invocation& call) {
+  call.refuse_from_afar(
+      "pid", "A server watches no process of another machine or user. Use `run`, or --idle with `beat`.");
   const auto pid = call.count("pid", 1, INT32_MAX);
   if (!pid) return std::nullopt;
   ProcessId process = identify(static_cast<std::int32_t>(*pid));

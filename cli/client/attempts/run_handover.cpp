@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "cli/protocol/owner_discovery.h"
 #include "cli/terminal/environment.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/http/message.h"
 #include "engine/json/codec.h"
 #include "engine/log/event.h"
@@ -57,6 +57,7 @@ Finish parse_request(const RunIdentity& run, std::string_view request) {
   }
   finish.attempt = Attempt{static_cast<std::uint32_t>(std::stoul(run.attempt))};
   finish.time.reset();
+  finish.output.reset();
   // The id names a file if the request has to be saved.
   if (finish.id.size() != 32 || !from_hex(finish.id)) finish.id = random_hex(16);
   return finish;

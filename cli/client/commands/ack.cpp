@@ -105,6 +105,7 @@ std::vector<AckTarget> targets_of(const Invocation& call) {
 
 std::string who_acknowledges(const Invocation& call) {
   if (const std::string given(trim(call.text("by").value_or(""))); !given.empty()) return given;
+  if (call.server()) return {};  // The server knows better.
   const std::string collector = printable(environment(kCollectorVariable));
   return collector.empty() ? user_name() : fmt::format("{} as {}", user_name(), shorten(collector, 64));
 }
@@ -156,33 +157,34 @@ const Command kCommand{
         "An executor cannot acknowledge the task that DONELOG_TASK names.",
     .arguments = {{"TASK[@POS]", "A task, and the position of the last of its endings that was handled",
                    Arity::kAny}},
-    .flags = {{.name = "wake",
-               .value = "ID",
-               .help = "Instead of tasks, every ending that this wake carried"},
-              {.name = "adopted", .help = "Instead, every ending that was adopted as history"},
-              {.name = "all", .help = "Instead, every ending that is open now"},
-              {.name = "only", .help = "Just the named endings, and no earlier one"},
-              kTeamsFlag,
-              {.name = "state",
-               .value = "STATE",
-               .help = "With --all, only endings in this state, or this kind of alert. Repeat it for several",
-               .repeatable = true,
-               .choices = "done failed blocked escalated died cancelled unknown overdue idle not_started "
-                          "turn_ended question api_error"},
-              {.name = "note",
-               .value = "TEXT",
-               .help = "What was done about it, in up to 2,000 characters",
-               .prose = true},
-              {.name = "by",
-               .value = "NAME",
-               .help = "Who acknowledges. Without it: the user, and the collector whose sender this is",
-               .setting = true}},
+    .flags =
+        {{.name = "wake", .value = "ID", .help = "Instead of tasks, every ending that this wake carried"},
+         {.name = "adopted", .help = "Instead, every ending that was adopted as history"},
+         {.name = "all", .help = "Instead, every ending that is open now"},
+         {.name = "only", .help = "Just the named endings, and no earlier one"},
+         kTeamsFlag,
+         {.name = "state",
+          .value = "STATE",
+          .help = "With --all, only endings in this state, or this kind of alert. Repeat it for several",
+          .repeatable = true,
+          .choices = "done failed blocked escalated died cancelled unknown overdue idle not_started "
+                     "turn_ended question api_error"},
+         {.name = "note",
+          .value = "TEXT",
+          .help = "What was done about it, in up to 2,000 characters",
+          .prose = true},
+         {.name = "by",
+          .value = "NAME",
+          .help =
+              "Who acknowledges. Without it: the user, and the collector whose sender this is, or the token",
+          .setting = true}},
     .json = "`task`, `duplicate`, and how many endings stay `open`.",
     .examples = {{"Clear a task's only open ending", "donelog ack task-42"},
                  {"Clear its endings up to position 2, and leave any later one", "donelog ack task-42@2"},
                  {"Clear just that one, and say why",
                   "donelog ack task-42@2 --only --note 'retried as task-45'"},
                  {"Clear one team's successes", "donelog ack --all --team dev1 --state done"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -99,6 +99,7 @@ const Command kCommand{
     .examples = {{"The last day", "donelog audit --since 1d"},
                  {"What stood open two hours ago", "donelog audit --until 2h"},
                  {"Is it time to switch from marker files?", "donelog audit --compare --since 7d"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

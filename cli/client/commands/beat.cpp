@@ -38,6 +38,7 @@ const Command kCommand{
     .examples = {{"A worker that prints nothing says that it is alive",
                   "donelog start task-43 --idle 15m && donelog beat task-43"}},
     .outlives_bad_settings = true,
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -33,6 +33,7 @@ const Command kCommand{
         "`origin`, `size`, `root`, the signed `checkpoint`, and the verifier `key`. With `--key`, only that.",
     .examples = {{"Save a checkpoint, to keep elsewhere", "donelog checkpoint > today.checkpoint"},
                  {"Save the key that checks it", "donelog checkpoint --key > verifier.key"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -6,10 +6,10 @@
 
 #include "cli/client/args/selection.h"
 #include "cli/client/render/table.h"
-#include "cli/protocol/remote_cursors.h"
 #include "cli/terminal/document.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/client/remote_cursors.h"
 #include "engine/json/codec.h"
 #include "projections/fleet/relay/endpoint.h"
 #include "projections/fleet/relay/health.h"
@@ -88,7 +88,8 @@ void retry(Invocation& call, Cursors& cursors, const std::string& name, Words re
   const std::uint64_t count = cursors.retry(name, positions);
   confirm(call.out(), cursors, name,
           count == 0 ? name + " has parked nothing."
-                     : fmt::format("{} will get {} again.", name, counted(count, "parked record")),
+                     : fmt::format("{} will get {} again.", name,
+                                   counted(count, positions.empty() ? "parked record" : "record")),
           count);
 }
 
@@ -130,8 +131,16 @@ Exit run(Invocation& call) {
       call.out().note(fmt::format("See why records are parked: {} cursors parked {}", call.program(),
                                   shell_word(stuck->name)));
     }
+    for (const CursorStatus& cursor : all) {
+      for (const Postponed& record : cursor.put_off) {
+        call.out().note(fmt::format("Put off until {}. To have it now: {} cursors retry {} {}",
+                                    format_local_time(record.until), call.program(), shell_word(cursor.name),
+                                    number(record.position)));
+      }
+    }
     return Exit::kOk;
   }
+
   const auto* const action = std::ranges::find(kActions, lower_case(words[0]), &Action::name);
   if (action == kActions.end()) {
     throw Error(Code::kInvalid, "cursors has no action " + in_quotes(words[0]),
@@ -153,7 +162,8 @@ const Command kCommand{
         "Every matching record through a cursor's position is handled or parked, and its lag counts those "
         "that are neither. A change takes effect on a running subscriber too.\n\n"
         "`parked NAME` lists the records that failed too often, each with its last error.\n\n"
-        "`retry NAME [POS…]` delivers them again: all of them, or those at the given positions.\n\n"
+        "`retry NAME [POS…]` delivers them again: all of them, or those at the given positions, which may "
+        "also be records that were put off.\n\n"
         "`seek NAME POS` makes POS the next record. It may also be `start` or `now`.\n\n"
         "`drop NAME` forgets the cursor and its parked records.\n\n"
         "The built-in `tasks`, `dedupe` and `pickup` cannot be sought or dropped. Nor can a relay's "
@@ -162,11 +172,13 @@ const Command kCommand{
                    "parked retry seek drop"}},
     .json =
         "`name`, `position`, `lag`, `parked`, `held` (streams that wait on a failure), `filter`, "
-        "`built_in` and a relay's `connection`. `parked` prints `position`, `stream`, `failures`, `time` and "
+        "`built_in`, the first ten records that are `put_off`, the token that was its `creator`, and a "
+        "relay's `connection`. `parked` prints `position`, `stream`, `failures`, `time` and "
         "`error`.",
     .examples = {{"See who is behind", "donelog cursors"},
                  {"See which wakes are parked, and why", "donelog cursors parked pickup"},
                  {"Make them owed again", "donelog cursors retry pickup"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

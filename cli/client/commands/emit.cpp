@@ -19,7 +19,7 @@ Exit run(Invocation& call) {
   if (const auto version = call.count("expect")) expectations.push_back({stream, Version{*version}});
   std::optional<Condition> condition;
   if (auto unless = call.parsed("unless", read_query))
-    condition = Condition{{.query = std::move(*unless)}, call.position("after").value_or(Position{})};
+    condition = Condition{Filter{.query = std::move(*unless)}, call.position("after").value_or(Position{})};
   if (!condition && call.text("after"))
     throw Error(Code::kInvalid, "--after is a part of a condition",
                 "Give the query that was read as --unless.");
@@ -41,6 +41,7 @@ Exit run(Invocation& call) {
                           .tags = call.texts("tag")});
   refuse_reserved(event);
 
+  if (condition && !call.server()) warn_of_pattern(call, call.log(IfMissing::kCreate), condition->unless);
   const Receipt receipt = call.log(IfMissing::kCreate).append({&event, 1}, expectations, condition).at(0);
   call.out().line(call.out().json()
                       ? json::encode(receipt)
@@ -93,6 +94,7 @@ const Command kCommand{
                  {"Open a stream that must not exist yet", "donelog emit order.placed order-7 --expect 0"},
                  {"Take a name that no stream has taken",
                   R"(donelog emit user.named user-7 --tag name:ada --unless '[{"tags":["name:ada"]}]')"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

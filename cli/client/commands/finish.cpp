@@ -133,6 +133,7 @@ const Command kCommand{
                  {"A middle phase of a chain, which should wake nobody",
                   "donelog finish task-43.1 done --no-wake"}},
     .outlives_bad_settings = true,
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -19,11 +19,12 @@ Exit run(Invocation& call) {
   const std::vector<std::string> teams = teams_of(call);
   try {
     const Summary summary =
-        store_exists(call.store()) ? ask(call.owner(IfMissing::kRefuse), kSummaryRoute, {teams}) : Summary{};
+        call.has_store() ? ask(call.owner(IfMissing::kRefuse), kSummaryRoute, {teams}) : Summary{};
     const auto read_inbox = [&](const StatusQuery& query) {
       return ask_status(call.owner(IfMissing::kRefuse), query);
     };
-    call.out().write(render_briefing(summary, read_inbox, call.store(), SystemClock().now(), kRoom, teams));
+    call.out().write(
+        render_briefing(summary, read_inbox, call.local_store(), SystemClock().now(), kRoom, teams));
   } catch (const Error& error) {
     const std::uint64_t waiting = count_unrecorded(call.store()).waiting;
     const std::string saved =
@@ -48,6 +49,7 @@ const Command kCommand{
     .examples = {{"See what the collector's next prompt will be told", "donelog hook"}},
     .outlives_bad_settings = true,
     .hook = Hook::kPrompt,
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

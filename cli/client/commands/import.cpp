@@ -156,6 +156,7 @@ const Command kCommand{
                  {"A ledger with rows of many shapes",
                   "donelog import callback_4tuple_index.jsonl --type-from event --type ledger.row "
                   "--stream-from task_id --stream ledger"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -62,8 +62,8 @@ Exit run(Invocation& call) {
   if (table.empty()) out.note(query.as_of ? "The inbox was empty." : "The inbox is empty.");
   if (!query.as_of) {
     const auto role = ask(call.owner(IfMissing::kRefuse), kSummaryRoute).role;
-    tell_holdups(
-        out, holdups_of_store(unsent, circumstances_of(call.store(), SystemClock().now(), {.role = role})));
+    tell_holdups(out, holdups_of_store(
+                          unsent, circumstances_of(call.local_store(), SystemClock().now(), {.role = role})));
   }
   return Exit::kOk;
 }
@@ -82,6 +82,7 @@ const Command kCommand{
     .flags = {kTeamsFlag, kAsOfFlag},
     .json = "a task on each line, as for `status`.",
     .examples = {{"See what is waiting", "donelog inbox"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

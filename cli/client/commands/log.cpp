@@ -9,9 +9,9 @@
 #include "cli/client/args/invocation.h"
 #include "cli/client/args/selection.h"
 #include "cli/client/render/table.h"
-#include "cli/protocol/remote_log.h"
 #include "engine/base/file.h"
 #include "engine/base/unicode.h"
+#include "engine/client/remote_log.h"
 
 namespace donelog::cli {
 namespace {
@@ -117,6 +117,7 @@ const Command kCommand{
                   "donelog log --stream-prefix order- --tag eu --order desc --limit 3"},
                  {"Watch for new records", "donelog log --follow --last 0"},
                  {"Export everything", "donelog log --json > export.jsonl"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "cli/client/args/invocation.h"
+#include "cli/client/args/server_variables.h"
 #include "cli/client/mcp/server.h"
 #include "engine/process/process_table.h"
 #include "projections/tasks/run_identity.h"
@@ -14,8 +15,8 @@ namespace {
 // Some agents give their servers only a few variables. An executor's server must still know its task.
 void take_agents_variables() {
   if (!environment("DONELOG_TASK").empty()) return;
-  for (const char* name :
-       {"DONELOG_TASK", "DONELOG_ATTEMPT", "DONELOG_STORE", kRunVariable, kCollectorVariable}) {
+  for (const char* name : {"DONELOG_TASK", "DONELOG_ATTEMPT", "DONELOG_STORE", kUrlVariable,
+                           kTokenFileVariable, kCaFileVariable, kRunVariable, kCollectorVariable}) {
     if (const std::string value = variable_of(getppid(), name); !value.empty())
       setenv(name, value.c_str(), /*replace=*/0);
   }
@@ -41,6 +42,7 @@ const Command kCommand{
     .json = "the same, which is JSON-RPC.",
     .examples = {{"List its tools", R"(donelog mcp <<<'{"jsonrpc":"2.0","id":1,"method":"tools/list"}')"}},
     .outlives_bad_settings = true,
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -34,9 +34,8 @@ Exit run(Invocation& call) {
   const auto deliver = [&](std::string_view text) { path ? publish(*path, text) : call.out().write(text); };
   std::string text;
   try {
-    text = call.owner(IfMissing::kRefuse)
-               .call(Purpose::kRead, encode_request(kMetricsRoute, MetricsQuery{is_json})) +
-           '\n';
+    text =
+        call.owner(IfMissing::kRefuse).call_at_length(encode_request(kMetricsRoute, MetricsQuery{is_json}));
   } catch (const Error&) {
     // Otherwise the exporter would go on serving the last good figures.
     Exposition down(is_json ? Exposition::Format::kJson : Exposition::Format::kText);
@@ -65,6 +64,7 @@ const Command kCommand{
     .examples = {{"Look at them", "donelog metrics"},
                  {"Hand them to node_exporter, from a timer", "donelog metrics --output donelog.prom"}},
     .outlives_bad_settings = true,
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

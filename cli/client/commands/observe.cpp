@@ -4,6 +4,7 @@
 #include "cli/client/agents/hook_settings.h"
 #include "cli/client/agents/panes.h"
 #include "cli/client/agents/role.h"
+#include "cli/client/args/server_variables.h"
 #include "cli/client/attempts/attempts.h"
 #include "cli/protocol/task_routes.h"
 #include "engine/base/text.h"
@@ -64,10 +65,20 @@ std::string request_id(const HookEvent& event) {
   return to_hex(bytes_of(sha256({event.conversation, event.turn, event.text}))).substr(0, 24);
 }
 
-void report(const std::string& store, const Observe& observe, bool is_worth_saving) {
+void report(const std::string& store, Observe observe, bool is_worth_saving) {
   try {
-    Connection owner(store, IfMissing::kCreate, kPatience);
-    ask(owner, kObserveRoute, observe);
+    if (!is_folder_for_server(store)) {
+      LocalConnection owner(store, IfMissing::kCreate, kPatience);
+      ask(owner, kObserveRoute, observe);
+      return;
+    }
+    observe.process.reset();
+    const std::optional<Server> server = server_in_environment();
+    // The agent may have kept the variables of the `run` around it from its hook.
+    if (!server || folder_for(*server) != store)
+      throw Error(Code::kUnavailable, "DONELOG_URL is not that of the run");
+    ServerConnection connection(*server, kPatience);
+    ask(connection, kObserveRoute, observe);
   } catch (const Error& error) {
     if (!is_outage(error) || !is_worth_saving) throw;
     save_unrecorded(store, observe, *observe.time);
@@ -144,6 +155,7 @@ const Command kCommand{
           R"(donelog observe '{"type":"agent-turn-complete","thread-id":"1f2e","last-assistant-message":"Done."}')"}},
     .outlives_bad_settings = true,
     .hook = Hook::kSilent,
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

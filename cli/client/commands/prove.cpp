@@ -53,6 +53,7 @@ const Command kCommand{
     .json = "`size`, `root` and `proof[]`, with `position` and its `leaf` hash, or with `since`.",
     .examples = {{"Show that record 2 is in the log", "donelog prove 2"},
                  {"Link a checkpoint of 1 record to one of 2", "donelog prove --since 1 --size 2 --json"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

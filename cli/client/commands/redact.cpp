@@ -52,6 +52,7 @@ const Command kCommand{
                .prose = true}},
     .json = "the positions of the `stubs`, the `position` of the redaction event, and `duplicate`.",
     .examples = {{"A token was pasted into a result", "donelog redact 1 --reason 'it held an API token'"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

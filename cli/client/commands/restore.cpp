@@ -33,6 +33,7 @@ void describe(Invocation& call, const Restored& restored) {
   }
   if (!restored.signing_key)
     out.note("No signing key was carried over. The next checkpoint makes a new one.");
+  out.note("No token was carried over, so that none that was revoked comes back.");
   out.note("Sending is off. Turn it on with: echo enabled > " + shell_word(call.store() + '/' + kEnableFile));
 }
 

@@ -5,13 +5,16 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <mutex>
 
 #include <fmt/core.h>
 
 #include "cli/client/agents/role.h"
+#include "cli/client/args/server_variables.h"
 #include "cli/client/attempts/ask_or_save.h"
 #include "cli/client/attempts/attempts.h"
 #include "cli/client/attempts/launchers.h"
+#include "cli/client/attempts/run_beats.h"
 #include "cli/client/attempts/run_handover.h"
 #include "cli/client/attempts/run_in_pane.h"
 #include "cli/client/attempts/run_output.h"
@@ -41,10 +44,9 @@ bool report_closing(Invocation& call, const Running& running) {
   }
 }
 
-// Returns whether the ending is in the log.
-bool report(Invocation& call, const Running& running, const ChildResult& result, int interruption,
-            const std::string& api_error) {
-  Exited exited{.id = fresh_id(), .task = running.task, .attempt = running.attempt};
+Exited exit_of(const Invocation& call, const Running& running, const ChildResult& result, int interruption,
+               const std::string& api_error) {
+  Exited exited{.task = running.task, .attempt = running.attempt};
   const bool stands_in = call.is_on("finish-on-exit");
   const bool started = result.end != ChildEnd::kNotStarted;
   const std::string loss = lost_output();
@@ -61,10 +63,16 @@ bool report(Invocation& call, const Running& running, const ChildResult& result,
     if (!api_error.empty()) exited.reason += ", after an API error: " + api_error;
     if (!loss.empty()) exited.reason += ", and " + loss;
   }
+  return exited;
+}
+
+// Returns whether the ending is in the log.
+bool report(Invocation& call, Exited exited, bool is_worth_a_note = false) {
+  exited.id = fresh_id();
   try {
     const Finished finished = ask_or_save(call, kExitRoute, exited);
-    if (!finished.duplicate && finished.state == TaskState::kDied && started) {
-      call.out().note(fmt::format("donelog: {} died: {}.", running.task, exited.reason));
+    if (!finished.duplicate && finished.state == TaskState::kDied && is_worth_a_note) {
+      call.out().note(fmt::format("donelog: {} died: {}.", exited.task, exited.reason));
     }
     return true;
   } catch (const Error& error) {
@@ -89,17 +97,13 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
   launched.resize(std::min(launched.size(), kMostAttached));
   try {
     Connection& owner = call.owner(IfMissing::kCreate);
-    const StatusPage page = ask_status(owner, {.tasks = {running.task}, .endings = 0, .brief = true});
-    const auto has_ended = [&](const Status& status) {
-      return status.attempt == running.attempt
-                 ? status.state != TaskState::kRunning
-                 : std::ranges::count(status.earlier, running.attempt, &EarlierAttempt::attempt) == 0;
-    };
-    if (std::ranges::all_of(page.tasks, has_ended)) return false;
+    if (!ask(owner, kBeatRoute, {.task = running.task, .attempt = running.attempt}).running) return false;
     // The companion lives until the processes that these start in turn are gone too, so it is attached for
-    // them.
-    attach_launched(owner, running, companion.pid());
-    for (const ProcessEntry& process : launched) attach_launched(owner, running, process.pid);
+    // them. With a server it reports their end itself.
+    if (!call.server()) {
+      attach_launched(owner, running, companion.pid());
+      for (const ProcessEntry& process : launched) attach_launched(owner, running, process.pid);
+    }
   } catch (const Error& error) {
     call.out().warn(error);
     call.disconnect();
@@ -113,8 +117,13 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
 
 // This run as shell text, up to its `--`. It will be started with another PATH and other variables.
 std::string own_line(const Invocation& call) {
-  std::string line = fmt::format("{} run {} --store {}", shell_word(own_program()),
-                                 shell_word(call.arguments()[0]), shell_word(call.store()));
+  std::string line = fmt::format("{} run {}", shell_word(own_program()), shell_word(call.arguments()[0]));
+  if (!call.server()) line += " --store " + shell_word(call.store());
+  for (const char* name : {kCaFileVariable, kTokenFileVariable, kUrlVariable}) {
+    if (call.server() && !environment(name).empty())
+      line.insert(0, fmt::format("{}={} ", name, shell_word(environment(name))));
+  }
+  if (call.server()) line.insert(0, "env ");
   for (const char* flag : {"team", "title", "group", "schedule-id", "pid", "log", "deadline", "idle"}) {
     if (const auto value = call.text(flag)) line += fmt::format(" --{} {}", flag, shell_word(*value));
   }
@@ -125,8 +134,8 @@ std::string own_line(const Invocation& call) {
 }
 
 // The companion's own connection to the owner is made for each ending, so that it never keeps an owner up.
-Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const Fd& alive,
-                            const AttemptFolder& folder, std::int32_t command) {
+Companion::Duties duties_of(Invocation& call, const Running& running, const RunIdentity& identity,
+                            const Fd& alive, const AttemptFolder& folder, std::int32_t command) {
   const auto record = [&call](const Finish& finish) {
     const OnExit disconnect([&] { call.disconnect(); });
     unsetenv(kRunVariable);  // That of an outer run, which has no say in this ending.
@@ -136,14 +145,18 @@ Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const
       call.text(kIdleFlag.name) || keeps_pane(identity.task) ? std::make_shared<TerminalWatch>() : nullptr;
   const auto beat = [&folder] { folder.note_sign_of_life(SystemClock().now()); };
   const auto secrets = std::make_shared<SecretWatch>(folder, command);
-  const auto each_tick = [&identity, &folder, record, terminal, beat, secrets, is_kept = false,
+  const auto beats = call.server() ? std::make_shared<RunBeats>(call, running, folder) : nullptr;
+  const auto turn = std::make_shared<std::mutex>();  // The two duties have a thread each, and share `call`.
+  const auto each_tick = [&identity, &folder, record, terminal, beat, secrets, beats, turn, is_kept = false,
                           next_keep = Instant()]() mutable {
+    const std::scoped_lock lock(*turn);
     secrets->look();
     serve_sandbox(identity, record, beat);
     if (terminal && terminal->has_seen_output()) {
       beat();
       is_kept = false;
     }
+    if (beats) beats->tick();
     // A pane that is killed takes its text with it.
     if (const Instant now = Instant::clock::now();
         !is_kept && now >= next_keep && keeps_pane(identity.task)) {
@@ -152,9 +165,17 @@ Companion::Duties duties_of(Invocation& call, const RunIdentity& identity, const
       next_keep = now + 1s;
     }
   };
-  return {.kept_descriptor = alive.get(), .each_tick = each_tick, .when_left = [&identity] {
-            await_launched(identity);
-          }};
+  const auto when_left = [&call, &running, &identity, &folder, turn] {
+    await_launched(identity);
+    if (!call.server()) return;
+    const std::scoped_lock lock(*turn);
+    call.disconnect();
+    if (report(call, {.task = running.task,
+                      .attempt = running.attempt,
+                      .reason = "what the command left running ended without finish"}))
+      folder.remove();
+  };
+  return {.kept_descriptor = alive.get(), .each_tick = each_tick, .when_left = when_left};
 }
 
 // As a shell would have it.
@@ -177,8 +198,49 @@ Exit exit_like(const ChildResult& result) {
   return static_cast<Exit>(kSignalled + result.code);
 }
 
+Running record_start(Invocation& call, Start start, const std::string& masks) {
+  start.chain = own_chain();
+  start.is_run = true;
+  std::string log;
+  if (call.server()) {
+    log = std::exchange(start.log, {});
+    start.idle = start.idle.value_or(kRunSilence);
+  } else {
+    start.process = identify(getpid());
+    start.masks = masks;
+  }
+  Running running = ask(call.owner(IfMissing::kCreate), kStartRoute, start);
+  warn_about(call, start, running);
+  if (!call.server()) return running;
+  try {
+    make_private_directory(call.store());
+  } catch (const Error& error) {
+    call.out().warn(
+        error.with_hint("No output is kept, and no ending can be saved. Set XDG_STATE_HOME to a folder that "
+                        "can be written."));
+  }
+  const AttemptFolder folder(call.store(), running.task, running.attempt);
+  folder.remove();
+  folder.create(masks, log);
+  folder.pass_over_old_log();
+  return running;
+}
+
+std::vector<Variable> variables_for(const Invocation& call, const RunIdentity& identity) {
+  std::vector<Variable> variables{{"DONELOG_TASK", identity.task},
+                                  {"DONELOG_ATTEMPT", identity.attempt},
+                                  {kRunVariable, format_run_identity(identity)},
+                                  {kChainVariable, std::nullopt}};
+  if (!call.server())
+    variables.insert(variables.end(), {{"DONELOG_STORE", call.store()}, {kUrlVariable, std::nullopt}});
+  // What a collector dispatches is an executor.
+  if (own_chain() == 0) variables.push_back({kCollectorVariable, std::nullopt});
+  return variables;
+}
+
 Exit run(Invocation& call) {
-  Start start = start_of(call);
+  call.refuse_from_afar("tmux", "Open the pane yourself, with `run` as its command.");
+  const Start start = start_of(call);
   if (call.trailing().empty()) {
     throw Error(Code::kInvalid, "run needs a command",
                 "Put it after --, as in: donelog run task-42 -- ./work.sh");
@@ -190,36 +252,25 @@ Exit run(Invocation& call) {
     return Exit::kOk;
   }
   const auto other = process_of(call);
-  start.process = identify(getpid());
-  start.chain = own_chain();
-  start.is_run = true;
   Secrets secrets = own_secret_variables();
   secrets.add(secret_variables_in(call.trailing()));
-  if (!start.log.empty()) start.masks = masks_of(other) + secrets.hashes();
-  Connection& owner = call.owner(IfMissing::kCreate);
-  const Running running = ask(owner, kStartRoute, start);
-  warn_about(call, start, running);
-
+  const Running running =
+      record_start(call, start, start.log.empty() ? "" : masks_of(other) + secrets.hashes());
   const RunIdentity identity = new_run_identity(call.store(), running.task, running.attempt);
-  const Fd alive = hold_alive(identity);
+  // With a server, this machine may have no folder to give.
+  const Fd alive = identity.folder_id.empty() && call.server() ? Fd() : hold_alive(identity);
   const AttemptFolder folder(call.store(), running.task, running.attempt);
   secrets.add(call.out().secrets());
   std::array<Fd, 2> pipes = call.is_on("capture") ? capture_output(folder, secrets) : std::array<Fd, 2>{};
-  std::vector<Variable> variables{{"DONELOG_TASK", running.task},
-                                  {"DONELOG_ATTEMPT", identity.attempt},
-                                  {"DONELOG_STORE", call.store()},
-                                  {kRunVariable, format_run_identity(identity)},
-                                  {kChainVariable, std::nullopt}};
-  // What a collector dispatches is an executor.
-  if (start.chain == 0) variables.push_back({kCollectorVariable, std::nullopt});
-  WrappedCommand child(call.trailing(), variables, {pipes[0].get(), pipes[1].get()});
+  WrappedCommand child(call.trailing(), variables_for(call, identity), {pipes[0].get(), pipes[1].get()});
   pipes = {};
   // The attempt lives while either process does, so the command is on record before it can outlive us.
-  attach_launched(owner, running, child.pid());
+  Connection& owner = call.owner(IfMissing::kCreate);
+  if (!call.server()) attach_launched(owner, running, child.pid());
   if (other) ask(owner, kAttachRoute, {.task = running.task, .attempt = running.attempt, .process = *other});
   call.disconnect();
 
-  Companion companion(child.pid(), duties_of(call, identity, alive, folder, child.pid()));
+  Companion companion(child.pid(), duties_of(call, running, identity, alive, folder, child.pid()));
   const ChildResult result = child.run(companion);
   folder.flush();
   if (result.end == ChildEnd::kNotStarted) {
@@ -231,8 +282,10 @@ Exit run(Invocation& call) {
   const bool goes_on = may_have_launched && follow_launched(call, running, identity, companion);
   const RunsAgent agent = read_runs_agent(folder).value_or(RunsAgent{});
   const bool was_closed = may_have_launched && agent.is_closed;
-  const bool is_recorded = !goes_on && ((was_closed && report_closing(call, running)) ||
-                                        report(call, running, result, child.interruption(), agent.api_error));
+  const bool is_recorded =
+      !goes_on && ((was_closed && report_closing(call, running)) ||
+                   report(call, exit_of(call, running, result, child.interruption(), agent.api_error),
+                          result.end != ChildEnd::kNotStarted));
   await_output(folder);
   if (is_recorded) folder.remove();
   if (const std::string loss = lost_output(); !loss.empty()) {
@@ -285,6 +338,7 @@ const Command kCommand{
     .examples = {{"An executor that reports its own ending",
                   "donelog run task-43 --team dev1 -- sh -c 'donelog finish done'"},
                  {"Any program, judged by its exit status", "donelog run nightly --finish-on-exit -- true"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

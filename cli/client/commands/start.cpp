@@ -12,6 +12,8 @@ namespace donelog::cli {
 namespace {
 
 Exit run(Invocation& call) {
+  call.refuse_from_afar(kLogFlag.name,
+                        "A server reads no file for its callers. `run --log` sends the end of one.");
   Start start = start_of(call);
   start.process = process_of(call);
   if (!start.log.empty()) start.masks = masks_of(start.process);
@@ -47,6 +49,7 @@ const Command kCommand{
                   "donelog start task-43 --team dev1 --schedule-id 7F3A91C2"},
                  {"This shell works on it, and has two hours",
                   "donelog start task-44 --pid $$ --deadline 2h"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

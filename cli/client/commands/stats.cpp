@@ -91,6 +91,7 @@ const Command kCommand{
         "`failure_rate`, `duration` (`mean`, `median`, `p95` and `max`, in seconds), `retries` and `wakes`.",
     .examples = {{"How did each team do this week?", "donelog stats --since 7d"},
                  {"The trend", "donelog stats --by day"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

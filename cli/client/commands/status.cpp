@@ -83,6 +83,7 @@ const Command kCommand{
     .examples = {{"One task", "donelog status task-42"},
                  {"Every task that failed", "donelog status --state failed"},
                  {"What was known two hours ago", "donelog status --as-of 2h"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -49,6 +49,7 @@ const Command kStreams{
     .flags = {kPrefixFlag, kAfterFlag, kLimitFlag},
     .json = "`stream` and `version`.",
     .examples = {{"The streams of one category", "donelog streams --prefix order-"}},
+    .works_from_afar = true,
     .run = list_streams,
 };
 const Registration streams(kStreams);
@@ -61,6 +62,7 @@ const Command kTypes{
     .flags = {kPrefixFlag, kAfterFlag, kLimitFlag},
     .json = "`type` and `count`.",
     .examples = {{"What has happened to tasks", "donelog types --prefix task."}},
+    .works_from_afar = true,
     .run = list_types,
 };
 const Registration types(kTypes);

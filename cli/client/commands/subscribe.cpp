@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <future>
 #include <mutex>
 
@@ -7,10 +9,11 @@
 #include "cli/client/render/line_writer.h"
 #include "cli/client/subscribers/handler.h"
 #include "cli/client/subscribers/locks.h"
-#include "cli/protocol/owner_discovery.h"
-#include "cli/protocol/remote_cursors.h"
+#include "engine/base/on_exit.h"
 #include "engine/base/pause.h"
 #include "engine/base/unicode.h"
+#include "engine/client/owner_discovery.h"
+#include "engine/client/remote_cursors.h"
 #include "engine/process/stop_signals.h"
 #include "engine/subscription/subscriber.h"
 
@@ -84,15 +87,25 @@ class Jobs {
       pause_for(kTroublePause, stop);
       return true;
     };
-    const std::optional<Worker> worker =
-        is_shared_ ? std::optional(new_worker(call_.store(), subscriber.name)) : std::nullopt;
+    const std::optional<Worker> worker = is_shared_ && !call_.server()
+                                             ? std::optional(new_worker(call_.store(), subscriber.name))
+                                             : std::nullopt;
     if (worker) subscriber.fetch.holder = worker->holder;
+    if (call_.server()) {
+      // A server sees no lock of ours, so a lease must outlast the handler.
+      subscriber.fetch.holder = random_hex(8);
+      subscriber.fetch.lease = std::min<Duration>(handler_.timeout + 5s, 24h);
+    }
     subscriber.fetch.shared = is_shared_;
-    Connection own(call_.store(), IfMissing::kCreate);
-    RemoteCursors cursors(place == 0 ? call_.owner(IfMissing::kCreate) : own);
+    const std::unique_ptr<Connection> own = call_.connect(IfMissing::kCreate);
+    RemoteCursors cursors(place == 0 ? call_.owner(IfMissing::kCreate) : *own);
     if (handler_.argv.empty()) return to_stdout(call_, cursors, subscriber, stop);
+    if (call_.server()) make_private_directory(call_.store());
     Handler handler = handler_;
-    handler.scratch = (worker ? worker->path : cursor_lock_path(call_.store(), subscriber.name)) + ".put-off";
+    handler.scratch =
+        cursor_lock_path(call_.store(), worker_lock_name(subscriber.name, subscriber.fetch.holder)) +
+        ".put-off";
+    const OnExit tidy([&] { unlink(handler.scratch.c_str()); });
     deliver_to(handler, cursors, subscriber, stop);
   }
 
@@ -109,7 +122,7 @@ class Jobs {
 void follow(Invocation& call, const std::stop_token& stop) {
   Jobs jobs(call, stop);
   Subscriber subscriber{.name = call.arguments()[0],
-                        .fetch = {.holder = std::string(kLockHolder)},
+                        .fetch = Fetch{.holder = std::string(kLockHolder)},
                         .max = call.count("max"),
                         .retries = static_cast<std::uint32_t>(*call.count("retries", 0, 1'000'000)),
                         .backoff = *call.duration("backoff")};
@@ -121,8 +134,9 @@ void follow(Invocation& call, const std::stop_token& stop) {
   const Position from = *call.parsed("from", [&](const std::string& text) { return parse_next(text, log); });
   RemoteCursors(call.owner(IfMissing::kCreate)).open(subscriber.name, {subscriber.fetch.filter, from});
   warn_of_pattern(call, log, filter);
-  const std::optional<FileLock> lock = await_lock(call, subscriber.name, call.is_on("shared"), stop);
-  if (!lock) return;
+  const std::optional<FileLock> lock =
+      call.server() ? std::nullopt : await_lock(call, subscriber.name, call.is_on("shared"), stop);
+  if (!lock && !call.server()) return;
   if (call.is_on("once")) subscriber.fetch.to = log.head();
   jobs.run(subscriber);
 }
@@ -196,6 +210,7 @@ const Command kCommand{
     .examples = {{"Print what is new since the last run", "donelog subscribe reader --once"},
                  {"Hand each failure to a program",
                   "donelog subscribe alarms --type task.failed --once -- tee -a failures.jsonl"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

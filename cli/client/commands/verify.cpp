@@ -160,6 +160,7 @@ const Command kCommand{
          {"The same for an export, on any machine",
           "donelog log --json | donelog verify --export - --checkpoint kept.checkpoint --key kept.key"}},
     .storeless_flag = "export",
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

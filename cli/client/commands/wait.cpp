@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -32,8 +33,13 @@ bool await_ending(Invocation& call, const std::string& task, const std::function
         ask_status(call.owner(IfMissing::kCreate), {.tasks = {task}, .endings = 0, .brief = true});
     if (unended_in(page).empty()) return true;
     const Filter news{task, task_events().types};
-    if (time_left() <= 0s || !call.log(IfMissing::kCreate).wait(news, page.head, time_left(), {}))
+    if (time_left() <= 0s) return false;
+    if (call.server()) {
+      // A collector's token may not wait on the log.
+      std::this_thread::sleep_for(std::min<Duration>(time_left(), 250ms));
+    } else if (!call.log(IfMissing::kCreate).wait(news, page.head, time_left(), {})) {
       return false;
+    }
   }
 }
 
@@ -116,6 +122,7 @@ const Command kCommand{
     .json = "a task on each line, as for `status`.",
     .examples = {{"Go on only if the task succeeds",
                   "donelog wait task-42 --timeout 2h && echo deploy || echo hold"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -34,6 +34,7 @@ const Command kCommand{
     .arguments = {{"TASK", "The tasks whose open endings are to be sent again", Arity::kAtLeastOne}},
     .json = "`task` and `duplicate`.",
     .examples = {{"Ask for another wake", "donelog wake task-42"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

@@ -131,11 +131,11 @@ Exit run(Invocation& call) {
   const std::string& task = call.arguments()[0];
   Connection& owner = call.owner(IfMissing::kRefuse);
   // A group's name need not be fit for a task.
-  if (!is_task_id(task) && !task.empty() && store_exists(call.store()) && explain_group(call, task))
-    return Exit::kOk;
+  if (!is_task_id(task) && !task.empty() && call.has_store() && explain_group(call, task)) return Exit::kOk;
   const StatusPage page = ask_status(owner, {.tasks = {task}, .endings = kEndingsExplained});
   if (page.tasks.empty() && explain_group(call, task)) return Exit::kOk;
-  const Circumstances around = circumstances_of(call.store(), SystemClock().now(), ask(owner, kSummaryRoute));
+  const Circumstances around =
+      circumstances_of(call.local_store(), SystemClock().now(), ask(owner, kSummaryRoute));
   const std::vector<HistoryLine> history = ask_history(owner, task);
   if (page.tasks.empty()) {
     // A file may have been read for it and changed nothing, and its ending may not be recorded yet.
@@ -150,7 +150,8 @@ Exit run(Invocation& call) {
       status, task, status.attempt, status.state, status.pickup, history, holdups_of(status, around)};
   why.machine = status.machine;
   why.open = status.open;
-  const bool is_here = !status.machine || (around.role && around.role->machine == status.machine);
+  const bool is_here =
+      !call.server() && (!status.machine || (around.role && around.role->machine == status.machine));
   if (std::string attach = is_here && !status.pids.empty() ? attach_command(status.pids[0]) : "";
       !attach.empty())
     why.attach = std::move(attach);
@@ -180,6 +181,7 @@ const Command kCommand{
         "`status` has, and in a fleet its "
         "`machine`. For a group: its `members`, those that are `missing`, and those `waiting` for them.",
     .examples = {{"Why has nobody picked it up?", "donelog why task-42"}},
+    .works_from_afar = true,
     .run = run,
 };
 const Registration registration(kCommand);

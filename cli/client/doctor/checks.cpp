@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "cli/protocol/cursor_routes.h"
 #include "cli/protocol/task_routes.h"
 #include "engine/base/unicode.h"
+#include "engine/client/cursor_routes.h"
 #include "projections/wakes/holdups/holdups.h"
 
 namespace donelog::cli {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "cli/client/doctor/checks.h"
-#include "cli/protocol/remote_cursors.h"
 #include "cli/protocol/task_routes.h"
 #include "cli/protocol/wake_routes.h"
 #include "engine/base/unicode.h"
+#include "engine/client/remote_cursors.h"
 #include "projections/wakes/holdups/holdups.h"
 
 namespace donelog::cli {

@@ -14,10 +14,10 @@
 #include "cli/client/import/row_reader.h"
 #include "cli/client/import/sample.h"
 #include "cli/protocol/import_routes.h"
-#include "cli/protocol/log_routes.h"
 #include "cli/protocol/long_work.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/client/log_routes.h"
 #include "engine/json/codec.h"
 #include "engine/log/event.h"
 

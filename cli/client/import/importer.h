@@ -7,7 +7,7 @@
 #include <boost/describe/class.hpp>
 
 #include "cli/client/import/conversion.h"
-#include "cli/protocol/connection.h"
+#include "engine/client/connection.h"
 
 namespace donelog::cli {
 

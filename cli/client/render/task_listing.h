@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/client/render/table.h"
-#include "cli/protocol/connection.h"
+#include "engine/client/connection.h"
 #include "projections/tasks/views/status.h"
 #include "projections/wakes/holdups/holdups.h"
 

@@ -28,13 +28,16 @@ void report(const Handler& handler, const std::string& name, const Record& recor
   }
 }
 
-// A date and time, or a duration from now. Nothing if there is no file. Throws kInvalid.
+// A date and time, Unix seconds, or a duration from now. Nothing if there is no file. Throws kInvalid.
 std::optional<Time> time_in(const std::string& path) {
   const std::optional<std::string> content = read_file(path, 4096);
   if (!content) return std::nullopt;
   const std::string_view text = trim(without_bom(*content));
-  if (const auto time = parse_date_time(text, Zone::kLocal)) return time;
-  return SystemClock().now() + parse_duration(text);
+  const Time now = SystemClock().now();
+  const auto seconds = text.size() == 10 ? parse_number(text) : std::nullopt;
+  const auto time = seconds ? Time(std::chrono::seconds(*seconds)) : parse_date_time(text, Zone::kLocal);
+  // A handler that keeps naming a time that has passed must not spin.
+  return time ? std::max(*time, now + 1s) : now + parse_duration(text);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/protocol/remote_cursors.h"
+#include "engine/client/remote_cursors.h"
 
 namespace donelog::cli {
 
@@ -34,9 +34,8 @@ std::optional<FileLock> await_lock(Invocation& call, const std::string& name, bo
 Worker new_worker(const std::string& store, const std::string& cursor) {
   for (std::uint64_t place = 1;; ++place) {
     std::string holder = fmt::format("{}:{}", kLockHolder, place);
-    std::string path = cursor_lock_path(store, worker_lock_name(cursor, holder));
-    if (auto lock = FileLock::try_acquire(path))
-      return {std::move(holder), std::move(path), std::move(*lock)};
+    const std::string path = cursor_lock_path(store, worker_lock_name(cursor, holder));
+    if (auto lock = FileLock::try_acquire(path)) return {std::move(holder), std::move(*lock)};
   }
 }
 

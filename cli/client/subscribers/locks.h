@@ -18,7 +18,6 @@ std::optional<FileLock> await_lock(Invocation& call, const std::string& name, bo
 // A worker of a shared cursor. When its lock goes, the owner gives its stream to another.
 struct Worker {
   std::string holder;
-  std::string path;  // Of its lock.
   FileLock lock;
 };
 

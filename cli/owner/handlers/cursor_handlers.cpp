@@ -2,8 +2,10 @@
 
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
-#include "cli/protocol/cursor_routes.h"
+#include "cli/protocol/grant.h"
 #include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "engine/client/cursor_routes.h"
 #include "engine/store/store.h"
 #include "engine/subscription/local_cursors.h"
 #include "projections/secrets/key_watch.h"
@@ -31,46 +33,74 @@ void refuse_backup(const Backend& backend) {
               "Nothing was delivered. Read it with: donelog log --store " + shell_word(backend.directory));
 }
 
+// The name in the path. Throws kForbidden if that cursor is not the caller's to use.
+const std::string& cursor_in(const http::Call& call, const Backend& backend) {
+  const std::string& name = call.arguments[0];
+  if (const Grant grant = grant_of(call.request());
+      !grant.has_any_cursor && backend.cursors.is_anothers(name, grant.token))
+    throw grant.refusal("use the cursor " + in_quotes(name),
+                        "It did not create that one. Choose another name.");
+  return name;
+}
+
+std::vector<CursorStatus> list_for(const Grant& grant, Cursors& cursors) {
+  std::vector<CursorStatus> listed = cursors.list();
+  if (!grant.has_any_cursor)
+    std::erase_if(listed, [&](const CursorStatus& cursor) { return cursor.creator != grant.token; });
+  return listed;
+}
+
+void open_cursor(http::Call& call, const Backend& backend) {
+  refuse_backup(backend);
+  backend.keys.secrets()->refuse_in(call.arguments[0] + ' ' + call.request().body,
+                                    "the cursor's name or filter");
+  Subscription subscription = request_of(call, kOpenCursorRoute);
+  if (Grant grant = grant_of(call.request()); !grant.token.empty())
+    subscription.creator = std::move(grant.token);
+  backend.cursors.open(cursor_in(call, backend), subscription);
+  cursor_in(call, backend);  // Another may have created it just then.
+  if (subscription.filter) hint_at_prefix(call.response, backend.store.log(), *subscription.filter);
+  set_json(call.response, json::encode(Nothing{}));
+}
+
 }  // namespace
 
 void serve_cursors(http::Router& router, const Backend& backend) {
   Cursors& cursors = backend.cursors;
-  serve(router, kListCursorsRoute, [&](Nothing, http::Call&) { return cursors.list(); });
-  serve_call(router, kOpenCursorRoute, [&](http::Call& call) {
-    refuse_backup(backend);
-    backend.keys.secrets()->refuse_in(call.arguments[0] + ' ' + call.request().body,
-                                      "the cursor's name or filter");
-    cursors.open(call.arguments[0], request_of(call, kOpenCursorRoute));
-    set_json(call.response, json::encode(Nothing{}));
-  });
-  serve(router, kDropCursorRoute, [&](Nothing, http::Call& call) { cursors.drop(call.arguments[0]); });
+  serve(router, kListCursorsRoute,
+        [&](Nothing, http::Call& call) { return list_for(grant_of(call.request()), cursors); });
+  serve_call(router, kOpenCursorRoute, [&](http::Call& call) { open_cursor(call, backend); });
+  serve(router, kDropCursorRoute, [&](Nothing, http::Call& call) { cursors.drop(cursor_in(call, backend)); });
   serve_call(router, kFetchRoute, [&](http::Call& call) {
     refuse_backup(backend);
-    const Delivery delivery = cursors.fetch(call.arguments[0], request_of(call, kFetchRoute), call.stop());
+    const Fetch fetch = request_of(call, kFetchRoute);
+    if (fetch.holder.starts_with(kLockHolder))
+      grant_of(call.request()).require_local("hold a cursor by a lock");
+    const Delivery delivery = cursors.fetch(cursor_in(call, backend), fetch, call.stop());
     if (call.stop().stop_requested()) backend.departure.end_wait();
     answer_delivery(call, delivery);
   });
   serve(router, kAckRoute,
-        [&](const Ack& ack, http::Call& call) { return cursors.ack(call.arguments[0], ack); });
+        [&](const Ack& ack, http::Call& call) { return cursors.ack(cursor_in(call, backend), ack); });
   serve(router, kNackRoute,
-        [&](const Nack& nack, http::Call& call) { return cursors.nack(call.arguments[0], nack); });
+        [&](const Nack& nack, http::Call& call) { return cursors.nack(cursor_in(call, backend), nack); });
   serve(router, kReleaseRoute, [&](const ReleaseBody& body, http::Call& call) {
     check_name("holder", body.holder);
-    cursors.release(call.arguments[0], body.holder);
+    cursors.release(cursor_in(call, backend), body.holder);
   });
   serve(router, kParkedRoute, [&](const ParkedQuery& query, http::Call& call) {
     parameters_of<ParkedQuery>(call).number("limit", ParkedQuery{}.limit);  // Refuses a larger one.
-    std::vector<Parked> page = cursors.parked(call.arguments[0], query.after, query.limit);
+    std::vector<Parked> page = cursors.parked(cursor_in(call, backend), query.after, query.limit);
     const auto secrets = backend.keys.secrets();  // An error may date from before a key was named.
     for (Parked& parked : page) parked.error = secrets->mask(parked.error);
     return page;
   });
   serve(router, kRetryRoute, [&](const RetryBody& body, http::Call& call) {
-    return RetryReply{cursors.retry(call.arguments[0], body.positions)};
+    return RetryReply{cursors.retry(cursor_in(call, backend), body.positions)};
   });
   serve(router, kSeekRoute, [&](const SeekBody& body, http::Call& call) {
     if (!body.position) throw Error(Code::kInvalid, "a seek needs the `position` of the next record");
-    cursors.seek(call.arguments[0], *body.position);
+    cursors.seek(cursor_in(call, backend), *body.position);
   });
 }
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/protocol/log_routes.h"
+#include "engine/client/log_routes.h"
 #include "engine/http/socket.h"
 #include "engine/log/bookmark.h"
 

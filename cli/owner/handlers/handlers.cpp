@@ -8,10 +8,10 @@
 #include <fmt/core.h>
 
 #include "cli/owner/handlers/serve.h"
-#include "cli/protocol/owner_discovery.h"
 #include "cli/protocol/owner_routes.h"
 #include "cli/protocol/remedies.h"
 #include "cli/protocol/version.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/store/store.h"
 
 namespace donelog {

@@ -7,6 +7,7 @@
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
 #include "cli/owner/handlers/shared_rows.h"
+#include "cli/protocol/grant.h"
 #include "cli/protocol/import_routes.h"
 #include "cli/protocol/long_work.h"
 #include "cli/protocol/remedies.h"
@@ -41,7 +42,9 @@ Event event_of(LocalLog& log, std::string_view line) {
 }
 
 // Each line is an append of its own, and all share one sync.
-ImportReply import_lines(const Backend& backend, std::span<const std::string_view> lines, std::mutex& turn) {
+ImportReply import_lines(const Backend& backend, const http::Request& request, std::mutex& turn) {
+  const std::vector<std::string_view> lines = lines_of(request.body);
+  const Grant grant = grant_of(request);
   const auto secrets = backend.keys.secrets();
   ImportReply reply;
   const auto reject = [&](std::size_t index, const Error& error) {
@@ -57,6 +60,7 @@ ImportReply import_lines(const Backend& backend, std::span<const std::string_vie
       Event event = event_of(backend.store.log(), lines[i]);
       secrets->refuse_in(event);
       refuse_reserved(event);
+      grant.require_stream(event.stream());
       events.push_back(std::move(event));
       origins.push_back(i);
     } catch (const Error& error) {
@@ -88,13 +92,16 @@ ImportReply import_lines(const Backend& backend, std::span<const std::string_vie
 void serve_imports(http::Router& router, const Backend& backend) {
   serve_call(router, kImportRoute, [&, turn = std::make_shared<std::mutex>()](http::Call& call) {
     parameters_of<Nothing>(call);
-    set_json(call.response, json::encode(import_lines(backend, lines_of(call.request().body), *turn)));
+    set_json(call.response, json::encode(import_lines(backend, call.request(), *turn)));
   });
   serve_call(router, kSharedRowsRoute, [&](http::Call& call) {
     parameters_of<Nothing>(call);
     // A file may have more spans than other requests may have items.
     const std::string text = json::compact(call.request().body);
     const auto request = json::decode<SharedRowsRequest>(json::View(text), json::Unknown::kRefuse);
+    // Adding copies records, which may be of any stream.
+    if (const Grant grant = grant_of(call.request()); request.add && !grant.stream_prefixes.empty())
+      throw grant.refusal("add shared rows", "That takes a token with no --stream-prefix.");
     serve_long_work(call, [&](const Progress& progress, const RowSink& /*add_row*/) {
       return json::encode(settle_shared_rows(backend.store.log(), request, progress));
     });

@@ -4,10 +4,10 @@
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/posted_events.h"
 #include "cli/owner/handlers/serve.h"
-#include "cli/protocol/log_routes.h"
-#include "cli/protocol/owner_discovery.h"
 #include "cli/protocol/remedies.h"
 #include "engine/base/text.h"
+#include "engine/client/log_routes.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 #include "engine/log/bookmark.h"
@@ -58,8 +58,11 @@ void append_events(LocalLog& log, const Secrets& secrets, std::span<http::Exchan
     batches.push_back({one.posted.events, one.posted.expectations,
                        one.posted.condition ? &*one.posted.condition : nullptr});
   log.append_each(batches);
-  for (std::size_t i = 0; i < accepted.size(); ++i)
-    answer(*accepted[i].response, accepted[i].posted, batches[i]);
+  for (std::size_t i = 0; i < accepted.size(); ++i) {
+    const auto& [response, posted] = accepted[i];
+    answer(*response, posted, batches[i]);
+    if (posted.condition) hint_at_prefix(*response, log, posted.condition->unless);
+  }
 }
 
 Filter filter_of(const http::Parameters& parameters) {
@@ -124,9 +127,7 @@ void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
   Query query = query_of(log, request, parameters, follows);
   const Duration keep_alive =
       std::max<Duration>(parameters.duration("keep_alive").value_or(kKeepAlive), 10ms);
-  if (const auto prefix = prefix_meant_by(log, query.filter))
-    call.response.fields.add("donelog-hint", "A stream's name is never a pattern. Try stream_prefix=" +
-                                                 http::percent_encode(*prefix));
+  hint_at_prefix(call.response, log, query.filter);
   if (follows) {
     stream_events(log, query, keep_alive, departure, call);
     return;
@@ -145,8 +146,10 @@ void wait_for_event(Log& log, const Departure& departure, http::Call& call) {
                                     {"stream", "type", "stream_prefix", "tag", "query", "after", "timeout"});
   const Position head = log.head();
   const Position after{parameters.number("after").value_or(number(head))};
-  const bool matched = log.wait(filter_of(parameters), after,
-                                parameters.duration("timeout").value_or(kDefaultWait), call.stop());
+  const Filter filter = filter_of(parameters);
+  hint_at_prefix(call.response, log, filter);
+  const bool matched =
+      log.wait(filter, after, parameters.duration("timeout").value_or(kDefaultWait), call.stop());
   if (!matched && call.stop().stop_requested()) departure.end_wait();
   set_json(call.response, json::encode(WaitReply{matched, matched ? after : std::max(after, head)}));
 }

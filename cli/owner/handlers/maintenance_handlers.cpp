@@ -3,6 +3,7 @@
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
 #include "cli/owner/store/copies.h"
+#include "cli/protocol/grant.h"
 #include "cli/protocol/long_work.h"
 #include "cli/protocol/maintenance_routes.h"
 #include "engine/base/on_exit.h"
@@ -25,14 +26,15 @@ Rebuilt rebuild(const Backend& backend, const Progress& progress) {
   return {number(backend.store.log().head())};
 }
 
-Redacted redact(const Backend& backend, const RedactRequest& request) {
+Redacted redact(const Backend& backend, const RedactRequest& request, const Grant& grant) {
   if (trim(request.reason).empty()) {
     throw Error(Code::kInvalid, "a redaction needs a reason",
                 "It goes on the record, so do not quote the secret in it.");
   }
   const std::vector<Erasure> erasures = erasures_for(backend.store.log(), request.position);
   for (const Erasure& erasure : erasures) backend.cursors.erase_errors(erasure.position);
-  Redacted redacted{.position = backend.store.redact(erasures, backend.keys.secrets()->mask(request.reason))};
+  Redacted redacted{
+      .position = backend.store.redact(erasures, backend.keys.secrets()->mask(request.reason), grant.token)};
   redacted.duplicate = !redacted.position;
   for (const Erasure& erasure : erasures) redacted.stubs.push_back(erasure.position);
   return redacted;
@@ -71,8 +73,12 @@ void answer_audit(Log& log, const Secrets& secrets, http::Call& call) {
 void serve_maintenance(http::Router& router, const Backend& backend) {
   serve_long_work(router, kRebuildRoute,
                   [&](Nothing, const Progress& progress) { return rebuild(backend, progress); });
-  serve_long_work(router, kRedactRoute,
-                  [&](const RedactRequest& request, const Progress&) { return redact(backend, request); });
+  serve_call(router, kRedactRoute, [&](http::Call& call) {
+    const RedactRequest request = request_of(call, kRedactRoute);
+    serve_long_work(call, [&](const Progress& /*progress*/, const RowSink& /*add_row*/) {
+      return json::encode(redact(backend, request, grant_of(call.request())));
+    });
+  });
   serve_long_work(router, kBackupRoute, [&](const BackupRequest& request, const Progress& progress) {
     return back_up(backend.store, backend.directory, request.directory, progress);
   });

@@ -5,9 +5,10 @@
 #include <fmt/core.h>
 
 #include "cli/owner/handlers/request_limits.h"
-#include "cli/protocol/log_routes.h"
+#include "cli/protocol/grant.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/client/log_routes.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 #include "engine/json/cut_characters.h"
@@ -156,6 +157,17 @@ Expectation expectation_of(std::string_view text, std::span<const Event> events)
   return {events[0].stream(), Version{*version}};
 }
 
+void require_streams(const Grant& grant, const PostedEvents& posted) {
+  for (const Event& event : posted.events) grant.require_stream(event.stream());
+  if (grant.may_read) return;
+  for (const Expectation& expected : posted.expectations) grant.require_stream(expected.stream);
+  if (!posted.condition) return;
+  const std::vector<Alternative>& query = posted.condition->unless.query;
+  if (query.empty()) grant.require_stream("");
+  for (const Alternative& each : query)
+    grant.require_stream(each.stream.empty() ? each.stream_prefix : each.stream);
+}
+
 }  // namespace
 
 PostedEvents read_posted_events(const http::Request& request) {
@@ -184,6 +196,7 @@ PostedEvents read_posted_events(const http::Request& request) {
     throw Error(Code::kInvalid, "`after` is a part of a condition, and there is no `unless`",
                 "Give the query that was read as `unless`.");
   }
+  require_streams(grant_of(request), posted);
   return posted;
 }
 

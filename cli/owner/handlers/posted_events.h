@@ -15,7 +15,8 @@ struct PostedEvents {
 };
 
 // What a request asks to append, in any mode of the CloudEvents HTTP binding.
-// Throws kInvalid if an event is not valid, or is of a kind that only donelog may write.
+// Throws kInvalid if an event is not valid, or is of a kind that only donelog may write, and kForbidden if it
+// is past the request's grant.
 PostedEvents read_posted_events(const http::Request& request);
 
 }  // namespace donelog

@@ -15,4 +15,10 @@ void take_from_path(const http::Call& call, std::string& named) {
   named = in_path;
 }
 
+void hint_at_prefix(http::Response& response, Log& log, const Filter& filter) {
+  if (const auto prefix = prefix_meant_by(log, filter))
+    response.fields.add("donelog-hint", "A stream's name is never a pattern. Try stream_prefix=" +
+                                            http::percent_encode(*prefix));
+}
+
 }  // namespace donelog

@@ -8,8 +8,9 @@
 
 #include "cli/owner/handlers/request_limits.h"
 #include "cli/protocol/long_work.h"
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "engine/http/router.h"
+#include "engine/log/log.h"
 
 namespace donelog {
 
@@ -45,6 +46,9 @@ void read_parameter(const http::Parameters& parameters, std::string_view name, T
         static_cast<T>(*parameters.number(name, sizeof(T) == sizeof(std::uint32_t) ? UINT32_MAX : INT64_MAX));
   }
 }
+
+// Adds a field that points to `stream_prefix`, if the filter takes a stream's name for a pattern.
+void hint_at_prefix(http::Response& response, Log& log, const Filter& filter);
 
 // Fills `named` from the path. Throws kInvalid if the body has named another.
 void take_from_path(const http::Call& call, std::string& named);

@@ -2,6 +2,7 @@
 
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
+#include "cli/owner/handlers/task_grants.h"
 #include "cli/protocol/task_routes.h"
 #include "cli/protocol/wake_routes.h"
 #include "engine/base/unicode.h"
@@ -19,10 +20,11 @@ namespace donelog {
 namespace {
 
 // Serves routes with the sealed keys masked in requests, and in replies and errors too, since the log may
-// hold text from before a key was named.
+// hold text from before a key was named. A request is held to its grant.
 struct Masked {
   http::Router& router;
   KeyWatch& keys;
+  TaskService& tasks;
 
   template <Method kMethod, class Request, class Reply, class Handler>
   void serve_call(const Route<kMethod, Request, Reply>& route, Handler handler) const {
@@ -41,11 +43,12 @@ struct Masked {
 
   template <Method kMethod, class Request, class Reply, class Handler>
   void serve(const Route<kMethod, Request, Reply>& route, Handler handler) const {
-    serve_call(route, [route, handler](http::Call& call, const Secrets& secrets) {
+    serve_call(route, [route, handler, &service = tasks](http::Call& call, const Secrets& secrets) {
       if constexpr (requires(Request request) { request.task; })
         secrets.refuse_in(call.arguments[0], "the task's id");
       Request request = request_of(call, route);
       mask_text(request, secrets);
+      confine(request, grant_of(call.request()), service);
       return handler(std::move(request));
     });
   }
@@ -86,12 +89,18 @@ StatusQuery status_query_of(const http::Call& call, Log& log) {
   return query;
 }
 
-ActivityPage activity_of(TaskService& tasks, const ActivityQuery& query) {
+StatusPage status_for(const http::Call& call, TaskService& tasks, StatusQuery query) {
+  confine(query, grant_of(call.request()), tasks);
+  return tasks.query(query);
+}
+
+ActivityPage activity_of(TaskService& tasks, const ActivityQuery& query, const Grant& grant) {
   ActivityPage page = tasks.lock().table().activity(query);
   for (TaskActivity& row : page.rows) {
     if (const auto position = std::exchange(row.unread, {}))
       row.team = team_in(json::View(data_of_result(tasks.log(), *position).text));
   }
+  std::erase_if(page.rows, [&](const TaskActivity& row) { return !is_selected(row.team, grant.teams); });
   return page;
 }
 
@@ -100,7 +109,7 @@ ActivityPage activity_of(TaskService& tasks, const ActivityQuery& query) {
 void serve_tasks(http::Router& router, const Backend& backend) {
   TaskService& tasks = backend.tasks;
   Log& log = backend.store.log();
-  const Masked masked{router, backend.keys};
+  const Masked masked{router, backend.keys, tasks};
 
   masked.serve(kStartRoute, [&](Start start) {
     if (start.process) start.process = with_kernel_boot(*start.process);
@@ -138,18 +147,22 @@ void serve_tasks(http::Router& router, const Backend& backend) {
   });
 
   masked.serve(kSummaryRoute, [&](const SummaryQuery& query) { return tasks.summary(query); });
-  masked.serve(kActivityRoute, [&](const ActivityQuery& query) { return activity_of(tasks, query); });
+  masked.serve_call(kActivityRoute, [&](http::Call& call, const Secrets&) {
+    return activity_of(tasks, request_of(call, kActivityRoute), grant_of(call.request()));
+  });
   masked.serve_call(kStatusRoute, [&](http::Call& call, const Secrets&) {
-    return tasks.query(status_query_of(call, log));
+    return status_for(call, tasks, status_query_of(call, log));
   });
   masked.serve_call(kTaskRoute, [&](http::Call& call, const Secrets&) {
     const http::Parameters parameters(call.request().target, {"as_of"});
-    const StatusPage page = tasks.query({.tasks = call.arguments, .as_of = as_of_in(parameters, log)});
+    const StatusPage page =
+        status_for(call, tasks, {.tasks = call.arguments, .as_of = as_of_in(parameters, log)});
     if (page.tasks.empty()) throw Error(Code::kNotFound, "there is no task " + in_quotes(call.arguments[0]));
     return page.tasks[0];
   });
   masked.serve_call(kHistoryRoute, [&](http::Call& call, const Secrets&) {
     parameters_of<Nothing>(call);
+    require_teams(grant_of(call.request()), tasks, call.arguments);
     return tasks.history(call.arguments[0]);
   });
 

@@ -10,8 +10,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "cli/protocol/owner_discovery.h"
 #include "engine/base/text.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/http/socket.h"
 #include "engine/process/visible_lock.h"
 #include "engine/proof/store_key.h"

@@ -49,7 +49,8 @@ void add_signed(Transaction& transaction, const std::string& task, std::optional
   constexpr std::size_t kNoteCharacters = 2000;
   if (!ack) return;
   ack->wake = request.wake;
-  ack->by = request.by;
+  ack->by = request.by.empty() ? request.token : request.by;
+  ack->token = request.token;
   ack->note = shorten(request.note, kNoteCharacters);
   transaction.add(task, std::move(*ack));
 }

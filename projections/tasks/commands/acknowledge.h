@@ -31,6 +31,7 @@ struct Acknowledge {
   std::vector<std::string> teams;  // Only their endings. None means all.
   std::string by;                  // Who acknowledges.
   std::string note;
+  std::string token;  // The owner's own: the name of the caller's.
 };
 BOOST_DESCRIBE_STRUCT(Acknowledge, (), (id, tasks, wake, adopted, executor, teams, by, note))
 

@@ -26,7 +26,6 @@ constexpr std::string_view kMasks = "masks";
 constexpr std::string_view kBeat = "beat";
 constexpr std::size_t kMaxMasksBytes = 1024 * 1024;
 constexpr std::size_t kMarkedBytes = 1024;
-constexpr std::size_t kRecordedBytes = 4 * 1024;
 // More than is recorded, since the owner masks it again, with the secrets that `finish` knows.
 constexpr std::size_t kKeptBytes = 16 * 1024;
 constexpr std::size_t kLongestSecretBytes = 4 * 1024;

@@ -50,7 +50,8 @@ class AttemptFolder {
   bool is_written() const;
   // Waits a moment for all that the executor has printed to be kept.
   void flush() const;
-  // The last 4 KiB of each stream and of the log, masked. Nothing if they are all empty.
+  static constexpr std::size_t kRecordedBytes = 4 * 1024;
+  // The last kRecordedBytes of each stream and of the log, masked. Nothing if they are all empty.
   std::optional<LastOutput> last_output(Secrets secrets) const;
 
   void note_sign_of_life(Time now) const;

@@ -25,6 +25,7 @@ std::vector<Change> decide(const Task& task, const Exited& exited, std::string_v
 Finished carry_out(Transaction& transaction, const Exited& exited) {
   if (exited.state != TaskState::kDied) parse_ending(name_of(exited.state));
   const auto& facts = transaction.run([&] {
+    transaction.bring(exited.output);
     transaction.add(exited.task, decide(transaction.known_task(exited.task), exited, transaction.writer(),
                                         transaction.now()));
   });

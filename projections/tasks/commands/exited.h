@@ -12,9 +12,10 @@ struct Exited {
   TaskState state = TaskState::kDied;  // Or done or failed, where the exit status stands in for `finish`.
   std::string reason;
   std::optional<std::uint64_t> processes;  // If given, it counts only while the attempt has just so many.
-  std::string start;  // The owner's own: the `WatchedAttempt::start` of the run that is meant.
+  std::string start;                 // The owner's own: the `WatchedAttempt::start` of the run that is meant.
+  std::optional<LastOutput> output;  // As in `Finish`.
 };
-BOOST_DESCRIBE_STRUCT(Exited, (), (id, task, attempt, state, reason, processes))
+BOOST_DESCRIBE_STRUCT(Exited, (), (id, task, attempt, state, reason, processes, output))
 
 // Nothing if the run has ended, has gained a process or is another store's.
 std::vector<Change> decide(const Task& task, const Exited& exited, std::string_view writer, Time now);

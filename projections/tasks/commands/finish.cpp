@@ -97,6 +97,7 @@ Finished carry_out(Transaction& transaction, const Finish& finish) {
   Attempt attempt = attempt_of(task, finish, transaction.writer(), transaction.now());
   const auto& facts = transaction.run([&] {
     if (const auto folder = transaction.folder_of(finish.task, attempt)) folder->add_masks(finish.masks);
+    transaction.bring(finish.output);
     transaction.add(finish.task, decide(task, finish, transaction.writer(), transaction.now()));
   });
   for (const Fact& fact : facts) {

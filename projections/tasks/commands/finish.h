@@ -31,11 +31,12 @@ struct Finish {
   std::optional<bool> outlived_run;
   std::string team;  // This and the directory count where the attempt's start has none.
   std::string directory;
-  Unmasked masks;  // As in `Start`.
+  Unmasked masks;                    // As in `Start`.
+  std::optional<LastOutput> output;  // From an executor whose output the owner cannot see.
 };
 BOOST_DESCRIBE_STRUCT(Finish, (),
                       (id, task, state, reason, report, data, attempt, wake, schedule_id, time, outlived_run,
-                       team, directory, masks))
+                       team, directory, masks, output))
 
 struct Finished {
   TaskId task;

@@ -9,13 +9,15 @@
 
 namespace donelog {
 
-std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_stranded) {
+std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_stranded,
+                                    std::span<const std::string> teams) {
   if (task.open_endings().empty()) {
     throw Error(Code::kNotFound,
                 fmt::format("{} has no unacknowledged ending to wake for", printable(task.id)),
                 "See what needs the collector: donelog inbox");
   }
   return move_debts(task, debts::kRequeue, [&](const Ending& ending) {
+    if (!is_selected(ending.team, teams)) return false;
     if (is_stranded(ending.debt)) return true;
     if (ending.debt.pickup == Pickup::kBuilt) {
       throw Error(
@@ -45,7 +47,7 @@ std::vector<Requeued> carry_out(Transaction& transaction, const Requeue& requeue
   const auto moved = run_moves(transaction, Step::kRequeued, tasks, [&] {
     for (const Requeued& answer : answers) {
       transaction.known_task(answer.task);
-      if (auto again = decide_requeue(transaction.task(answer.task, Selection{}), is_stranded))
+      if (auto again = decide_requeue(transaction.task(answer.task, Selection{}), is_stranded, requeue.teams))
         transaction.add(answer.task, std::move(*again));
     }
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ struct Requeue {
   std::string id;
   std::vector<TaskId> tasks;
   TaskId executor;
+  std::vector<std::string> teams;  // The owner's own: only their endings. None means all.
 };
 BOOST_DESCRIBE_STRUCT(Requeue, (), (id, tasks, executor))
 
@@ -29,7 +31,8 @@ BOOST_DESCRIBE_STRUCT(Requeued, (), (task, duplicate))
 
 // Nothing if every open ending is waiting for its first try already. A debt `is_stranded` if it waits on a
 // machine that may never be heard from again.
-std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_stranded);
+std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_stranded,
+                                    std::span<const std::string> teams = {});
 
 // Makes each task's open endings owed again, at once. Throws kNotFound if a task has none, and kConflict
 // while a runner may be sending for it.

@@ -108,10 +108,23 @@ void Transaction::complete(const std::string& task_id, Ended& ended, Time time) 
   // JSON may spell a byte of output with six, and the output must not cost an ending its place in an event.
   constexpr std::size_t kRoomForOutput = 128 * 1024;
   place_in_task(ended, task(task_id), time);
-  const auto folder = folder_of(task_id, ended.attempt);
-  if (folder && ended.state != TaskState::kDone && !ended.reopens &&
-      json::encode(ended).size() < kMaxEventBytes - kRoomForOutput)
+  if (ended.state == TaskState::kDone || ended.reopens ||
+      json::encode(ended).size() >= kMaxEventBytes - kRoomForOutput)
+    return;
+  if (output_) {
+    ended.output = output_;
+  } else if (const auto folder = folder_of(task_id, ended.attempt)) {
     ended.output = folder->last_output(*files_->keys.secrets());
+  }
+}
+
+void Transaction::bring(const std::optional<LastOutput>& output) {
+  output_ = output;
+  if (!output_) return;
+  for (std::string* text : {&output_->stdout, &output_->stderr, &output_->log}) {
+    if (text->size() > AttemptFolder::kRecordedBytes)
+      *text = repair_utf8(text->substr(text->size() - AttemptFolder::kRecordedBytes));
+  }
 }
 
 void Transaction::add_fact(const std::string& task_id, Change change) {

@@ -57,6 +57,8 @@ class Transaction {
   Task task(const std::string& id, const Endings& endings) {
     return with_backlog(*backlogs_, task(id), endings);
   }
+  // The last output of the ending that is added next, in place of any that the store has kept.
+  void bring(const std::optional<LastOutput>& output);
   // An ending gets its team, group, duration and last output here, by whichever road it comes.
   void add(const std::string& task, Change change);
   void add(const std::string& task, std::vector<Change> changes);
@@ -79,6 +81,7 @@ class Transaction {
   const StoreFiles* files_;
   std::map<std::string, Task> tasks_;
   ScratchState backlogs_{&state_};  // With all that has been added.
+  std::optional<LastOutput> output_;
   std::vector<Fact> facts_;
 };
 

@@ -204,12 +204,13 @@ struct Moved {
   bool escalation = false;  // It moves the endings' escalations to that collector, and not their debts.
   std::string by;           // Who acknowledged.
   std::string note;         // Their free text.
+  std::string token;        // The name of the one that they had.
 
   Round round() const { return round_of(reminder, escalation); }
 };
 BOOST_DESCRIBE_STRUCT(Moved, (),
                       (endings, pickup, wake, reminder, failures, retry_at, detail, receipt, wakes_per_hour,
-                       term, replaces, suspect, collector, by, note))
+                       term, replaces, suspect, collector, by, note, token))
 
 // A runner left the task's open endings unsent. It is recorded once for each cause, until another ending
 // comes.

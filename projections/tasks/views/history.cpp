@@ -107,7 +107,7 @@ std::string step_of(const Moved& moved) {
       break;
   }
   return (moved.wake.empty() ? "Acknowledged" : "Acknowledged with wake " + printable(moved.wake)) +
-         aside("by", moved.by) + aside("note", moved.note);
+         aside("by", moved.by) + aside("token", moved.token) + aside("note", moved.note);
 }
 
 std::string words_for(const Moved& moved) {

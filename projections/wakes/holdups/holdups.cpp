@@ -225,6 +225,8 @@ Holdup holdup_of(const std::string& task, const OpenEnding& ending, const Circum
 }  // namespace
 
 Circumstances circumstances_of(const std::string& store, Time now, const Summary& summary) {
+  if (store.empty())
+    return {.now = now, .runner = {.alive = true}, .role = summary.role, .retry_at = summary.retry_at};
   const bool is_cut_off = summary.role && relay::relay_health(store).link != relay::Link::kConnected;
   return {store,        now,        runner_health(store, now), count_unrecorded(store),
           summary.role, is_cut_off, summary.retry_at};
@@ -288,7 +290,7 @@ std::string inert_word(std::string_view text) {
 std::string command_line(const std::vector<std::string>& words, const std::string& store) {
   std::string line = "donelog";
   for (const std::string& word : words) line.append(" ").append(inert_word(word));
-  return line + " --store " + inert_word(store);
+  return store.empty() ? line : line + " --store " + inert_word(store);
 }
 
 std::string enable_command(const std::string& enable_file) {

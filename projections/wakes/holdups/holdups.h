@@ -26,7 +26,8 @@ struct Circumstances {
   std::optional<Time> retry_at;  // As in `Summary`.
 };
 
-// It reads the store's folder, and needs no owner.
+// It reads the store's folder, and needs no owner. Here and below, an empty `store` is one on a server, whose
+// runner is taken to be well, and whose commands name no store.
 Circumstances circumstances_of(const std::string& store, Time now, const Summary& summary);
 
 enum class Cause {

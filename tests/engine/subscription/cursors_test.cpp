@@ -372,6 +372,18 @@ TEST_F(SharedCursor, AStreamIsWithOneWorkerThroughARestartUntilItsLeaseEnds) {
   EXPECT_EQ(status().lag, 0U);
 }
 
+TEST_F(SharedCursor, ASeekLeavesAStreamWithTheWorkerThatIsAtIt) {
+  add({"a", "a"});
+  const Delivery slow = take("slow");
+  cursors->seek("c", Position{1});
+  EXPECT_THAT(positions_in(take("quick")), IsEmpty());
+  restart();
+  EXPECT_THAT(positions_in(take("quick")), IsEmpty());
+  EXPECT_EQ(cursors->ack("c", {slow.receipt}).outcome, Fate::kStale);
+  cursors->release("c", "slow");
+  EXPECT_THAT(positions_in(take("quick")), ElementsAre(1));
+}
+
 TEST_F(SharedCursor, RandomWorkersHandleEachStreamInOrder) {
   std::mt19937_64 random(seed_or(1));
   std::map<std::string, Delivery> in_hand;

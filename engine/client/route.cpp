@@ -1,4 +1,4 @@
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 
 namespace donelog {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/protocol/connection.h"
+#include "engine/client/connection.h"
 #include "engine/log/log.h"
 
 namespace donelog {

@@ -24,6 +24,7 @@ inline constexpr const char* kIdleVariable = "DONELOG_IDLE";
 
 inline constexpr const char* kSocketName = "/donelog.sock";
 inline constexpr const char* kOwnerLockName = "/owner.lock";
+inline constexpr const char* kStartLockName = "/start.lock";
 
 inline std::string socket_path(const std::string& directory) {
   return directory + kSocketName;
@@ -39,6 +40,9 @@ inline std::string owner_lock_path(const std::string& directory) {
 std::optional<std::string> find_fallback_folder(const std::string& directory);
 // Creates it if it is missing. Nothing if that cannot be done safely.
 std::optional<std::string> make_fallback_folder(const std::string& directory);
+// Creates the folder that holds all of this user's fallback folders. Nothing if that cannot be done safely.
+std::optional<std::string> make_fallback_root();
+
 // Whether the store's own folder has room for a lock or a socket.
 bool takes_new_files(const std::string& directory);
 // Calls `make` with the store's folder and, if that throws, with its fallback folder. Throws the first error

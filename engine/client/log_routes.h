@@ -4,8 +4,8 @@
 
 #include <boost/describe/class.hpp>
 
-#include "cli/protocol/route.h"
 #include "engine/base/error.h"
+#include "engine/client/route.h"
 #include "engine/log/log.h"
 #include "engine/log/record.h"
 

@@ -1,12 +1,12 @@
-#include "cli/protocol/remote_log.h"
+#include "engine/client/remote_log.h"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "cli/protocol/log_routes.h"
-#include "cli/protocol/owner_discovery.h"
 #include "engine/base/text.h"
+#include "engine/client/log_routes.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 #include "engine/log/bookmark.h"
@@ -154,7 +154,8 @@ Position RemoteLog::read(const Query& query, const LineSink& sink) {
              {.sink = [&](http::Response& so_far) { return reading.take_lines(so_far); },
               .probe = probe_for(query.filter)});
   });
-  if (query.order == Order::kDescending) return reading.through.value_or(Position{});
+  if (query.order == Order::kDescending || (!reading.has_delivered && !reading.is_cut_short))
+    return reading.through.value_or(Position{});
   const Position delivered = std::max(reading.rest.from, Position{1}) - 1;
   return reading.is_cut_short ? delivered : std::max(delivered, reading.through.value_or(Position{}));
 }

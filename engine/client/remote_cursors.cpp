@@ -1,11 +1,11 @@
-#include "cli/protocol/remote_cursors.h"
+#include "engine/client/remote_cursors.h"
 
 #include <algorithm>
 
 #include <boost/crc.hpp>
 #include <fmt/core.h>
 
-#include "cli/protocol/cursor_routes.h"
+#include "engine/client/cursor_routes.h"
 #include "engine/http/socket.h"
 
 namespace donelog {
@@ -28,7 +28,8 @@ Delivery delivery_of(std::string body) {
 }  // namespace
 
 std::vector<CursorStatus> RemoteCursors::list() {
-  return ask(connection_, kListCursorsRoute);
+  return json::decode<std::vector<CursorStatus>>(
+      json::View(trim(connection_.call_at_length(request_to(kListCursorsRoute)))));
 }
 
 void RemoteCursors::open(const std::string& name, const Subscription& subscription) {

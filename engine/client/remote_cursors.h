@@ -3,12 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "cli/protocol/connection.h"
+#include "engine/client/connection.h"
 #include "engine/subscription/cursors.h"
 
 namespace donelog {
 
-// `Cursors` over the owner's socket. It serves one thread at a time, and `connection` must outlive it.
+// `Cursors` over the owner's socket. `connection` must outlive it.
 // Once it has fetched, a stop ends any call with kStopped, so that a holder never starts the owner again.
 class RemoteCursors final : public Cursors {
  public:

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/protocol/route.h"
+#include "engine/client/route.h"
 #include "engine/subscription/cursors.h"
 
 namespace donelog {

@@ -1,15 +1,15 @@
 #pragma once
 
-// Each call on the owner is declared once, as a `Route` in one of this folder's *_routes.h. A client makes it
-// with `ask`, and the owner answers it with `serve`, so a search for the route's name finds both.
+// Each call on the owner is declared once, as a `Route` in a *_routes.h, here or in cli/protocol. A client
+// makes it with `ask`, and the owner answers it with `serve`, so a search for the route's name finds both.
 
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
-#include "cli/protocol/connection.h"
 #include "engine/base/text.h"
+#include "engine/client/connection.h"
 #include "engine/http/target.h"
 #include "engine/json/codec.h"
 

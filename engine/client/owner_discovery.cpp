@@ -1,4 +1,4 @@
-#include "cli/protocol/owner_discovery.h"
+#include "engine/client/owner_discovery.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -51,8 +51,13 @@ std::optional<std::string> find_fallback_folder(const std::string& directory) {
   return fallback && access(fallback->c_str(), F_OK) == 0 ? fallback : std::nullopt;
 }
 
-std::optional<std::string> make_fallback_folder(const std::string& directory) {
+std::optional<std::string> make_fallback_root() {
   mkdir(fallback_root().c_str(), 0700);
+  return is_ours_alone(fallback_root()) ? std::optional(fallback_root()) : std::nullopt;
+}
+
+std::optional<std::string> make_fallback_folder(const std::string& directory) {
+  make_fallback_root();
   if (const auto fallback = fallback_path(directory)) mkdir(fallback->c_str(), 0700);
   return find_fallback_folder(directory);
 }
