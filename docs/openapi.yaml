@@ -2115,6 +2115,7 @@ components:
       type: object
       properties:
         running: {type: boolean, description: 'It has started, and has no ending'}
+        cancelled: {type: boolean}
         task: {$ref: '#/components/schemas/Name'}
         attempt: {type: integer, minimum: 0}
         idle: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}], description: The silence that would now raise an alert}

@@ -10,7 +10,7 @@
 #include "cli/client/args/invocation.h"
 #include "cli/client/args/server_variables.h"
 #include "cli/client/args/settings.h"
-#include "cli/client/attempts/ask_or_save.h"
+#include "cli/client/attempts/saved_for_server.h"
 #include "cli/client/help/help.h"
 #include "cli/client/next_step.h"
 #include "cli/protocol/version.h"
@@ -39,9 +39,8 @@ std::optional<Server> server_for(const Command& command, Output& out) {
                 fmt::format("{} works only on the store's own machine, and DONELOG_URL is set", command.name),
                 "Run it there. For a store on this machine, unset DONELOG_URL or give --store.");
   }
-  std::optional<Server> server = server_in_environment();
-  out.mask_too(server->token);
-  return server;
+  out.mask_tokens();
+  return server_in_environment();
 }
 
 void apply_settings(const Command& command, const std::string& store, CommandInput& request, Output& out) {

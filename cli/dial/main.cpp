@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <thread>
@@ -22,7 +23,6 @@
 #include "engine/base/file.h"
 #include "engine/base/time.h"
 #include "engine/http/message.h"
-#include "engine/process/detach.h"
 
 namespace donelog {
 namespace {
@@ -62,7 +62,12 @@ Fd connect_to_host(const ServerAddress& server) {
 BIO* secured(BIO* plain, const ServerAddress& server) {
   SSL_CTX* context = SSL_CTX_new(TLS_client_method());
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  SSL_CTX_set_default_verify_paths(context);
+  if (const char* own = std::getenv(kCaFileVariable); own == nullptr) {
+    SSL_CTX_set_default_verify_paths(context);
+  } else if (SSL_CTX_load_verify_file(context, own) != 1) {
+    throw Error(Code::kUnavailable, fmt::format("cannot read a certificate from {}", own),
+                "DONELOG_CA_FILE must name a file of them, as PEM.");
+  }
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   // Else a read that finds only a session ticket would block.
   SSL_CTX_clear_mode(context, SSL_MODE_AUTO_RETRY);
@@ -109,8 +114,6 @@ void pump(BIO* link, int socket) {
 }
 
 void dial(std::string_view url) {
-  leave_starter();
-  close_starter_pipe();
   std::signal(SIGPIPE, SIG_IGN);
   // Any step may block for minutes, long after the client has given up.
   std::thread([] {

@@ -5,6 +5,10 @@
 
 namespace donelog {
 
+inline constexpr const char* kUrlVariable = "DONELOG_URL";
+inline constexpr const char* kTokenFileVariable = "DONELOG_TOKEN_FILE";
+inline constexpr const char* kCaFileVariable = "DONELOG_CA_FILE";
+
 // Where `donelog serve` is: on a Unix socket, or else at a host and a port.
 struct ServerAddress {
   std::string socket;

@@ -1,17 +1,37 @@
 #include "cli/protocol/server_connection.h"
 
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include <array>
+#include <cerrno>
 
 #include <fmt/core.h>
 
 #include "engine/process/detach.h"
 
 namespace donelog {
+namespace {
+
+// It waits for its donelog-dial, since a container's first process often reaps no orphans.
+class DialedClient final : public http::Client {
+ public:
+  DialedClient(Fd socket, pid_t dial) : Client(std::move(socket)), dial_(dial) {}
+  DialedClient(const DialedClient&) = delete;
+  ~DialedClient() override {
+    shutdown(socket(), SHUT_RDWR);
+    while (waitpid(dial_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  }
+
+ private:
+  pid_t dial_;
+};
+
+}  // namespace
 
 std::unique_ptr<http::Client> ServerConnection::connect(http::Instant /*deadline*/) {
-  if (server_.fault) throw Error(*server_.fault);
+  server_.token();  // So that a missing one is named before any wait.
   if (!server_.address.socket.empty()) {
     Fd socket = http::connect_to(server_.address.socket);
     return socket ? std::make_unique<http::Client>(std::move(socket)) : nullptr;
@@ -21,13 +41,14 @@ std::unique_ptr<http::Client> ServerConnection::connect(http::Instant /*deadline
     throw system_error("cannot make a socket");
   Fd ours(ends[0]);
   const Fd its(ends[1]);
-  start_detached(std::array{sibling_program("donelog-dial"), server_.address.url()}, server_.trust, its);
-  return std::make_unique<http::Client>(std::move(ours));
+  const pid_t dial =
+      start_apart(std::array{sibling_program("donelog-dial"), server_.address.url()}, server_.trust, its);
+  return std::make_unique<DialedClient>(std::move(ours), dial);
 }
 
 void ServerConnection::sign(http::Request& request) const {
   if (server_.address.socket.empty()) request.fields.add("host", server_.address.authority());
-  request.fields.add("authorization", "Bearer " + server_.token);
+  request.fields.add("authorization", "Bearer " + server_.token());
 }
 
 Error ServerConnection::unreachable(const std::string& cause) const {

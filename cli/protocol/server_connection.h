@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,10 +12,8 @@ namespace donelog {
 // A store that is reached through `donelog serve`.
 struct Server {
   ServerAddress address;
-  std::string token;
-  std::optional<Error>
-      fault;  // In the token or the trust. It waits for the first request, which may be saved.
-  std::vector<std::string> trust;  // The variables that tell OpenSSL which certificates to trust.
+  std::function<std::string()> token;  // It throws only when asked, so that an ending can still be saved.
+  std::vector<std::string> trust;      // The variables that tell OpenSSL which certificates to trust.
 };
 
 // A connection to a server. Over the network each socket goes through a donelog-dial, so that this program

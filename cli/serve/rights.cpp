@@ -15,6 +15,7 @@
 #include "engine/client/cursor_routes.h"
 #include "engine/client/log_routes.h"
 #include "engine/client/owner_discovery.h"
+#include "projections/secrets/secrets.h"
 
 namespace donelog::serve {
 namespace {
@@ -59,8 +60,11 @@ Scope scope_for(const Token& token, const http::Request& request) {
     if (token.has(right.scope)) return right.scope;
     needed.emplace_back(name_of(right.scope));
   }
+  Secrets secrets;
+  secrets.add_tokens();
   throw Grant{token.name}.refusal(
-      fmt::format("use {} {}", shorten(request.method, 16), in_quotes(http::path_of(request.target))),
+      fmt::format("use {} {}", shorten(request.method, 16),
+                  in_quotes(secrets.mask(http::path_of(request.target)))),
       needed.empty() ? "No token may. If there is such a route, it is only on the store's own socket."
                      : fmt::format("That takes the scope {}.", join(needed, " or ")));
 }

@@ -41,6 +41,7 @@ class Output {
   // From this call on, the store's sealed keys are masked in them.
   void mask_keys_of(std::string store) { store_ = std::move(store); }
   void mask_too(std::string_view secret) { others_.add(secret); }
+  void mask_tokens() { others_.add_tokens(); }
   // Those keys as they are now, for a result that holds text which the owner has not masked.
   Secrets secrets() const;
   // A remark for people, which --json leaves out.

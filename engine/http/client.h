@@ -40,6 +40,9 @@ struct ExchangeOptions {
 class Client {
  public:
   explicit Client(Fd socket);
+  Client(Client&&) = default;
+  Client& operator=(Client&&) = default;
+  virtual ~Client() = default;
 
   // Sends `request` and returns its response, whatever the status. Throws Disconnected or Silence.
   Response exchange(const Request& request, const ExchangeOptions& options = {});

@@ -18,12 +18,13 @@
 namespace donelog {
 namespace {
 
-// Returns 0 or an errno.
-int spawn(pid_t& pid, std::span<const std::string> command, std::span<const std::string> environment,
-          const Fd& input, int error_pipe) {
+// With no `error_pipe`, stderr is /dev/null.
+pid_t spawn(std::span<const std::string> command, std::span<const std::string> environment, const Fd& input,
+            const Fd& error_pipe) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, error_pipe, STDERR_FILENO);
+  error_pipe ? posix_spawn_file_actions_adddup2(&actions, error_pipe.get(), STDERR_FILENO)
+             : posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   input ? posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO)
         : posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
@@ -39,30 +40,33 @@ int spawn(pid_t& pid, std::span<const std::string> command, std::span<const std:
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
+  pid_t pid = 0;
   const int failure = posix_spawn(&pid, command[0].c_str(), &actions, &attributes,
                                   pointers_to(command).data(), pointers_to(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  return failure;
+  errno = failure;
+  if (failure != 0) throw system_error("cannot start " + command[0]);
+  return pid;
 }
 
 }  // namespace
 
-Fd start_detached(std::span<const std::string> command, std::span<const std::string> environment,
-                  const Fd& input) {
+Fd start_detached(std::span<const std::string> command, std::span<const std::string> environment) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot start " + command[0]);
   Fd from_program(ends[0]);
   const Fd to_starter(ends[1]);
 
-  pid_t pid = 0;
-  if (const int failure = spawn(pid, command, environment, input, to_starter.get())) {
-    errno = failure;
-    throw system_error("cannot start " + command[0]);
-  }
+  const pid_t pid = spawn(command, environment, {}, to_starter);
   while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
   }
   return from_program;
+}
+
+std::int32_t start_apart(std::span<const std::string> command, std::span<const std::string> environment,
+                         const Fd& input) {
+  return spawn(command, environment, input, {});
 }
 
 void leave_starter() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -10,9 +11,12 @@ namespace donelog {
 // Starts a program that is to outlive its starter. It has a session of its own, / as its directory, default
 // signals, no descriptor but /dev/null and a pipe as its stderr, and no variable but those in `environment`.
 // Returns the pipe's other end, once the program has called `leave_starter` or ended. Throws kUnavailable.
-// Its stdin is `input`, if that is given.
-Fd start_detached(std::span<const std::string> command, std::span<const std::string> environment,
-                  const Fd& input = {});
+Fd start_detached(std::span<const std::string> command, std::span<const std::string> environment);
+
+// Starts a program in the same surroundings, but with `input` as its stdin and no pipe. The caller must wait
+// for the pid that this returns.
+std::int32_t start_apart(std::span<const std::string> command, std::span<const std::string> environment,
+                         const Fd& input);
 
 // For that program, before it has threads: goes on in a process that its starter need not wait for.
 void leave_starter();

@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 #include "engine/json/codec.h"
+#include "engine/log/event.h"
 #include "engine/process/lock.h"
 #include "engine/proof/hash.h"
 
@@ -44,9 +45,11 @@ std::vector<Token> read_tokens(const std::string& store) {
   std::vector<Token> tokens;
   try {
     for (const std::string_view line : split(without_bom(text), '\n')) {
+      if (trim(line).empty()) continue;
       // A field that is not understood may be a limit, so it is never passed over.
-      if (!trim(line).empty())
-        tokens.push_back(json::decode<Token>(json::View(json::compact(line)), json::Unknown::kRefuse));
+      auto token = json::decode<Token>(json::View(json::compact(line)), json::Unknown::kRefuse);
+      check_name("name", token.name);  // A caller with none would pass for a local one.
+      tokens.push_back(std::move(token));
     }
   } catch (const Error& error) {
     throw Error(

@@ -188,6 +188,52 @@ TEST_F(Remote, AnEndingThatCannotBeDeliveredIsSavedAndComesBeforeItsExit) {
   EXPECT_EQ(state(), "failed");
 }
 
+TEST_F(Remote, ARunThatLivesOnDeliversItsEndingUnderANewToken) {
+  serve_tls();
+  const Process run = box.start(
+      {"run", "t", "--patience", "200ms", "--", "sh", "-c",
+       "echo >started; until test -e go; do sleep 0.02; done; donelog finish done; echo >saved; sleep 1000"},
+      caller("box", "--scope executor"));
+  ASSERT_TRUE(appears("started"));
+  server.reset();
+  write_file(box / "go", "");
+  ASSERT_TRUE(appears("saved"));
+  sh("donelog token revoke box");
+  caller("box", "--scope executor");
+  serve_tls();
+  EXPECT_TRUE(becomes("done"));
+}
+
+TEST_F(Remote, ARunFailsIfItsEndingIsOnlySavedAndAnotherUrlTellsOfIt) {
+  serve_tls();
+  Launch executor = caller("box", "--scope executor");
+  const std::string end_server = fmt::format("kill -9 {}", server->pid());
+  EXPECT_EQ(
+      box.run({"run", "t", "--finish-on-exit", "--patience", "200ms", "--", "sh", "-c", end_server}, executor)
+          .status,
+      5);
+  serve({"--listen", box / "socket"});
+  executor.env["DONELOG_URL"] = url;
+  sh("donelog beat t 2>&1 | sed -n 's/.*this one: //p' | sh; donelog beat t", executor);
+  EXPECT_EQ(state(), "done");
+}
+
+TEST_F(Remote, ACancelReachesTheExecutorWithItsNextBeatWhichLeavesNoZombie) {
+  serve_tls();
+  const Launch executor = caller("box", "--scope executor");
+  Process run = box.start(
+      {"run", "t", "--idle", "2s", "--", "sh", "-c", "echo >started; while echo; do sleep 0.05; done"},
+      executor);
+  ASSERT_TRUE(appears("started"));
+  sh("donelog cancel t");
+  EXPECT_EQ(run.wait().status, 128 + SIGTERM);
+  EXPECT_EQ(state(), "cancelled");
+  if (!can_unshare()) return;
+  EXPECT_THAT(
+      sh("unshare -Urmpf --mount-proc timeout 60 sh -c 'donelog beat t; cat /proc/[0-9]*/comm'", executor),
+      Not(HasSubstr("dial")));
+}
+
 TEST_F(Remote, AFollowerGoesOnAcrossKillsAndAStopEndsTheServer) {
   serve_tls();
   const Process follower = box.start({"log", "--follow", "--json"}, caller("reader", "--scope read"));
@@ -249,6 +295,7 @@ TEST_F(Remote, BadTokensAndAddressesAreRefusedWithTheirCause) {
     EXPECT_THAT(result.err, HasSubstr(cause)) << command;
   }
   EXPECT_EQ(box.ok({"token", "list"}).column("name"), Words{"taken"});
+  EXPECT_EQ(box.shell(R"(sed -i 's/"name":"taken",//' store/donelog.tokens; donelog token list)").status, 4);
 }
 
 using Connect = LifecycleTest;

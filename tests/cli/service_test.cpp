@@ -122,11 +122,12 @@ TEST_F(Service, TheUnitsVerifyAndTheirCommandsRun) {
                                     launch);
   EXPECT_EQ(verified.status, 0) << verified;
   // A mistyped setting is only a warning.
-  EXPECT_THAT(verified.out + verified.err, Not(HasSubstr("donelog-pickup")));
+  EXPECT_THAT(verified.out + verified.err, Not(HasSubstr("donelog-")));
 
-  box.write_in_store("donelog.conf", "[relay]\nurl = nats://127.0.0.1\n");
-  const Result ran =
-      box.shell(R"sh(sed -n 's/^ExecStart=%h\(.*\)/.\1 --dry-run/p' "$UNITS"/*.service | sh -ex)sh", launch);
+  box.write_in_store("donelog.conf", "[relay]\nurl = nats://127.0.0.1\n[serve]\nlisten = 127.0.0.1:0\n");
+  const Result ran = box.shell(R"sh(sed -n 's/^ExecStart=%h\(.*\)/.\1 --dry-run/p' "$UNITS"/*.service |
+      sed 's/serve --dry-run/serve | { read -r url \&\& donelog stop; }/' | bash -exo pipefail)sh",
+                               launch);
   EXPECT_EQ(ran.status, 0) << ran;
   EXPECT_THAT(ran.err, HasSubstr("pickup --once"));
 }

@@ -48,7 +48,8 @@ class Behaviour:
         self.assertTrue(self.log.append(placed, expect=0)[0].duplicate)
         with self.assertRaises(donelog.WrongVersion) as raised:
             self.log.append(Event("paid", placed.stream), expect={placed.stream: 0})
-        self.assertEqual((raised.exception.stream, raised.exception.expected, raised.exception.actual), (placed.stream, 0, 1))
+        conflict = raised.exception
+        self.assertEqual((conflict.stream, conflict.expected, conflict.actual), (placed.stream, 0, 1))
         with self.assertRaises(donelog.IdReused):
             self.log.append(Event("paid", "other", id=placed.id))
         query = [{"tags": ["customer:1"]}]
@@ -74,7 +75,7 @@ class Behaviour:
         self.assertRaises(donelog.NotFound, self.log.task, "other")
 
     def test_reads_and_followers_go_on_across_a_killed_owner(self):
-        self.log.append(*(Event("t", "s", "x" * 5000) for _ in range(2000)))
+        self.log.append(Event("t", "s", "x" * 5000) for _ in range(2000))
         for options, wanted in (({"last": 1900, "limit": 1800}, range(101, 1901)),
                                 ({"order": "desc", "after": 50, "limit": 1900}, range(2000, 100, -1))):
             reading = self.log.read("s", **options)
@@ -185,8 +186,12 @@ class OverTls(Behaviour, Scratch):
     def test_certificates_and_tokens_are_checked(self):
         with self.assertRaisesRegex(donelog.Unavailable, "not trusted"):
             donelog.connect(url=self.url, token_file=self.token).head()
-        self.token.write_text(self.command("token", "create", "reader", "--scope", "read"))
-        variables = {"DONELOG_URL": self.url, "DONELOG_TOKEN_FILE": str(self.token), "DONELOG_CA_FILE": str(self.certificate)}
+        self.assertRaises(donelog.Invalid, donelog.connect, self.url)
+        self.assertRaises(donelog.Invalid, donelog.connect, token_file=self.token)
+        token = self.home / "reader"
+        token.write_text(self.command("token", "create", "reader", "--scope", "read"))
+        variables = {"DONELOG_URL": self.url, "DONELOG_TOKEN_FILE": str(token),
+                     "DONELOG_CA_FILE": str(self.certificate)}
         with mock.patch.dict(os.environ, variables), donelog.connect() as reader:
             self.assertRaises(donelog.Forbidden, reader.finish, "t", "done")
             self.log.append(Event("t", "s"))
@@ -194,6 +199,8 @@ class OverTls(Behaviour, Scratch):
             next(follower)
             self.command("token", "revoke", "reader", "--store", self.store)
             self.assertRaises(donelog.Unauthenticated, next, follower)
+            token.write_text(self.command("token", "create", "reader", "--scope", "read", "--store", self.store))
+            self.assertEqual(reader.head(), 1)
 
 
 if __name__ == "__main__":

@@ -143,16 +143,16 @@ def serving(plan: Plan) -> Iterator[Comparison]:
     token.write_text(run(*store.command, "token", "create", "bench", "--scope", "append,executor"))
     with subprocess.Popen([str(word) for word in words], stdout=subprocess.PIPE, text=True) as server, closing(store):
         url = next(iter(server.stdout or [])).strip()
-        afar = ["env", f"DONELOG_URL={url}", f"DONELOG_TOKEN_FILE={token}", f"DONELOG_CA_FILE={certificate}",
-                f"XDG_STATE_HOME={plan.folder()}"]
+        afar = {"DONELOG_URL": url, "DONELOG_TOKEN_FILE": token, "DONELOG_CA_FILE": certificate,
+                "XDG_STATE_HOME": plan.folder()}
         before = store.head()
         ours, theirs = plan.take_turns(
-            lambda seed: json.loads(run(*afar, LOAD, "append", seed + 10**6, count, "donelog", url.split(":")[-1], 16)),
+            lambda seed: load("append", seed + 10**6, count, "donelog", url.split(":")[-1], 16, **afar),
             lambda seed: load("append", seed, count, "donelog", store.socket, 16))
         expect("appended events", store.head() - before, 2 * plan.rounds * count)
         yield Comparison("Appends through TLS, 16 clients", "rate", ours, "the socket", theirs, 0.6)
         ours, theirs = plan.take_turns(
-            lambda _: json.loads(run(*afar, LOAD, "spawn", plan.processes, DONELOG, "finish", "task-{}", "done")),
+            lambda _: load("spawn", plan.processes, DONELOG, "finish", "task-{}", "done", **afar),
             lambda _: load("spawn", plan.processes, *store.command, "finish", "task-{}", "done"))
         yield Comparison("`finish` through TLS, whole process", "p50", ours, "the socket", theirs)
 

@@ -27,8 +27,8 @@ def run(*words: object, user: str | None = None) -> str:
     return done.stdout.strip()
 
 
-def load(*words: object) -> Sample:
-    sample: Sample = json.loads(run(LOAD, *words))
+def load(*words: object, **variables: object) -> Sample:
+    sample: Sample = json.loads(run("env", *(f"{name}={value}" for name, value in variables.items()), LOAD, *words))
     return sample
 
 

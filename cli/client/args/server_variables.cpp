@@ -1,5 +1,6 @@
 #include "cli/client/args/server_variables.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,7 +23,7 @@ constexpr std::string_view kFolders = "/donelog-servers/";
 std::string path_in(const char* variable) {
   if (environment(variable).empty()) return {};
   std::string path = absolute_path(environment(variable));
-  setenv(variable, path.c_str(), /*replace=*/1);
+  if (path != environment(variable)) setenv(variable, path.c_str(), /*replace=*/1);
   return path;
 }
 
@@ -50,6 +51,24 @@ std::string read_token() {
   return std::string(token);
 }
 
+// A plain file is read for each request, so that a token can be replaced under a command that runs on.
+std::function<std::string()> token_source() {
+  try {
+    std::string first = read_token();
+    struct stat file{};
+    const bool is_plain = stat(environment(kTokenFileVariable).c_str(), &file) == 0 && S_ISREG(file.st_mode);
+    return [is_plain, first = std::move(first)] {
+      try {
+        return is_plain ? read_token() : first;
+      } catch (const Error&) {
+        return first;  // It is being written, or was removed once the command had it.
+      }
+    };
+  } catch (const Error& error) {
+    return [error]() -> std::string { throw Error(error); };
+  }
+}
+
 }  // namespace
 
 std::optional<Server> server_in_environment() {
@@ -61,18 +80,8 @@ std::optional<Server> server_in_environment() {
   } catch (const Error& error) {
     throw error.with_message(fmt::format("{}: {}", kUrlVariable, error.what()));
   }
-  try {
-    server.token = read_token();
-  } catch (const Error& error) {
-    server.fault = error;
-  }
-  if (const std::string own = path_in(kCaFileVariable); !own.empty()) {
-    if (server.address.is_tls && access(own.c_str(), R_OK) != 0)
-      server.fault = system_error("cannot read " + own, Code::kUnavailable, "Check DONELOG_CA_FILE.");
-    server.trust = {"SSL_CERT_FILE=" + own, "SSL_CERT_DIR=/dev/null"};
-    return server;
-  }
-  for (const char* name : {"SSL_CERT_FILE", "SSL_CERT_DIR"}) {
+  server.token = token_source();
+  for (const char* name : {kCaFileVariable, "SSL_CERT_FILE", "SSL_CERT_DIR"}) {
     if (const std::string path = path_in(name); !path.empty())
       server.trust.push_back(fmt::format("{}={}", name, path));
   }

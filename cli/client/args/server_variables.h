@@ -7,12 +7,8 @@
 
 namespace donelog::cli {
 
-inline constexpr const char* kUrlVariable = "DONELOG_URL";
-inline constexpr const char* kTokenFileVariable = "DONELOG_TOKEN_FILE";
-inline constexpr const char* kCaFileVariable = "DONELOG_CA_FILE";
-
-// The server that those name, if any. Their paths become absolute in the environment, for children that
-// change directory. Throws kInvalid for a bad URL.
+// The server that DONELOG_URL and its companions name, if any. Their paths become absolute in the
+// environment, for children that change directory. Throws kInvalid for a bad URL.
 std::optional<Server> server_in_environment();
 
 // This machine's folder for a server, which takes a store's place for saved endings and the output of

@@ -6,6 +6,7 @@
 
 #include "cli/client/attempts/run_handover.h"
 #include "cli/client/attempts/run_in_pane.h"
+#include "cli/client/attempts/saved_for_server.h"
 #include "projections/secrets/masking.h"
 #include "projections/secrets/variables.h"
 #include "projections/tasks/commands/attempt_folder.h"
@@ -36,7 +37,7 @@ template <class Request>
               cause.remedy())
       .with_hint(std::string(
           trim(fmt::format("{}, and the wake follows. {}",
-                           call.server() ? "The next command that reaches the server from here delivers it"
+                           call.server() ? "The next command from here that reaches the same URL delivers it"
                                          : "The owner records it as soon as it can",
                            cause.hint()))));
 }
@@ -51,14 +52,6 @@ Duration patience_of(Invocation& call) {
   }
 }
 
-std::uint64_t deliver_saved(Invocation& call, Connection& server) {
-  return deliver_unrecorded(call.store(), call.out().secrets(), [&](const SavedRequest& saved) {
-    if (const auto* finish = std::get_if<Finish>(&saved)) ask(server, kFinishRoute, *finish);
-    if (const auto* exited = std::get_if<Exited>(&saved)) ask(server, kExitRoute, *exited);
-    if (const auto* observe = std::get_if<Observe>(&saved)) ask(server, kObserveRoute, *observe);
-  });
-}
-
 // A server can read no file of ours, so the output goes with the request, and is masked here.
 template <class Request>
 void pack_for_server(Invocation& call, Request& request) {
@@ -71,27 +64,6 @@ void pack_for_server(Invocation& call, Request& request) {
 }
 
 }  // namespace
-
-void catch_up_on_saved(Invocation& call) {
-  const std::string folder = unrecorded_folder(call.store());
-  try {
-    if (const std::uint64_t delivered = deliver_saved(call, *call.connect(IfMissing::kRefuse, 3s)))
-      call.out().note(fmt::format("Delivered {} that had been saved here.", counted(delivered, "request")));
-    const UnrecordedCount left = count_unrecorded(call.store());
-    if (left.waiting > 0)
-      throw Error(Code::kForbidden, "they are for another token",
-                  "Any command with that token delivers them.");
-    if (left.refused > 0) {
-      call.out().warn(Error(Code::kInvalid,
-                            fmt::format("the server refused {} in {}", counted(left.refused, "saved ending"),
-                                        refused_folder(call.store())),
-                            "Each has a .why beside it. Record them with `finish`, and remove the files."));
-    }
-  } catch (const Error& error) {
-    call.out().warn(
-        error.with_message(fmt::format("endings in {} are not yet in the log: {}", folder, error.what())));
-  }
-}
 
 template <class Request>
 Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& route, Request request) {

@@ -18,8 +18,4 @@ inline constexpr Flag kPatienceFlag{
 template <class Request>
 Finished ask_or_save(Invocation& call, const Route<kPost, Request, Finished>& route, Request request);
 
-// With a server, no owner sees what was saved on this machine, so the commands deliver it. This delivers what
-// it can, and warns of the rest. It never throws an `Error`.
-void catch_up_on_saved(Invocation& call);
-
 }  // namespace donelog::cli

@@ -17,18 +17,23 @@ inline constexpr Duration kRunSilence = 2min;
 class RunBeats {
  public:
   // The arguments must outlive it.
-  RunBeats(const Invocation& call, const Running& running, const AttemptFolder& folder);
+  RunBeats(Invocation& call, const Running& running, const AttemptFolder& folder);
 
-  // Call it often. It beats if that is due, and never throws.
+  // Call it often. It delivers what was saved, beats if that is due, and ends the executor if the answer is
+  // that it was cancelled. It never throws.
   void tick();
 
  private:
-  const Invocation& call_;
+  void beat();
+
+  Invocation& call_;
   const Running& running_;
   const AttemptFolder& folder_;
   std::optional<Duration> idle_;
   std::optional<Time> told_;  // The last sign of life that the server has had.
-  std::chrono::steady_clock::time_point due_;
+  std::chrono::steady_clock::time_point beat_due_;
+  std::chrono::steady_clock::time_point delivery_due_;
+  bool is_cancelled_ = false;
 };
 
 }  // namespace donelog::cli

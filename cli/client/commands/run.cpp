@@ -18,6 +18,7 @@
 #include "cli/client/attempts/run_handover.h"
 #include "cli/client/attempts/run_in_pane.h"
 #include "cli/client/attempts/run_output.h"
+#include "cli/client/attempts/saved_for_server.h"
 #include "engine/base/on_exit.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
@@ -203,6 +204,7 @@ Running record_start(Invocation& call, Start start, const std::string& masks) {
   start.is_run = true;
   std::string log;
   if (call.server()) {
+    catch_up_on_saved(call);
     log = std::exchange(start.log, {});
     start.idle = start.idle.value_or(kRunSilence);
   } else {
@@ -293,7 +295,9 @@ Exit run(Invocation& call) {
     if (result.succeeded()) throw Error(error);
     call.out().warn(error);
   }
-  return exit_like(result);
+  // What was saved may vanish with the container, so its starter must not take it for a success.
+  return call.server() && result.succeeded() && !is_recorded && !goes_on ? Exit::kUnavailable
+                                                                         : exit_like(result);
 }
 
 const Command kCommand{
@@ -311,7 +315,7 @@ const Command kCommand{
         "The exit status is CMD's: 128 and the number of a signal that ended it, or 127 or 126 if it could "
         "not "
         "start. If the start cannot be recorded, CMD does not run. If CMD succeeds but its output could not "
-        "be written, the status is 5.",
+        "be written, or its ending could not reach a server, the status is 5.",
     .arguments = {{"TASK", "The task's id"}},
     .flags = {kTeamFlag,
               kTitleFlag,

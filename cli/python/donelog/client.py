@@ -1,7 +1,7 @@
 import json
 import os
 import uuid
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -27,11 +27,15 @@ def connect(store: FilePath | None = None, *, url: str | None = None, token_file
         raise Invalid("give a store or a URL, but not both")
     if store == "" or url == "":
         raise Invalid("the store's path or URL is empty")
+    if store is not None and os.fspath(store).lower().startswith(("http:", "https:", "unix:")):
+        raise Invalid("a URL is no folder", "Give it as url=.")
     url = url or os.environ.get("DONELOG_URL")
+    if (token_file or ca_file) and (store is not None or not url):
+        raise Invalid("token_file and ca_file are for a server", "Give url=, or set DONELOG_URL.")
     place: Place
     if store is None and url:
-        place = Server(url, os.fspath(token_file or os.environ.get("DONELOG_TOKEN_FILE", "")),
-                       os.fspath(ca_file or os.environ.get("DONELOG_CA_FILE", "")) or None)
+        place = Server(url, os.fspath(token_file) if token_file else os.environ.get("DONELOG_TOKEN_FILE"),
+                       os.fspath(ca_file) if ca_file else os.environ.get("DONELOG_CA_FILE") or None)
     else:
         place = Folder(_default_store() if store is None else Path(store))
     return Client(Link(place, patience))
@@ -73,8 +77,8 @@ class Client:
         """Drops its idle connections, which would keep an owner up."""
         self._link.close()
 
-    def append(self, *events: Event, expect: int | Mapping[str, int] | None = None, unless: Query | None = None,
-               after: int | None = None) -> list[Receipt]:
+    def append(self, *events: Event | Iterable[Event], expect: int | Mapping[str, int] | None = None,
+               unless: Query | None = None, after: int | None = None) -> list[Receipt]:
         """Adds all of the events, or none.
 
         `expect` is the version of their one stream, or of each named stream, where 0 means a new one. `unless` fails
@@ -83,8 +87,8 @@ class Client:
         versions = [f"{name}@{version}" for name, version in expect.items()] if isinstance(expect, Mapping) else expect
         target = target_of("events", **given(
             expect=versions, unless=None if unless is None else json.dumps(unless, separators=(",", ":")), after=after))
-        answer = self._link.call("POST", target, [event.as_cloudevent() for event in events],
-                                 "application/cloudevents-batch+json")
+        batch = [event.as_cloudevent() for each in events for event in ([each] if isinstance(each, Event) else each)]
+        answer = self._link.call("POST", target, batch, "application/cloudevents-batch+json")
         return [value_of(Receipt, each) for each in answer]
 
     def read(self, stream: str | None = None, *, stream_prefix: str | None = None, types: Words = (), tags: Words = (),

@@ -70,7 +70,7 @@ def error_in(body: bytes, otherwise: str) -> Error:
     """The error that an answer's body reports."""
     try:
         fields: dict[str, Any] = json.loads(body)
-        kind = _CLASSES.get(fields.get("reason", "")) or _CLASSES.get(fields["error"], Unavailable)
+        kind = _CLASSES.get(fields.get("reason", ""), _CLASSES.get(fields["error"], Unavailable))
         error = kind(fields["message"], fields.get("hint", ""))
     except (ValueError, KeyError, AttributeError):
         return Unavailable(otherwise)

@@ -101,9 +101,9 @@ class Link:
         except IndexError:
             connection = self.place.connect(self.patience)
         try:
-            connection.request(method, target, content, {**headers, **self.place.headers})
+            connection.request(method, target, content, {**headers, **self.place.headers()})
             response = connection.getresponse()
-            answer = Answer(response, lambda is_reusable: self._idle.append(connection) if is_reusable else connection.close())
+            answer = Answer(response, lambda reusable: self._idle.append(connection) if reusable else connection.close())
             if response.status // 100 == 2:
                 return answer
             error = error_in(b"".join(answer.lines()), f"{self.place.name} answered {response.status}")

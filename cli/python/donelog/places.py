@@ -8,6 +8,7 @@ import socket
 import ssl
 import struct
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,7 +21,10 @@ _KEPT_VARIABLES = ("DONELOG_IDLE", "HOME", "TMPDIR", "TZ", "LD_LIBRARY_PATH", "A
 
 class Place:
     name: str
-    headers: dict[str, str] = {}
+
+    def headers(self) -> dict[str, str]:
+        """Those that each request has."""
+        return {}
 
     def connect(self, timeout: float) -> http.client.HTTPConnection:
         """Raises OSError if another try may help."""
@@ -77,7 +81,7 @@ class Folder(Place):
 
     def _start_owner(self, timeout: float) -> None:
         command = shutil.which("donelog")
-        program = shutil.which("donelogd") or (command and shutil.which(Path(command).resolve().with_name("donelogd")))
+        program = shutil.which("donelogd") or (command and shutil.which("donelogd", path=Path(command).resolve().parent))
         if not program:
             raise Unavailable(f"{self.path} has no owner, and donelogd is not on the PATH", "Install donelog.")
         try:
@@ -111,11 +115,20 @@ class Server(Place):
               or self.url.query or self.url.fragment or self.url.path not in ("", "/")):
             raise refusal
         self.name = url.strip()
-        self.headers = {"Authorization": f"Bearer {_token_in(token_file)}"}
+        self._token = _token_in(token_file)
+        self._token_file = os.path.abspath(os.path.expanduser(str(token_file)))
+        ca_file = ca_file and os.path.expanduser(ca_file)
         try:
             self.tls = ssl.create_default_context(cafile=ca_file) if self.url.scheme == "https" else None
         except OSError as error:
             raise Invalid(f"cannot read certificates from {ca_file}: {error}") from None
+
+    def headers(self) -> dict[str, str]:
+        # A token may be replaced under a program that runs on.
+        if os.path.isfile(self._token_file):
+            with suppress(Unauthenticated):
+                self._token = _token_in(self._token_file)
+        return {"Authorization": f"Bearer {self._token}"}
 
     def connect(self, timeout: float) -> http.client.HTTPConnection:
         if self.socket:
