@@ -39,7 +39,9 @@ ServerAddress parse_server_url(std::string_view text) {
   }
   const auto url = boost::urls::parse_uri(text);
   const std::string scheme = url ? lower_case(url->scheme()) : "";
-  if ((scheme != "https" && scheme != "http") || url->encoded_host().empty())
+  if ((scheme != "https" && scheme != "http") || url->encoded_host().empty() ||
+      url->encoded_host().find('%') != std::string_view::npos ||
+      url->host_type() == boost::urls::host_type::ipvfuture)
     throw refuse("it is not a server's URL");
   if (url->has_userinfo() || url->has_query() || url->has_fragment() || url->encoded_path().size() > 1)
     throw refuse("the URL has more than a host and a port");

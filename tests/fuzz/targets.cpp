@@ -9,6 +9,7 @@
 
 #include "cli/client/args/shell_words.h"
 #include "cli/client/import/row_reader.h"
+#include "cli/protocol/server_address.h"
 #include "engine/base/ini.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
@@ -143,6 +144,16 @@ void notes(std::string_view input) {
           "a note reads back");
 }
 
+void addresses(std::string_view input) {
+  const ServerAddress address =
+      input.find("//") == std::string_view::npos ? parse_listen_address(input) : parse_server_url(input);
+  // The programs at either end are given it as a URL.
+  const ServerAddress again =
+      surely("an address reads back", [&] { return parse_server_url(address.url()); });
+  require(again.host == address.host && again.port == address.port && again.is_tls == address.is_tls,
+          "an address reads back");
+}
+
 std::string rows_in_pieces(std::string_view input, std::size_t piece) {
   cli::RowReader reader(
       [&](std::span<char> buffer) {
@@ -199,6 +210,7 @@ std::span<const FuzzTarget> fuzz_targets() {
        notes,
        {"donelog/1\n7\nAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=\n\n— donelog/1 AAAAAAAAAAAA\n",
         "\n\xEF\xBB\xBFtext\n\n— d AAAAAAAAAAAA"}},
+      {"addresses", addresses, {"HTTPS://Log.example:7411/", "[::1]:0", "0.0.0.0:7411", "unix:///run/a b"}},
       {"import_framing",
        import_framing,
        {"{\"a\":1}\r\n{\"b\":[\n\n{\"c\":\"x\\\"\"}\n", "[\n  {\"a\": 1},\n  {\n    \"b\": 2\n  }\n]\n"}},

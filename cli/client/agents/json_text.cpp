@@ -27,7 +27,7 @@ void JsonText::replace(std::size_t from, std::size_t to, const std::string& with
 
 void JsonText::append(json::View container, std::string_view item) {
   const std::string_view whole = container.text();
-  const std::size_t open = place_of(whole.data());
+  const std::size_t open = place_of(&whole.front());
   const std::size_t line = text_.rfind('\n', open) + 1;
   const std::string margin = (text_.find("\r\n") != std::string::npos ? "\r\n" : "\n") +
                              text_.substr(line, text_.find_first_not_of(" \t", line) - line);
@@ -47,7 +47,7 @@ void JsonText::remove(json::View container, json::View value) {
     before = &item.value().text().back();
   if (before != nullptr) return replace(place_of(before) + 1, place_of(last) + 1, "");
   if (last[1] == ',') return replace(place_of(whole.data() + 1), place_of(last + 2), "");
-  replace(place_of(whole.data()) + 1, place_of(&whole.back()), "");
+  replace(place_of(&whole.front()) + 1, place_of(&whole.back()), "");
 }
 
 json::View member_of(json::View object, std::string_view name) {

@@ -108,7 +108,7 @@ bool follow_launched(Invocation& call, const Running& running, const RunIdentity
   } catch (const Error& error) {
     call.out().warn(error);
     call.disconnect();
-    return false;
+    if (!call.server()) return false;
   }
   companion.leave();
   call.out().note(fmt::format("donelog: {} goes on in pid {} ({}), which the command left running.",

@@ -21,7 +21,7 @@ std::optional<std::string> switched_off_by(const std::string& path, const JsonTe
   if (member_of(settings.root(), "disableAllHooks").text() == "true") return path;
   if (!path.ends_with("/hooks.json")) return std::nullopt;
   // A table of plain keys reads the same as TOML and as INI.
-  const std::string config = path.substr(0, path.rfind('/')) + "/config.toml";
+  std::string config = path.substr(0, path.rfind('/')) + "/config.toml";
   for (const IniLine& line : parse_ini(read_text_file(config).value_or(""))) {
     if (line.section == "features" && line.key == "hooks" && line.value.starts_with("false")) return config;
   }

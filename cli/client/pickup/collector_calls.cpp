@@ -54,7 +54,7 @@ std::vector<CollectorCall> collector_calls(Invocation& pickup) {
   });
   std::vector<CollectorCall> calls;
   for (Collector& collector : collectors) {
-    CommandInput input = calls.empty() ? pickup.input() : std::move(sections[collector.name]);
+    CommandInput input = calls.empty() ? pickup.input() : sections[collector.name];
     input.fall_back_on(pace);
     auto call = std::make_unique<Invocation>(command, std::move(input), pickup.store(), pickup.out());
     PickupSettings settings = settings_of(*call);

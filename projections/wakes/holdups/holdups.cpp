@@ -105,7 +105,7 @@ Holdup running(const Status& status, const Circumstances& around) {
   std::ranges::transform(status.pids, std::back_inserter(pids), [](auto pid) { return std::to_string(pid); });
   std::string text = fmt::format("Attempt {} is running", number(status.attempt));
   if (status.machine) text += " on " + printable(*status.machine);
-  text += pids.empty() ? ". It has no pid, so its death would go unseen."
+  text += pids.empty() ? (status.idle ? ". It has no pid." : ". It has no pid, so its death would go unseen.")
                        : fmt::format(" (pid {}).", join(pids, ", "));
   if (status.deadline) text += fmt::format(" Its deadline is {}.", in_time(*status.deadline, around.now));
   if (status.idle) text += fmt::format(" A silence of {} raises an alert.", format_duration(*status.idle));
