@@ -96,6 +96,7 @@ Receipt StoredLog::append_with(const Event& event, const std::function<void(Cont
   is_taken_ = true;
   lock.unlock();
   const OnExit release([&] {
+    counts_.forget();
     lock.lock();
     is_taken_ = false;
     group_done_.notify_all();
@@ -208,9 +209,7 @@ std::optional<Position> StoredLog::find(std::string_view source, std::string_vie
 }
 
 std::uint64_t StoredLog::count(const Filter& filter, Position after) {
-  return gate_.read([&](const Contents& contents) {
-    return count_matches(contents, filter, {std::min(after, kLastPosition) + 1, contents.head});
-  });
+  return gate_.read([&](const Contents& contents) { return counts_.after(contents, filter, after); });
 }
 
 }  // namespace donelog::store

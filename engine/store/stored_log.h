@@ -6,6 +6,7 @@
 
 #include "engine/log/local_log.h"
 #include "engine/store/activity.h"
+#include "engine/store/counts.h"
 #include "engine/store/gate.h"
 #include "engine/store/waiters.h"
 
@@ -50,6 +51,7 @@ class StoredLog final : public LocalLog {
   Waiters& waiters_;
   const Clock& clock_;
   ActivityMeter meter_;
+  Counts counts_;
 
   std::mutex mutex_;
   std::condition_variable group_done_;

@@ -159,6 +159,9 @@ struct Queries : ::testing::Test {
     if (below(2) == 0) query.from = Position{below(size + 3) + 1};
     SCOPED_TRACE(describe(query.filter));
     ASSERT_EQ(t.log().count(query.filter, query.from - 1), model.find(query).size());
+    // What the store remembers of one filter's counts must outlast appends, and not redactions.
+    const Query lag{.filter = {.types = {"a.*"}, .tags = {"common"}}, .from = Position{below(size + 3) + 1}};
+    ASSERT_EQ(t.log().count(lag.filter, lag.from - 1), model.find(lag).size());
     if (below(3) == 0) query.to = Position{below(size + 3)};
     if (below(4) == 0) query.last = below(below(2) == 0 ? 4 : 300);
     if (below(3) == 0) query.limit = below(below(2) == 0 ? 4 : 300);
