@@ -9,7 +9,7 @@ function(donelog_program name folder)
 endfunction()
 
 donelog_library(terminal terminal PUBLIC donelog::tasks nlohmann_json::nlohmann_json)
-donelog_library(protocol protocol PUBLIC donelog::client donelog::markers donelog::relay PRIVATE Boost::url)
+donelog_library(protocol protocol PUBLIC donelog::client donelog::markers donelog::care PRIVATE Boost::url)
 set_source_files_properties(protocol/version.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_VERSION="${PROJECT_VERSION}")
 
 # The archives, so that the client can be static.

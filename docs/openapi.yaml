@@ -76,6 +76,7 @@ paths:
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}, description: Of the commit}
         - {name: until, in: query, schema: {$ref: '#/components/schemas/Time'}, description: 'Of the commit, through all of its last digit'}
         - {name: corrected, in: query, schema: {type: boolean}, description: 'Give the time of the commit as `recorded`, where a clock that was ahead makes them differ. Such lines prove nothing'}
+        - {name: archive, in: query, schema: {enum: [required, optional, none]}, description: 'What an archived record is read as. With `required`, the default, a missing file ends the read there with 404. With `optional` its remnant stands in, and with `none` always'}
         - {name: last, in: query, schema: {type: integer, minimum: 0}, description: Only the newest so many of those that match}
         - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: 'End after so many. A stream that is resumed counts those before its `Last-Event-ID`, and is refused if it has `last` too'}
         - {name: from_version, in: query, schema: {type: integer, minimum: 0}, description: Within `stream`}
@@ -101,6 +102,7 @@ paths:
         '204':
           description: The bounds leave nothing more to follow
         '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
         default: {$ref: '#/components/responses/Failure'}
 
@@ -1604,7 +1606,7 @@ paths:
       operationId: redact
       tags: [care]
       x-scopes: [admin]
-      summary: Erase a record's payload from the disk
+      summary: Erase records' payloads and tags from the store and its archive
       requestBody:
         required: true
         content:
@@ -1612,10 +1614,12 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [position, reason]
+              description: It has a position, or a filter that is not empty
               properties:
                 position: {type: integer, minimum: 1}
-                reason: {type: string, description: It goes on the record}
+                filter: {$ref: '#/components/schemas/Filter'}
+                reason: {type: string, description: It goes on the record. Only a dry run needs none}
+                dry_run: {type: boolean}
       responses:
         '200':
           description: Long work, in lines
@@ -1629,6 +1633,35 @@ paths:
         '400': {$ref: '#/components/responses/Invalid'}
         '404': {$ref: '#/components/responses/NotFound'}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/archives:
+    post:
+      operationId: archive
+      tags: [care]
+      summary: Move old records into compressed files
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [directory]
+              properties:
+                directory: {type: string, description: An absolute path outside the store}
+                older_than: {type: string, description: 'Such as 30d. Without it, the store only learns of the folder'}
+                dry_run: {type: boolean}
+      responses:
+        '200':
+          description: Long work, in lines
+          content:
+            application/x-ndjson:
+              schema:
+                oneOf:
+                  - {$ref: '#/components/schemas/ProgressLine'}
+                  - {type: object, required: [result], properties: {result: {$ref: '#/components/schemas/Archived'}}}
+                  - {$ref: '#/components/schemas/Error'}
+        '400': {$ref: '#/components/responses/Invalid'}
+
   /v1/backups:
     post:
       operationId: backUp
@@ -1799,6 +1832,11 @@ components:
         recorded: {$ref: '#/components/schemas/Time'}
         event: {$ref: '#/components/schemas/Event'}
         leaf: {type: string, description: 'Only in the stub of a redacted record, the leaf hash of the original'}
+        salt: {type: array, items: {type: string}, description: 'Random text, so that the leaf hash confirms no guess at the event'}
+        archive: {type: string, description: 'Only in the remnant of an archived record, the name of its file'}
+        redacted: {type: boolean, description: The remnant's record is a stub}
+        leaves: {type: integer, description: 'In the last of a subtree of remnants, its size'}
+        hash: {type: string, description: The hash of that subtree}
     Receipt:
       type: object
       required: [position, version, duplicate]
@@ -1958,10 +1996,14 @@ components:
       properties:
         fleet: {type: string}
         machine: {type: string}
-        standing: {enum: [sender, standby, unchosen, pending, contested, outside]}
+        standing: {enum: [sender, standby, unchosen, pending, contested, outside, copy]}
         sender: {type: [string, 'null']}
         text: {type: string, description: The standing in words}
         awaited: {type: array, items: {type: string}, description: Machines whose logs hold up a wake}
+        twin:
+          description: The last time that a store heard another write under its id
+          type: [object, 'null']
+          properties: {machine: {type: string}, heard: {$ref: '#/components/schemas/Time'}}
     Step:
       type: object
       required: [position, time, type, text]
@@ -1970,6 +2012,7 @@ components:
         time: {$ref: '#/components/schemas/Time'}
         type: {type: string}
         text: {type: string}
+        missing: {type: [boolean, 'null'], description: 'It was archived, and only its remnant could be read'}
     PickupCount:
       type: object
       required: [pickup, endings]
@@ -2323,9 +2366,29 @@ components:
       additionalProperties: false
       required: [stubs, position, duplicate]
       properties:
-        stubs: {type: array, items: {type: integer}}
-        position: {type: [integer, 'null'], description: Of the redaction event}
+        stubs: {type: array, items: {type: integer}, description: 'The first 1,000'}
+        position: {type: [integer, 'null'], description: Of the last redaction event}
         duplicate: {type: boolean}
+        records: {type: integer, description: Those that had not been erased before}
+        guessable: {type: integer, description: 'Those of them whose hash has no salt, or whose id is made from their content'}
+        unreached: {type: integer, description: Those whose files of the archive are missing}
+    Archived:
+      type: object
+      additionalProperties: false
+      required: [records, files, bytes, kept, tasks, cursors, store_bytes_before, store_bytes]
+      properties:
+        records: {type: integer}
+        files: {type: integer}
+        bytes: {type: integer, description: Of those files}
+        kept: {type: integer, description: Old records that are still needed}
+        tasks: {$ref: '#/components/schemas/Kept'}
+        cursors: {$ref: '#/components/schemas/Kept'}
+        store_bytes_before: {type: integer}
+        store_bytes: {type: integer}
+    Kept:
+      description: 'The 1,000 that need the most'
+      type: array
+      items: {type: object, required: [name, records], properties: {name: {type: string}, records: {type: integer}}}
     BackedUp:
       type: object
       additionalProperties: false
@@ -2341,10 +2404,12 @@ components:
         size: {type: integer, minimum: 0}
         stubs: {type: integer, minimum: 0}
         checkpoint: {oneOf: [{$ref: '#/components/schemas/Coverage'}, {type: 'null'}]}
+        archived: {type: [integer, 'null']}
+        archive_missing: {type: [integer, 'null'], description: Archived records that could not be checked}
     Coverage:
       type: object
       required: [size, uncovered, redacted_since]
       properties:
         size: {type: integer, minimum: 0, description: The checkpoint's}
         uncovered: {type: integer, minimum: 0, description: Records after those}
-        redacted_since: {type: integer, minimum: 0, description: Covered records that an uncovered event redacted}
+        redacted_since: {type: integer, minimum: 0, description: Covered records that an uncovered event redacted or archived}

@@ -4,6 +4,7 @@ find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 # Debian's RocksDBConfig.cmake demands the headers of every compression library, so look for the files.
 find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
 find_path(ROCKSDB_INCLUDE_DIR rocksdb/db.h REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(donelog_rocksdb INTERFACE)
@@ -20,7 +21,7 @@ donelog_library(log log PUBLIC donelog::json PRIVATE Boost::url)
 # Only a program with the property DONELOG_STATIC takes OpenSSL from its archive.
 donelog_library(proof proof PUBLIC donelog::log
                 PRIVATE $<IF:$<BOOL:$<TARGET_PROPERTY:DONELOG_STATIC>>,${CRYPTO_ARCHIVE},OpenSSL::Crypto>)
-donelog_library(store store PUBLIC donelog::log donelog::proof PRIVATE donelog_rocksdb)
+donelog_library(store store PUBLIC donelog::log donelog::proof PRIVATE donelog_rocksdb ${ZSTD_LIBRARY})
 donelog_library(subscription subscription PUBLIC donelog::log)
 donelog_library(http http PUBLIC donelog::json PRIVATE Boost::url)
 donelog_library(process process PUBLIC donelog::base)

@@ -51,6 +51,7 @@ po::variables_map parse_flags(int count, char** words) {
   known.add_options()("help,h", "")("version", "")("open-checkpoint", "")("salvage", "")("replace", "");
   for (const char* name : {"store", "idle", "started-by", "restore"})
     known.add_options()(name, po::value<std::string>());
+  known.add_options()("fill", po::value<std::vector<std::string>>()->default_value({}, ""));
   po::variables_map flags;
   try {
     const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
@@ -154,8 +155,9 @@ int run(int count, char** words) {
       open_checkpoint_for_client();
     } else if (flags.contains("restore")) {
       print_long_work([&](const Progress& progress) {
-        return json::encode(restore(flags["restore"].as<std::string>(), options_of(flags, 0s).directory,
-                                    flags.contains("salvage"), progress));
+        const RestoreRequest request{flags["restore"].as<std::string>(), flags.contains("salvage"),
+                                     flags["fill"].as<std::vector<std::string>>()};
+        return json::encode(restore(request, options_of(flags, 0s).directory, progress));
       });
     } else {
       is_for_client ? run_for_client(flags) : run_in_foreground(flags);

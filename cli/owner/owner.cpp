@@ -14,6 +14,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/owner/care_loop.h"
 #include "cli/owner/cursor_options.h"
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/store/store_lock.h"
@@ -23,6 +24,7 @@
 #include "engine/client/owner_discovery.h"
 #include "engine/http/server.h"
 #include "engine/store/store.h"
+#include "projections/care/place.h"
 #include "projections/fleet/relay/local_endpoint.h"
 #include "projections/secrets/key_watch.h"
 #include "projections/tasks/task_service.h"
@@ -126,11 +128,18 @@ void run_owner(const OwnerOptions& options, const Clock& clock) {
   StoreLock store_lock(options.directory, options.starter);
   Store store(store_lock.directory(), clock, {.read_only = store_lock.is_read_only()});
   KeyWatch keys(store_lock.directory(), /*may_write=*/!store.is_read_only());
-  const StoreFiles files{store_lock.directory(), keys};
+  if (!store.is_read_only()) record_place(store_lock.directory());
+  const auto is_copy = [&] {
+    return displacement_of(store_lock.directory()).value_or(Displacement{}).is_copy;
+  };
+  // Only a store that starts as a copy need be asked again.
+  const StoreFiles files{store_lock.directory(), keys,
+                         [&, was_copy = is_copy()] { return was_copy && is_copy(); }};
   TaskService tasks(store.log(), store.state(), clock, &files);
   relay::LocalEndpoint endpoint(
       store.log(), store.state(), clock,
-      {[&] { return keys.secrets(); }, [&](const CaughtUp& event) { Membership(tasks).caught_up(event); }});
+      {[&] { return keys.secrets(); }, [&](const CaughtUp& event) { Membership(tasks).caught_up(event); },
+       [&](const Event& event) { Membership(tasks).heard_as_own(event); }});
   LocalCursors cursors(store.log(), store.state(), clock,
                        cursor_options(store_lock.directory(), tasks, endpoint, keys));
   {
@@ -138,6 +147,8 @@ void run_owner(const OwnerOptions& options, const Clock& clock) {
     if (!store.is_read_only())
       sweep_loop.emplace(tasks, store.log(), store_lock.directory(), keys, clock, warn);
     const std::jthread upkeep(keep_up, std::ref(store.log()), std::ref(tasks));
+    const std::jthread care(
+        [&](const std::stop_token& stop) { take_care(stop, store, store_lock.directory(), tasks, cursors); });
     // A task may start just as an idle owner closes its socket. Then it opens it again.
     for (bool is_first = true, stays = true; stays; is_first = false) {
       Departure departure;

@@ -46,8 +46,10 @@ struct VerifyReply {
   std::uint64_t size = 0;
   std::uint64_t stubs = 0;
   std::optional<Coverage> checkpoint;
+  std::optional<std::uint64_t> archived;  // These two only if there are any.
+  std::optional<std::uint64_t> archive_missing;
 };
-BOOST_DESCRIBE_STRUCT(VerifyReply, (), (ok, size, stubs, checkpoint))
+BOOST_DESCRIBE_STRUCT(VerifyReply, (), (ok, size, stubs, checkpoint, archived, archive_missing))
 
 // What `donelogd --open-checkpoint` prints.
 struct OpenedCheckpoint {

@@ -34,7 +34,7 @@ std::string hint_for(Remedy remedy, const std::string& subject) {
     case Remedy::kGiveWholeExport:
       return "An export is what `donelog log --json` prints, in UTF-8, unfiltered and not reformatted.";
     case Remedy::kSalvageExport:
-      return "An export is what `donelog log --json` prints. To keep the records before that line, add "
+      return "An export is what `donelog log --json` prints. To keep its other records, add "
              "--salvage. For events from elsewhere, use `donelog import`.";
     case Remedy::kGiveWholeCheckpoint:
       return "Give all that `donelog checkpoint` printed: three lines, a blank one and the signature.";
@@ -42,6 +42,10 @@ std::string hint_for(Remedy remedy, const std::string& subject) {
       return "Give the whole line that `donelog checkpoint --key` printed.";
     case Remedy::kGiveMatchingKey:
       return "It is another store's, or the key has changed. Give --key the key that was kept with it.";
+    case Remedy::kFindArchive:
+      return "Put " + subject +
+             " back, or name the folder that it has moved to: donelog archive DIR. To do without it, start "
+             "at a later position, or give `log` --remnants.";
   }
   return {};
 }

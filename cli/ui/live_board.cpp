@@ -35,16 +35,17 @@ void LiveBoard::catch_up(Log& log, KeyWatch& keys) {
     moved_.notify_all();
   };
   const std::shared_ptr<const Secrets> secrets = keys.secrets();
-  added_ = log.read({.filter = Board::filter(), .from = added_ + 1, .corrected = true},
-                    [&](std::string_view lines) {
-                      for (const std::scoped_lock lock(board_mutex_); !lines.empty();) {
-                        const Record record(take_line(lines));
-                        board_.add(record, *secrets);
-                        added_ = record.position();
-                      }
-                      publish(/*is_at_head=*/false);
-                      return true;
-                    });
+  added_ = log.read(
+      {.filter = Board::filter(), .from = added_ + 1, .corrected = true, .archive = ArchiveUse::kNone},
+      [&](std::string_view lines) {
+        for (const std::scoped_lock lock(board_mutex_); !lines.empty();) {
+          const Record record(take_line(lines));
+          board_.add(record, *secrets);
+          added_ = record.position();
+        }
+        publish(/*is_at_head=*/false);
+        return true;
+      });
   publish(/*is_at_head=*/true);
 }
 

@@ -178,7 +178,9 @@ std::string task_view(PageRequest& request) {
   }
   view.history = history_of(request.log, task, summary.has_schedules, view.when.position);
   for_each_record(
-      request.log, {.filter = {task}, .to = view.when.position, .last = kRecords}, [&](const Record& record) {
+      request.log,
+      {.filter = {task}, .to = view.when.position, .last = kRecords, .archive = ArchiveUse::kOptional},
+      [&](const Record& record) {
         const std::string line = request.secrets.mask_json(record.line());
         view.records.push_back(
             {record.position(), printable(record.type()), printable(shorten(line, kInFull.characters))});

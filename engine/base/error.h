@@ -41,17 +41,18 @@ enum class Remedy {
   kListParked,
   kRetryParked,
   kGiveWholeExport,
-  kSalvageExport,  // Keep the export's records before the bad line.
+  kSalvageExport,  // Keep the export's other records.
   kGiveWholeCheckpoint,
   kGiveWholeKey,
   kGiveMatchingKey,
+  kFindArchive,  // A file of the archive is missing or damaged. The subject is its name.
 };
 
 constexpr auto names_of(Remedy /*unused*/) {
   return std::to_array<std::string_view>(
       {"none", "salvage", "rebuild", "upgrade", "restore_backup", "end_other_process", "read_newest",
        "list_cursors", "drop_cursor", "list_parked", "retry_parked", "give_whole_export", "salvage_export",
-       "give_whole_checkpoint", "give_whole_key", "give_matching_key"});
+       "give_whole_checkpoint", "give_whole_key", "give_matching_key", "find_archive"});
 }
 
 enum class Position : std::uint64_t;

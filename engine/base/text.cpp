@@ -83,10 +83,14 @@ std::optional<std::string> from_hex(std::string_view text) {
   }
 }
 
-std::string random_hex(std::size_t bytes) {
-  std::string random(bytes, '\0');
+std::string random_bytes(std::size_t count) {
+  std::string random(count, '\0');
   if (getentropy(random.data(), random.size()) != 0) throw system_error("cannot get random bytes");
-  return to_hex(random);
+  return random;
+}
+
+std::string random_hex(std::size_t bytes) {
+  return to_hex(random_bytes(bytes));
 }
 
 std::string shell_word(std::string_view text) {

@@ -27,7 +27,9 @@ std::string counted(std::uint64_t count, std::string_view noun);
 
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view text);
-// `bytes` random bytes from the kernel, as hex.
+// From the kernel, and no more than 256.
+std::string random_bytes(std::size_t count);
+// `bytes` such bytes, as hex.
 std::string random_hex(std::size_t bytes);
 
 // One word for a POSIX shell, quoted only where it must be.

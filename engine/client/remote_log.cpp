@@ -36,6 +36,7 @@ std::string target_of(const Query& query) {
   if (query.from_version) add_parameter(target, "from_version", number(*query.from_version));
   if (query.to_version) add_parameter(target, "to_version", number(*query.to_version));
   if (query.order != Order::kAscending) add_parameter(target, "order", name_of(query.order));
+  if (query.archive != ArchiveUse::kRequired) add_parameter(target, "archive", name_of(query.archive));
   if (query.corrected) add_parameter(target, "corrected", "true");
   return target;
 }

@@ -33,7 +33,8 @@ Position find_bookmark(Log& log, std::string_view bookmark) {
   if (const Position head = log.head(); *position > number(head)) {
     throw mismatch(fmt::format("it ends at position {}, before {}", number(head), *position));
   }
-  if (!rest.empty() && !bookmark_of(Record(line_at(log, Position{*position}))).ends_with(lower_case(rest))) {
+  if (!rest.empty() && !bookmark_of(Record(line_at(log, Position{*position}, ArchiveUse::kNone)))
+                            .ends_with(lower_case(rest))) {
     throw mismatch(fmt::format("it has another record at position {}", *position));
   }
   return Position{*position};

@@ -36,9 +36,9 @@ std::optional<std::string> prefix_meant_by(Log& log, const Filter& filter) {
   return stream != nullptr ? std::optional(stream->substr(0, stream->size() - 1)) : std::nullopt;
 }
 
-std::string line_at(Log& log, Position position) {
+std::string line_at(Log& log, Position position, ArchiveUse archive) {
   std::string line;
-  for_each_record(log, {.from = position, .to = position},
+  for_each_record(log, {.from = position, .to = position, .archive = archive},
                   [&](const Record& record) { line = record.line(); });
   if (line.empty()) {
     throw Error(Code::kNotFound, fmt::format("there is no record at position {}", number(position)),

@@ -47,6 +47,17 @@ constexpr auto names_of(Order /*unused*/) {
 // In any letter case. Throws kInvalid.
 Order parse_order(std::string_view text);
 
+// What a read gives for a record that has been archived.
+enum class ArchiveUse {
+  kRequired,  // The record. If its file is gone, the read gives all before it, and throws kNotFound.
+  kOptional,  // The record if it can be had, and else its remnant.
+  kNone,      // Its remnant.
+};
+
+constexpr auto names_of(ArchiveUse /*unused*/) {
+  return std::to_array<std::string_view>({"required", "optional", "none"});
+}
+
 // Which records to read. Every bound is inclusive. The times are those of the commits, which are `recorded`
 // unless the clock has been ahead.
 struct Query {
@@ -62,6 +73,7 @@ struct Query {
   std::optional<Version> from_version;  // These two need the filter's `stream`.
   std::optional<Version> to_version;
   Order order = Order::kAscending;
+  ArchiveUse archive = ArchiveUse::kRequired;
 };
 
 // A page of the names of streams or of types, in the order of their bytes.
@@ -136,6 +148,6 @@ Position for_each_record(Log& log, const Query& query, const std::function<void(
 std::optional<std::string> prefix_meant_by(Log& log, const Filter& filter);
 
 // The line of one record, without its newline. Throws kNotFound.
-std::string line_at(Log& log, Position position);
+std::string line_at(Log& log, Position position, ArchiveUse archive = ArchiveUse::kRequired);
 
 }  // namespace donelog

@@ -10,6 +10,7 @@ namespace {
 
 Moment moment_of(Log& log, Query one_record) {
   one_record.corrected = true;
+  one_record.archive = ArchiveUse::kNone;
   Moment moment;
   for_each_record(log, one_record,
                   [&](const Record& record) { moment = {record.position(), record.recorded()}; });

@@ -54,6 +54,10 @@ void ExportCheck::add_line(std::string_view line) {
 
 void ExportCheck::compare_at_checkpoint() {
   if (size() != checkpoint_.size) return;
+  if (records_.tree().size() != size()) {
+    throw Error(Code::kNotFound, fmt::format("the checkpoint ends at record {}, among remnants", size()),
+                "Export the records themselves, while the archive is there, or use a later checkpoint.");
+  }
   if (records_.tree().root() != checkpoint_.root) {
     throw Error(Code::kDamaged,
                 fmt::format("the export's first {} do not give the checkpoint's root hash",
@@ -61,7 +65,7 @@ void ExportCheck::compare_at_checkpoint() {
                 "One was edited, or the export is another log's. A root cannot say which record: an earlier "
                 "checkpoint narrows it down, and `cmp` with a sound export gives its line.");
   }
-  redacted_since_ = records_.unvouched().size();
+  redacted_since_ = records_.unvouched_records();
 }
 
 }  // namespace donelog

@@ -16,8 +16,8 @@ namespace donelog {
 struct Coverage {
   std::uint64_t size = 0;       // The checkpoint's.
   std::uint64_t uncovered = 0;  // Records after those.
-  // Covered records that an uncovered event redacted. The checkpoint vouches for their leaves, but not for
-  // what their stubs say.
+  // Covered records that an uncovered event redacted or archived. The checkpoint vouches for their leaves,
+  // but not for what their stubs or remnants say.
   std::uint64_t redacted_since = 0;
 };
 BOOST_DESCRIBE_STRUCT(Coverage, (), (size, uncovered, redacted_since))
@@ -33,7 +33,7 @@ class ExportCheck {
   void add(std::string_view bytes);
   Coverage finish();
 
-  std::uint64_t size() const { return records_.tree().size(); }
+  std::uint64_t size() const { return records_.size(); }
   std::uint64_t stubs() const { return records_.stubs(); }
 
  private:

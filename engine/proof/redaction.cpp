@@ -10,53 +10,48 @@
 #include "engine/log/own_source.h"
 
 namespace donelog {
-namespace {
 
-std::string line_with(const Record& record, std::string_view event) {
-  std::string line;
-  append_record(line, record.position(), record.stream(), record.version(), format_time(record.recorded()),
-                event);
-  return line;
+Hash hash_in(const Record& record, std::string_view hex) {
+  const auto bytes = from_hex(hex);
+  Hash hash;
+  if (!bytes || bytes->size() != hash.size() || to_hex(*bytes) != hex)
+    throw Error(Code::kDamaged,
+                fmt::format("record {} has a hash that cannot be read", number(record.position())));
+  std::ranges::copy(*bytes, hash.begin());
+  return hash;
 }
 
-}  // namespace
-
 Hash leaf_of(const Record& record) {
-  if (!record.is_stub()) return leaf_hash(record.line());
-  const auto bytes = from_hex(record.kept_leaf());
-  Hash leaf;
-  if (!bytes || to_hex(*bytes) != record.kept_leaf()) {
-    throw Error(Code::kDamaged,
-                fmt::format("the stub at position {} has no leaf hash", number(record.position())));
-  }
-  std::ranges::copy(*bytes, leaf.begin());
-  return leaf;
+  return record.is_stub() ? hash_in(record, record.kept_leaf()) : leaf_hash(record.line());
 }
 
 Hash leaf_of_line(std::string_view line) {
-  return line.ends_with("}}") ? leaf_hash(line) : leaf_of(Record(line));
+  return line.ends_with("\"}") ? leaf_of(Record(line)) : leaf_hash(line);
+}
+
+std::string stripped(const Record& record, const Erasure& erasure,
+                     std::span<const std::string_view> attributes) {
+  constexpr auto kKept = std::to_array<std::string_view>({"specversion", "id", "source", "type", "subject"});
+  json::Object event;
+  for (json::Items member(record.event()); member.next();) {
+    const auto is_in = [&](const auto& names) { return std::ranges::count(names, member.name()) > 0; };
+    if (is_in(kKept) || is_in(attributes) || is_in(erasure.extensions))
+      event.add(member.name(), member.value());
+  }
+  if (!erasure.data.text.empty()) event.add("data", erasure.data);
+  std::string line;
+  append_record(line, record.position(), record.stream(), record.version(), format_time(record.recorded()),
+                event.text());
+  return line;
 }
 
 std::string stub_of(const Record& record, const Erasure& erasure) {
-  constexpr auto kKept =
-      std::to_array<std::string_view>({"specversion", "id", "source", "type", "subject", "time"});
-  json::Object event;
-  for (json::Items member(record.event()); member.next();) {
-    const std::string_view name = member.name();
-    if (std::ranges::count(kKept, name) + std::ranges::count(erasure.extensions, name) > 0)
-      event.add(name, member.value());
-  }
-  if (!erasure.data.text.empty()) event.add("data", erasure.data);
-  std::string line = line_with(record, event.text());
+  std::string line = stripped(record, erasure, std::to_array<std::string_view>({"time"}));
   mark_as_stub(line, to_hex(bytes_of(leaf_of(record))));
   return line;
 }
 
-bool is_original_of(const Record& stub, std::string_view event) {
-  return leaf_hash(line_with(stub, event)) == leaf_of(stub);
-}
-
-StubDigest digest_of_stub(const Record& stub) {
+Voucher voucher_for(const Record& stub) {
   return {stub.position(), to_hex(bytes_of(sha256({stub.line()})))};
 }
 
@@ -69,8 +64,7 @@ Event redaction_event(const std::string& store_id, const Redaction& redaction, T
 }
 
 bool is_redaction(const Record& record) {
-  return record.stream().starts_with(kOwnSourcePrefix) && record.type() == kRedactionType &&
-         record.event()["source"].string().starts_with(kOwnSourcePrefix);
+  return record.stream().starts_with(kOwnSourcePrefix) && is_store_note(record, kRedactionType);
 }
 
 }  // namespace donelog

@@ -4,6 +4,7 @@
 // The hash cannot vouch for the rest of the stub, so a later event in the log does.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,38 +19,49 @@ namespace donelog {
 
 inline constexpr std::string_view kRedactionType = "donelog.redacted";
 
+// What is to stay of a record that is redacted or archived, besides what names it.
 struct Erasure {
   Position position{};
-  json::Raw data;                       // What the stub keeps in place of the payload.
-  std::vector<std::string> extensions;  // The extension attributes that it keeps.
+  json::Raw data;                       // In place of the payload.
+  std::vector<std::string> extensions;  // The names of attributes.
+  // For projections, which have seen the record and must now forget some of it. It goes in the `notes` of the
+  // event that tells of the change.
+  json::Raw note;
 };
 
-struct StubDigest {
+struct Voucher {
   Position position{};
-  std::string sha256;  // Of the stub's line, in hex.
+  std::string sha256;  // In hex: of a stub's line, or of a block's remnants.
 };
-BOOST_DESCRIBE_STRUCT(StubDigest, (), (position, sha256))
+BOOST_DESCRIBE_STRUCT(Voucher, (), (position, sha256))
 
 // The data of a redaction event.
 struct Redaction {
   std::string reason;
-  std::vector<StubDigest> stubs;
-  std::string token;  // The name of the one that asked for it, if any did.
+  std::vector<Voucher> stubs;  // One whose file of the archive was out of reach has no digest.
+  std::string token;           // The name of the one that asked for it, if any did.
+  std::vector<Voucher> remnants;
+  std::vector<json::Raw> notes;
 };
-BOOST_DESCRIBE_STRUCT(Redaction, (), (reason, stubs, token))
+BOOST_DESCRIBE_STRUCT(Redaction, (), (reason, stubs, token, remnants, notes))
 
-// The record's leaf in the tree, whether or not it is a stub.
+// Throws kDamaged unless `hex` is a hash.
+Hash hash_in(const Record& record, std::string_view hex);
+
+// The record's leaf in the tree, whether or not it is a stub. A remnant has none, and gives the hash of its
+// line.
 Hash leaf_of(const Record& record);
 Hash leaf_of_line(std::string_view line);
 
-// The stub for a record. Of the event it keeps the id, source, type, subject and time, and what `erasure`
-// names.
+// A line with no salt and no mark. Of the event it has the id, source, type and subject, the `attributes`,
+// and what `erasure` names.
+std::string stripped(const Record& record, const Erasure& erasure,
+                     std::span<const std::string_view> attributes);
+
+// The stub for a record that is no remnant. It keeps the event's time too.
 std::string stub_of(const Record& record, const Erasure& erasure);
 
-// Whether `event` is, byte for byte, the one that `stub` has replaced.
-bool is_original_of(const Record& stub, std::string_view event);
-
-StubDigest digest_of_stub(const Record& stub);
+Voucher voucher_for(const Record& stub);
 Event redaction_event(const std::string& store_id, const Redaction& redaction, Time now);
 bool is_redaction(const Record& record);
 

@@ -12,10 +12,11 @@ Frontier::Frontier(Tree& tree, std::uint64_t begin, std::uint64_t end) : size_(e
   }
 }
 
-void Frontier::add(const Hash& leaf, const SubtreeSink& completed) {
-  Hash hash = leaf;
-  unsigned level = 0;
-  for (std::uint64_t index = size_++; index % 2 == 1; index /= 2) {
+void Frontier::add(Hash hash, const SubtreeSink& completed, unsigned level) {
+  std::uint64_t index = size_ >> level;
+  size_ += std::uint64_t{1} << level;
+  if (level > 0 && completed) completed({level, index}, hash);
+  for (; index % 2 == 1; index /= 2) {
     hash = node_hash(edge_.back(), hash);
     edge_.pop_back();
     ++level;

@@ -32,8 +32,9 @@ class Frontier {
   // The edge over the leaves from `begin` up to `end`. `begin` must be where RFC 6962 splits a tree, or 0.
   Frontier(Tree& tree, std::uint64_t begin, std::uint64_t end);
 
-  // Adds a leaf, and tells `completed` of each subtree above the leaves that it completes.
-  void add(const Hash& leaf, const SubtreeSink& completed = {});
+  // Adds a leaf, or a whole subtree of `level` that starts here, and tells `completed` of each subtree above
+  // the leaves that this completes.
+  void add(Hash hash, const SubtreeSink& completed = {}, unsigned level = 0);
 
   std::uint64_t size() const { return size_; }
   Hash root() const;

@@ -9,6 +9,12 @@ constexpr std::size_t kCommitBytes = 1024 * 1024;
 
 }  // namespace
 
+void scan_state(const Database& database, bool with_projections, const EntrySink& visit) {
+  database.scan(Family::kState, stored_key(""), with_projections ? end_of("") : stored_key(kProjectionKeys),
+                visit);
+  if (!with_projections) database.scan(Family::kState, end_of(kProjectionKeys), end_of(""), visit);
+}
+
 Builder::Builder(const std::string& directory, const std::string& id, const StoreOptions& options)
     : held_(hold(directory, /*read_only=*/false)) {
   const StoreOptions settled = with_env(options);
@@ -23,13 +29,12 @@ Hash Builder::add(std::string_view line) {
   contents_->index_record(Record(line));
   writer_->add(line, leaf);
   uncommitted_bytes_ += line.size();
-  if (uncommitted_bytes_ >= kCommitBytes) commit(Durability::kLazy);
+  if (uncommitted_bytes_ >= kCommitBytes && check_.tree().size() == check_.size()) commit(Durability::kLazy);
   return leaf;
 }
 
-void Builder::add_state(const Database& from, std::optional<std::string_view> left_out) {
-  from.scan(Family::kState, stored_key(""), end_of(""), [&](std::string_view key, std::string_view value) {
-    if (left_out && key.starts_with(stored_key(*left_out))) return true;
+void Builder::add_state(const Database& from, bool with_projections) {
+  scan_state(from, with_projections, [&](std::string_view key, std::string_view value) {
     writes_->put(Family::kState, key, value);
     uncommitted_bytes_ += key.size() + value.size();
     if (uncommitted_bytes_ >= kCommitBytes) commit(Durability::kLazy);

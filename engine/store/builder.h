@@ -4,10 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "engine/log/state_store.h"
 #include "engine/proof/record_check.h"
 #include "engine/store/contents.h"
 
 namespace donelog::store {
+
+// Visits the state's keys. Without the projections it reads none of theirs, so damage to those does no harm.
+void scan_state(const Database& database, bool with_projections, const EntrySink& visit);
 
 // Makes a new store from the lines of another, byte for byte. The store is of no use until `finish` returns.
 class Builder {
@@ -17,8 +21,8 @@ class Builder {
 
   // Adds the next record and returns its leaf hash. Throws kDamaged if it cannot be that.
   Hash add(std::string_view line);
-  // Copies the state's keys as of one moment, less any that start with `left_out`.
-  void add_state(const Database& from, std::optional<std::string_view> left_out);
+  // Copies the state's keys as of one moment.
+  void add_state(const Database& from, bool with_projections);
 
   const RecordCheck& records() const { return check_; }
   // Makes it durable, and returns its head.

@@ -50,6 +50,37 @@ class IndexCheck {
   IndexSums sums_;
 };
 
+// Compares the archive's records with the hashes that their remnants keep.
+class ArchiveCheck {
+ public:
+  ArchiveCheck(ArchiveReader& archive, RecordCheck& records, Verified& verified)
+      : archive_(archive), records_(records), verified_(verified) {}
+
+  void add(const Record& remnant) {
+    ++verified_.archived;
+    const ArchiveMark& mark = remnant.archive_mark();
+    if (const auto line = archive_.stored_line(remnant)) {
+      const Record record(*line);
+      subtree_.add(leaf_of(record));
+      if (record.is_stub()) mark.is_redacted ? records_.add_stub(record) : void(++verified_.unchecked);
+    } else {
+      ++verified_.unchecked;
+    }
+    if (mark.leaves == 0) return;
+    const Frontier subtree = std::exchange(subtree_, {});
+    if (subtree.size() == 0 || subtree.root() == hash_in(remnant, mark.hash)) return;
+    const std::uint64_t last = number(remnant.position());
+    throw archive_.damage(
+        fmt::format("records {} to {} are not as they were written", last - mark.leaves + 1, last));
+  }
+
+ private:
+  ArchiveReader& archive_;
+  RecordCheck& records_;
+  Verified& verified_;
+  Frontier subtree_;
+};
+
 Error altered(std::uint64_t first, std::uint64_t last) {
   return damaged(first == last
                      ? fmt::format("record {} is not as it was written", first)
@@ -69,18 +100,22 @@ void each_checked_line(const Contents& contents, std::string_view stage, const P
   }
 }
 
-Verified verify(const Contents& contents, const Progress& progress) {
+Verified verify(const Contents& contents, ArchiveReader& archive, const Progress& progress) {
   // Surveyed before the head is read, so that it lists no record past that.
   IndexCheck index(contents);
   StoredTree stored(contents.database);
   RecordCheck check;
+  Verified verified;
+  ArchiveCheck archived(archive, check, verified);
   std::optional<Subtree> first_bad;
   const Frontier::SubtreeSink compare = [&](Subtree subtree, const Hash& hash) {
     if (is_stored(subtree) && !first_bad && stored.hash_of(subtree) != hash) first_bad = subtree;
   };
   each_checked_line(contents, "Checking records", progress, [&](std::string_view line) {
     const Hash leaf = check.add(line, compare);
-    index.add(Record(line));
+    const Record record(line);
+    index.add(record);
+    if (record.is_remnant()) archived.add(record);
     return leaf;
   });
   const std::uint64_t size = check.tree().size();
@@ -94,7 +129,9 @@ Verified verify(const Contents& contents, const Progress& progress) {
   check.finish();
   index.finish();
   contents.database.check_tables();
-  return {size, check.stubs()};
+  verified.size = size;
+  verified.stubs = check.stubs();
+  return verified;
 }
 
 std::vector<std::pair<Subtree, Hash>> hash_records(const Contents& contents, const Progress& progress) {

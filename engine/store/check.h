@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/store/archive.h"
 #include "engine/store/contents.h"
 #include "engine/store/store.h"
 
@@ -16,7 +17,7 @@ namespace donelog::store {
 void each_checked_line(const Contents& contents, std::string_view stage, const Progress& progress,
                        const std::function<Hash(std::string_view line)>& hash);
 
-Verified verify(const Contents& contents, const Progress& progress);
+Verified verify(const Contents& contents, ArchiveReader& archive, const Progress& progress);
 
 // The stored levels of the tree, from the records.
 std::vector<std::pair<Subtree, Hash>> hash_records(const Contents& contents, const Progress& progress);

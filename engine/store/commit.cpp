@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "engine/base/unicode.h"
-#include "engine/proof/redaction.h"
 #include "engine/store/matches.h"
 #include "engine/store/record_times.h"
 
@@ -134,7 +133,8 @@ class Group {
       const Record record(stored_->line(position));
       if (record.event().text() != event.text()) {
         if (!has_identity(record, event.source(), event.id())) return false;
-        if (!record.is_stub() || !is_original_of(record, event.text()))
+        // To tell an erased event from another would confirm a guess at it.
+        if (!record.is_stub() && !record.is_remnant())
           require_equal(event, record.event().text(), position,
                         fmt::format("at position {}", number(position)));
       }

@@ -11,6 +11,7 @@
 
 #include "engine/base/text.h"
 #include "engine/proof/redaction.h"
+#include "engine/store/replacement.h"
 
 namespace donelog::store {
 namespace {
@@ -95,7 +96,7 @@ void Contents::open_for_writing(const std::string& directory, const Head& acknow
     head_file.sync();
   }
   if (Index(database, id).lacks_lists_through() != Position{}) erase_index();
-  purge_replaced(database);
+  purge_replaced(database, /*is_alone=*/true);
   load_through(last_position(database), progress);
   acknowledge();
   head_file.sync();
@@ -106,7 +107,7 @@ void Contents::erase_index() {
   Writes writes(database);
   Index::erase(writes);
   writes.commit(Durability::kSynced);
-  database.purge(Family::kIndex, "", "\xFF");
+  database.purge(std::array{KeyRange{Family::kIndex}}, /*is_alone=*/true);
 }
 
 void Contents::check_against(const Head& acknowledged, Position known) const {

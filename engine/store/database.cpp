@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
+#include <set>
 #include <vector>
 
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
+#include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/sst_partitioner.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/table_properties_collectors.h>
 
+#include "engine/base/on_exit.h"
+#include "engine/store/bytes.h"
 #include "engine/store/head_file.h"
 #include "engine/store/padded_logs.h"
 
@@ -33,6 +37,37 @@ class NoAutoResume final : public rocksdb::EventListener {
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
                             bool* resume) override {
     *resume = false;
+  }
+};
+
+// A redaction puts a few old chunks in one table with the newest. Merged whole, that table would take all
+// that lie between with it. So it is cut where its keys leap, and each piece goes down to its own neighbours.
+class CutAtLeaps final : public rocksdb::SstPartitioner {
+ public:
+  const char* Name() const override { return "donelog.cut_at_leaps"; }
+  rocksdb::PartitionerResult ShouldPartition(const rocksdb::PartitionerRequest& request) override {
+    return distance(*request.prev_user_key, *request.current_user_key) > kLeapRecords ? rocksdb::kRequired
+                                                                                      : rocksdb::kNotRequired;
+  }
+  bool CanDoTrivialMove(const rocksdb::Slice& first, const rocksdb::Slice& last) override {
+    // No table of consecutive chunks is this wide.
+    return distance(first, last).value_or(UINT64_MAX) <= 16 * kLeapRecords;
+  }
+
+ private:
+  // Nothing unless both are the keys of chunks.
+  static std::optional<std::uint64_t> distance(const rocksdb::Slice& from, const rocksdb::Slice& to) {
+    if (from.size() < 8 || to.size() < 8) return std::nullopt;
+    return number_in_key(to.ToStringView()) - number_in_key(from.ToStringView());
+  }
+};
+
+class CutAtLeapsFactory final : public rocksdb::SstPartitionerFactory {
+ public:
+  const char* Name() const override { return "donelog.cut_at_leaps"; }
+  std::unique_ptr<rocksdb::SstPartitioner> CreatePartitioner(
+      const rocksdb::SstPartitioner::Context& /*context*/) const override {
+    return std::make_unique<CutAtLeaps>();
   }
 };
 
@@ -86,6 +121,9 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   // While runs are short, the last table is compressed again with each merge, so it is kept small.
   records.target_file_size_base = 4 * kMiB;
   records.level0_file_num_compaction_trigger = 8;
+  // A redaction rewrites all of the first level, where its table is cut.
+  records.max_bytes_for_level_base = 8 * kMiB;
+  records.sst_partitioner_factory = std::make_shared<CutAtLeapsFactory>();
 
   // Nearly every look-up is for a key that is absent. Random keys overlap everywhere, so merging whole runs
   // rewrites far less than levels would.
@@ -298,26 +336,65 @@ void Database::begin_flush() {
   check(handles_->db->Flush(options, handles_->families), "write to the store");
 }
 
-void Database::purge(Family family, std::string_view first, std::string_view last) {
-  std::vector<std::string> old_files;
-  check(env_->GetChildren(path_, &old_files), "write to the store");
+std::vector<std::string> Database::names() const {
+  std::vector<std::string> found;
+  check(env_->GetChildren(path_, &found), "read the store");
+  return found;
+}
+
+std::map<std::uint64_t, std::string> Database::tables() const {
+  std::vector<rocksdb::LiveFileMetaData> live;
+  handles_->db->GetLiveFilesMetaData(&live);
+  std::map<std::uint64_t, std::string> paths;
+  for (const auto& table : live) paths[table.file_number] = path_ + '/' + table.relative_filename;
+  return paths;
+}
+
+// While a flush or a compaction runs, the table that it writes looks like one that is no longer used.
+std::vector<std::string> Database::unused_files(std::vector<std::string> flushed_logs) {
+  check(handles_->db->PauseBackgroundWork(), "write to the store");
+  const OnExit resume([&] { handles_->db->ContinueBackgroundWork().PermitUncheckedError(); });
+  std::set<std::string> paths;
+  for (const std::string& name : names()) {
+    if (name.ends_with(".sst") || std::ranges::count(flushed_logs, name) > 0)
+      paths.insert(path_ + '/' + name);
+  }
+  for (const auto& [number, path] : tables()) paths.erase(path);
+  return {paths.begin(), paths.end()};
+}
+
+bool Database::purge(std::span<const KeyRange> ranges, bool is_alone) {
+  std::vector<std::string> logs = names();
+  std::erase_if(logs, [](const std::string& name) { return !name.ends_with(".log"); });
+  // With something to flush, RocksDB is sure to begin a new write-ahead log.
+  Writes something(*this);
+  something.put(Family::kIndex, "z", {});
+  something.commit(Durability::kLazy);
+  rocksdb::FlushOptions flush;
+  flush.allow_write_stall = true;
+  check(handles_->db->Flush(flush, handles_->families), "write to the store");
+
   rocksdb::CompactRangeOptions options;
-  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
-  const rocksdb::Slice from(first);
-  const rocksdb::Slice to(last);
-  check(handles_->db->CompactRange(options, (*handles_)[family], &from, &to), "write to the store");
-  // Opening again retires every write-ahead log and deletes old files, but it keeps quiet if it cannot.
-  handles_.reset();
-  open_writable(/*create=*/false);
-  std::vector<rocksdb::LiveFileMetaData> tables;
-  handles_->db->GetLiveFilesMetaData(&tables);
-  for (const auto& table : tables) std::erase(old_files, table.relative_filename);
-  for (const std::string& name : old_files) {
-    if (!name.ends_with(".sst") && !name.ends_with(".log")) continue;
-    const auto status = env_->DeleteFile(path_ + '/' + name);
-    if (!status.IsPathNotFound()) check(status, "delete a file of the store");
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  options.exclusive_manual_compaction = false;
+  for (const KeyRange& range : ranges) {
+    const rocksdb::Slice from(range.first);
+    const rocksdb::Slice to(range.last);
+    check(handles_->db->CompactRange(options, (*handles_)[range.family], &from, &to), "write to the store");
+  }
+  // RocksDB deletes a file when its last reader is done, but keeps quiet if it cannot.
+  constexpr int kLongestWaitMicros = 1'000'000;
+  int wait_micros = 1000;
+  for (const std::string& path : unused_files(std::move(logs))) {
+    if (const auto status = is_alone ? env_->DeleteFile(path) : rocksdb::Status(); !status.IsPathNotFound())
+      check(status, "delete a file of the store");
+    for (; !is_alone && !env_->FileExists(path).IsNotFound(); wait_micros *= 2) {
+      if (wait_micros > kLongestWaitMicros) return false;
+      env_->SleepForMicroseconds(wait_micros);
+    }
   }
   sync_names(*env_, path_);
+  return true;
 }
 
 void Database::try_to_sync_logs() {
@@ -332,17 +409,9 @@ void Database::try_to_sync_logs() {
   if (env_->NewDirectory(path_, &folder).ok()) folder->Fsync().PermitUncheckedError();
 }
 
-void repair_into(const std::string& path, const std::string& scratch, rocksdb::Env& env) {
-  namespace fs = std::filesystem;
-  std::error_code unreadable;  // What cannot be copied is what there is to do without.
-  fs::create_directories(scratch, unreadable);
-  for (const fs::directory_entry& file : fs::directory_iterator(path, unreadable)) {
-    const fs::path extension = file.path().extension();
-    if (extension == ".sst" || extension == ".log")
-      fs::copy_file(file, scratch / file.path().filename(), unreadable);
-  }
-  auto options = database_options(env);
-  check(rocksdb::RepairDB(scratch, options, families(), families().front().options), "salvage the store");
+void check_table(const std::string& path, rocksdb::Env& env) {
+  rocksdb::Options options(database_options(env), {});
+  check(rocksdb::VerifySstFileChecksum(options, {}, path), "read the store");
 }
 
 Writes::Writes(Database& database)

@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/base/file.h"
 #include "engine/store/tally.h"
@@ -25,6 +28,15 @@ enum class Family { kRecords, kIndex, kState };
 Error damaged(std::string_view what);
 // Throws kDamaged or kUnavailable unless `status` is OK. `doing` completes "cannot …".
 void check(const rocksdb::Status& status, std::string_view doing);
+
+// Chunks that are so many records apart are not worth rewriting together.
+inline constexpr std::uint64_t kLeapRecords = 8 * 1024;
+
+struct KeyRange {
+  Family family{};
+  std::string first;
+  std::string last = "\xFF";
+};
 
 // Steps through a family as it was when this was made. It must not outlive the database.
 class Entries {
@@ -69,6 +81,8 @@ class Database {
   bool has_lazy_writes() const;
   // Reads every block of every table. Throws kDamaged.
   void check_tables() const;
+  // The paths of the tables in use, by their numbers, which grow.
+  std::map<std::uint64_t, std::string> tables() const;
 
   std::optional<std::string> get(Family family, std::string_view key) const;
   Entries entries(Family family) const;
@@ -78,9 +92,10 @@ class Database {
 
   // Starts to move the write-ahead log's contents into tables.
   void begin_flush();
-  // Rewrites the tables that hold the keys from `first` through `last`, and deletes the old ones, so that no
-  // overwritten or erased value is left among them. It reopens the database, and may leave it closed.
-  void purge(Family family, std::string_view first, std::string_view last);
+  // Rewrites the tables that hold these keys, so that no overwritten or erased value is left among them.
+  // Reads and writes go on. Returns whether the old files are gone: unless the caller `is_alone`, a slow
+  // reader may hold one.
+  bool purge(std::span<const KeyRange> ranges, bool is_alone);
   // Syncs what an earlier process left in the write-ahead logs, if the disk allows it. A full one does.
   void try_to_sync_logs();
 
@@ -89,15 +104,16 @@ class Database {
   struct Handles;
 
   void open_read_only(std::size_t family_count);
+  std::vector<std::string> names() const;
+  std::vector<std::string> unused_files(std::vector<std::string> flushed_logs);
 
   std::string path_;
   std::unique_ptr<rocksdb::Env> env_;
   std::unique_ptr<Handles> handles_;
 };
 
-// Gathers what can be read of the tables and write-ahead logs in `path` into a new database in `scratch`.
-// It changes nothing in `path`.
-void repair_into(const std::string& path, const std::string& scratch, rocksdb::Env& env);
+// Reads every block of one table, past any cache. Throws kDamaged, or kUnavailable if it cannot be read.
+void check_table(const std::string& path, rocksdb::Env& env);
 
 // Changes that are made together or not at all.
 class Writes {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <string>
 
+#include <boost/crc.hpp>
 #include <boost/endian/conversion.hpp>
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
@@ -80,6 +82,54 @@ class PrefixReader final : public rocksdb::FSSequentialFileOwnerWrapper {
   bool has_ended_ = false;
 };
 
+// The bytes of a MANIFEST before the first record that a power cut has torn: one that fails its checksum, and
+// has zeros where a sector or the record ends. RocksDB takes a file that stops short, but not that. Were it
+// damage after all, the head file shows what is missing.
+std::size_t untorn_size(std::string_view file) {
+  constexpr std::size_t kSectorBytes = 512;
+  constexpr std::uint32_t kMaskDelta = 0xA282EAD8;
+  for (std::size_t at = 0; at + kNoHeader.size() <= file.size();) {
+    if (const std::size_t left = kBlockBytes - at % kBlockBytes; left < kNoHeader.size()) {
+      at += left;
+      continue;
+    }
+    const auto* header = reinterpret_cast<const unsigned char*>(file.data() + at);
+    const std::size_t end =
+        std::min(at + kNoHeader.size() + boost::endian::load_little_u16(header + kLengthOffset), file.size());
+    bool has_zeros = file[end - 1] == 0;
+    for (std::size_t last = at | (kSectorBytes - 1); last < end; last += kSectorBytes)
+      has_zeros = has_zeros || file[last] == 0;
+    if (has_zeros) {
+      boost::crc_optimal<32, 0x1EDC6F41, UINT32_MAX, UINT32_MAX, true, true> crc32c;
+      crc32c.process_block(&file[at + kNoHeader.size() - 1], file.data() + end);
+      if (std::rotr(crc32c.checksum(), 15) + kMaskDelta != boost::endian::load_little_u32(header)) return at;
+    }
+    at = end;
+  }
+  return file.size();
+}
+
+class ManifestReader final : public rocksdb::FSSequentialFile {
+ public:
+  explicit ManifestReader(std::string bytes) : bytes_(std::move(bytes)) {
+    bytes_.resize(untorn_size(bytes_));
+  }
+
+  IOStatus Read(std::size_t size, Options /*options*/, Slice* result, char* scratch,
+                Debug /*debug*/) override {
+    *result = {scratch, bytes_.copy(scratch, size, offset_)};
+    return Skip(size);
+  }
+  IOStatus Skip(std::uint64_t size) override {
+    offset_ = std::min(offset_ + size, bytes_.size());
+    return IOStatus::OK();
+  }
+
+ private:
+  std::string bytes_;
+  std::size_t offset_ = 0;
+};
+
 class PaddedLogs final : public rocksdb::FileSystemWrapper {
  public:
   using FileSystemWrapper::FileSystemWrapper;
@@ -98,6 +148,12 @@ class PaddedLogs final : public rocksdb::FileSystemWrapper {
 
   IOStatus NewSequentialFile(const std::string& path, const rocksdb::FileOptions& options,
                              std::unique_ptr<rocksdb::FSSequentialFile>* file, Debug debug) override {
+    if (path.find("/MANIFEST-", path.rfind('/')) != std::string::npos) {
+      std::string bytes;
+      IOStatus status = rocksdb::ReadFileToString(target(), path, &bytes);
+      if (status.ok()) *file = std::make_unique<ManifestReader>(std::move(bytes));
+      return status;
+    }
     IOStatus status = target()->NewSequentialFile(path, options, file, debug);
     if (status.ok() && path.ends_with(".log")) *file = std::make_unique<PrefixReader>(std::move(*file));
     return status;

@@ -4,22 +4,20 @@
 
 #include <fmt/core.h>
 
-#include "engine/proof/redaction.h"
+#include "engine/base/text.h"
+#include "engine/proof/base64.h"
+#include "engine/proof/remnant.h"
 #include "engine/store/bytes.h"
-#include "engine/store/stored_state.h"
 
 namespace donelog::store {
 namespace {
 
 constexpr std::string_view kChunkPrefix = "r";
-constexpr std::string_view kPurgePrefix = "p";
-constexpr std::string_view kPurgeEnd = "q";
-constexpr std::string_view kHadTags = "tags";
 constexpr std::string_view kEndMarker = "z";
 constexpr std::size_t kChunkBytes = 32 * 1024;
-constexpr std::size_t kChunkRecords = 64;
-// The start of each leaf's hash is kept, so that an edited record can be named and not only its subtree.
-constexpr std::size_t kFingerprintBytes = 2;
+constexpr std::size_t kSaltBytes = 12;
+constexpr std::size_t kSaltCharacters = kSaltBytes / 3 * 4;
+constexpr std::size_t kSaltsAtOnce = 21;
 // Subtrees of 64 leaves and up cost a byte a record. All of them would cost 64.
 constexpr unsigned kLowestStoredLevel = 6;
 
@@ -32,6 +30,10 @@ Error missing(Position position) {
 }
 
 }  // namespace
+
+std::string key_of_chunk(Position last) {
+  return numbered_key(kChunkPrefix, number(last));
+}
 
 Position last_position(const Database& database) {
   Entries chunks = database.entries(Family::kRecords);
@@ -48,15 +50,22 @@ std::string_view RecordReader::line(Position position) {
   return line;
 }
 
-bool RecordReader::was_written_as(const Hash& leaf) const {
+std::string_view RecordReader::fingerprint() const {
   const std::size_t from_end = (number(last_) - number(next_) + 2) * kFingerprintBytes;
-  return bytes_of(leaf).starts_with(fingerprints_.substr(fingerprints_.size() - from_end, kFingerprintBytes));
+  return fingerprints_.substr(fingerprints_.size() - from_end, kFingerprintBytes);
+}
+
+std::string_view RecordReader::checked_line(Position position) {
+  const std::string_view found = line(position);
+  if (!was_written_as(leaf_of_line(found)))
+    throw damaged(fmt::format("record {} is not as it was written", number(position)));
+  return found;
 }
 
 void RecordReader::load_chunk(Position position) {
   const bool follows = last_ != Position{} && position == last_ + 1;
   last_ = {};
-  const bool found = follows ? chunks_.next() : chunks_.seek(numbered_key(kChunkPrefix, number(position)));
+  const bool found = follows ? chunks_.next() : chunks_.seek(key_of_chunk(position));
   if (!found || !chunks_.key().starts_with(kChunkPrefix) || chunks_.value().empty()) throw missing(position);
 
   const std::string_view chunk = chunks_.value();
@@ -70,73 +79,42 @@ void RecordReader::load_chunk(Position position) {
   last_ = last;
 }
 
-void RecordWriter::add(std::string_view stream, Version version, std::string_view recorded,
-                       std::string_view event) {
-  const std::size_t start = lines_.size();
-  append_record(lines_, Position{frontier_.size() + 1}, stream, version, recorded, event);
-  end_line(leaf_hash(std::string_view(lines_).substr(start)));
-}
-
-void RecordWriter::add(std::string_view line, const Hash& leaf) {
-  lines_ += line;
-  end_line(leaf);
-}
-
-void RecordWriter::end_line(const Hash& leaf) {
+void ChunkWriter::end_line(std::string_view fingerprint, bool ends_subtree) {
   lines_ += '\n';
-  fingerprints_.append(leaf.data(), kFingerprintBytes);
-  frontier_.add(leaf, [this](Subtree subtree, const Hash& hash) { put_subtree(writes_, subtree, hash); });
-  if (lines_.size() >= kChunkBytes || frontier_.size() % kChunkRecords == 0) close_chunk();
+  fingerprints_ += fingerprint.substr(0, kFingerprintBytes);
+  last_ = last_ + 1;
+  if ((lines_.size() >= kChunkBytes && ends_subtree) || number(last_) % kBlockRecords == 0) close_chunk();
 }
 
-void RecordWriter::close_chunk() {
+void ChunkWriter::close_chunk() {
   if (lines_.empty()) return;
   lines_.append(fingerprints_).append(1, static_cast<char>(fingerprints_.size() / kFingerprintBytes));
-  writes_.put(Family::kRecords, numbered_key(kChunkPrefix, frontier_.size()), lines_);
+  writes_.put(Family::kRecords, key_of_chunk(last_), lines_);
   lines_.clear();
   fingerprints_.clear();
 }
 
-void replace_lines(const Database& database, Writes& writes, const std::map<Position, std::string>& lines,
-                   bool had_tags) {
-  Entries chunks = database.entries(Family::kRecords);
-  for (auto next = lines.begin(); next != lines.end();) {
-    if (!chunks.seek(numbered_key(kChunkPrefix, number(next->first)))) throw missing(next->first);
-    const Position last{number_in_key(chunks.key())};
-    std::string_view old = chunks.value();
-    std::string chunk;
-    while (next != lines.end() && next->first <= last) {
-      const std::string_view line = take_line(old);
-      chunk.append(Record(line).position() == next->first ? (next++)->second : line).append(1, '\n');
-    }
-    writes.put(Family::kRecords, chunks.key(), chunk.append(old));
-    writes.put(Family::kIndex, std::string(kPurgePrefix).append(chunks.key()), had_tags ? kHadTags : "");
-  }
+void RecordWriter::add(std::string_view stream, Version version, std::string_view recorded,
+                       std::string_view event) {
+  if (salts_.empty()) salts_ = to_base64(random_bytes(kSaltsAtOnce * kSaltBytes));
+  std::string& lines = chunks_.lines();
+  const std::size_t start = lines.size();
+  append_record(lines, chunks_.last() + 1, stream, version, recorded, event);
+  add_salt(lines, std::string_view(salts_).substr(salts_.size() - kSaltCharacters));
+  salts_.resize(salts_.size() - kSaltCharacters);
+  const std::string_view line = std::string_view(lines).substr(start);
+  end_line(line, leaf_hash(line));
 }
 
-bool awaits_purge(const Database& database) {
-  Entries notes = database.entries(Family::kIndex);
-  return notes.seek(kPurgePrefix) && notes.key().starts_with(kPurgePrefix);
+void RecordWriter::add(std::string_view line, const Hash& leaf) {
+  chunks_.lines() += line;
+  end_line(line, leaf);
 }
 
-void purge_replaced(Database& database) {
-  std::vector<std::string> notes;
-  bool had_tags = false;
-  database.scan(Family::kIndex, kPurgePrefix, kPurgeEnd, [&](std::string_view key, std::string_view value) {
-    notes.emplace_back(key);
-    had_tags = had_tags || value == kHadTags;
-    return true;
-  });
-  // A cursor may have kept an error that quoted the record. Projections hold no payloads, and are large.
-  if (!notes.empty()) database.purge(Family::kState, stored_key(""), stored_key(kProjectionKeys));
-  if (had_tags) database.purge(Family::kIndex, "", "\xFF");
-  for (const std::string& note : notes) {
-    const std::string chunk = note.substr(kPurgePrefix.size());
-    database.purge(Family::kRecords, chunk, chunk);
-    Writes writes(database);
-    writes.erase(Family::kIndex, note);
-    writes.commit(Durability::kLazy);
-  }
+void RecordWriter::end_line(std::string_view line, const Hash& leaf) {
+  add_to_tree(frontier_, line, leaf,
+              [this](Subtree subtree, const Hash& hash) { put_subtree(writes_, subtree, hash); });
+  chunks_.end_line(bytes_of(leaf), /*ends_subtree=*/frontier_.size() > number(chunks_.last()));
 }
 
 bool is_stored(Subtree subtree) {
@@ -156,14 +134,24 @@ void erase_end_marker(Writes& writes) {
 }
 
 Hash StoredTree::hash_of(Subtree subtree) {
+  const auto hash = find(subtree);
+  if (!hash)
+    throw damaged(
+        fmt::format("record {} is within a subtree of remnants", (subtree.index + 1) << subtree.level));
+  return *hash;
+}
+
+std::optional<Hash> StoredTree::find(Subtree subtree) {
   const std::uint64_t before = subtree.index << subtree.level;
   const std::uint64_t leaves = std::uint64_t{1} << subtree.level;
   if (!is_stored(subtree)) {
     RecordReader records(database_);
     Frontier frontier;
-    while (frontier.size() < leaves)
-      frontier.add(leaf_of_line(records.line(Position{before + frontier.size() + 1})));
-    return frontier.root();
+    for (std::uint64_t i = 1; i <= leaves; ++i) {
+      const std::string_view line = records.line(Position{before + i});
+      add_to_tree(frontier, line, leaf_of_line(line));
+    }
+    return frontier.size() == leaves ? std::optional(frontier.root()) : std::nullopt;
   }
   const auto stored = database_.get(Family::kIndex, key_of(subtree));
   Hash hash;

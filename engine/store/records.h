@@ -2,7 +2,7 @@
 
 // Records are stored in chunks of consecutive lines, since RocksDB's cost is mostly per key.
 
-#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +11,11 @@
 #include "engine/store/database.h"
 
 namespace donelog::store {
+
+// The start of each leaf's hash is kept, so that an edited record can be named and not only its subtree.
+inline constexpr std::size_t kFingerprintBytes = 2;
+
+std::string key_of_chunk(Position last);
 
 // The position of the newest record in the database, or 0.
 Position last_position(const Database& database);
@@ -23,7 +28,13 @@ class RecordReader {
   // The line, without its newline, until the next call. Throws kDamaged if the record is not there.
   std::string_view line(Position position);
   // Whether the line that was last read had this leaf hash when it was written.
-  bool was_written_as(const Hash& leaf) const;
+  bool was_written_as(const Hash& leaf) const { return bytes_of(leaf).starts_with(fingerprint()); }
+  std::string_view fingerprint() const;
+  // `line`, which also throws kDamaged if it is not as it was written.
+  std::string_view checked_line(Position position);
+  // The ends of the chunk that was last read.
+  Position chunk_start() const { return last_ - fingerprints_.size() / kFingerprintBytes + 1; }
+  Position chunk_end() const { return last_; }
 
  private:
   void load_chunk(Position position);
@@ -35,35 +46,47 @@ class RecordReader {
   Position last_{};
 };
 
+// Adds consecutive lines to a batch of writes.
+class ChunkWriter {
+ public:
+  ChunkWriter(Writes& writes, Position before) : writes_(writes), last_(before) {}
+
+  Position last() const { return last_; }
+  // Append a line to this, and then end it. A subtree of remnants stays in one chunk, so that damage takes
+  // all of it or none.
+  std::string& lines() { return lines_; }
+  void end_line(std::string_view fingerprint, bool ends_subtree);
+  // Call this after the last one.
+  void close_chunk();
+
+ private:
+  Writes& writes_;
+  Position last_;
+  std::string lines_;
+  std::string fingerprints_;
+};
+
 // Adds records to a batch of writes, and with them the parts of the tree that they complete.
 class RecordWriter {
  public:
-  RecordWriter(Writes& writes, Frontier& frontier) : writes_(writes), frontier_(frontier) {}
+  RecordWriter(Writes& writes, Frontier& frontier)
+      : writes_(writes), frontier_(frontier), chunks_(writes, Position{frontier.size()}) {}
 
   // Adds the record that comes next in the tree.
   void add(std::string_view stream, Version version, std::string_view recorded, std::string_view event);
   // The same for a line from another store.
   void add(std::string_view line, const Hash& leaf);
   // Call this after the last one.
-  void close_chunk();
+  void close_chunk() { chunks_.close_chunk(); }
 
  private:
-  void end_line(const Hash& leaf);
+  void end_line(std::string_view line, const Hash& leaf);
 
   Writes& writes_;
   Frontier& frontier_;
-  std::string lines_;
-  std::string fingerprints_;
+  ChunkWriter chunks_;
+  std::string salts_;  // Yet to be used.
 };
-
-// Puts other lines in the place of some records, and notes that the old ones are to be purged, and with them
-// the old keys of the index if they `had_tags`.
-void replace_lines(const Database& database, Writes& writes, const std::map<Position, std::string>& lines,
-                   bool had_tags);
-// Whether some that have been replaced are still to be purged.
-bool awaits_purge(const Database& database);
-// Purges the lines that have been replaced. No other thread may be using the database.
-void purge_replaced(Database& database);
 
 // Adds a subtree's hash, if it is of a level that is stored.
 void put_subtree(Writes& writes, Subtree subtree, const Hash& hash);
@@ -80,6 +103,8 @@ class StoredTree final : public Tree {
  public:
   explicit StoredTree(const Database& database) : database_(database) {}
   Hash hash_of(Subtree subtree) override;
+  // Nothing if it lies within a subtree of remnants.
+  std::optional<Hash> find(Subtree subtree);
 
  private:
   const Database& database_;

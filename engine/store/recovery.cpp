@@ -1,34 +1,30 @@
 #include "engine/store/recovery.h"
 
+#include <unistd.h>
+
 #include <filesystem>
+#include <set>
 
 #include <fmt/core.h>
 
-#include "engine/base/on_exit.h"
 #include "engine/base/text.h"
-#include "engine/log/state_store.h"
+#include "engine/log/own_source.h"
 #include "engine/proof/export_lines.h"
+#include "engine/proof/remnant.h"
+#include "engine/store/archive_file.h"
 #include "engine/store/builder.h"
+#include "engine/store/gaps.h"
+#include "engine/store/wreck.h"
 
 namespace donelog {
 namespace {
 
 using store::Database;
+using store::until_damage;
 
 void remove_folder(const std::string& path) {
   std::error_code ignored;  // What is left makes the next step fail.
   std::filesystem::remove_all(path, ignored);
-}
-
-// Runs `work`, and returns the message of the damage that stopped it, if any.
-std::string until_damage(const std::function<void()>& work) {
-  try {
-    work();
-    return {};
-  } catch (const Error& error) {
-    if (error.code() != Code::kDamaged) throw;
-    return error.what();
-  }
 }
 
 // A store watches only the attempts that it started, so it should go on under its old name. One that takes
@@ -46,68 +42,96 @@ std::string id_of_writer(const LineSource& lines) {
 }
 
 // An export comes from outside, so its events have not been checked.
-void check_event(std::string_view line, std::uint64_t position) {
+bool is_record(std::string_view line) {
   try {
     const Record record(line);
-    if (json::compact(line, kRecordEnvelope) == line &&
-        Event(std::string(record.event().text())).stream() == record.stream())
-      return;
+    record.recorded();
+    return json::compact(line, kRecordEnvelope) == line &&
+           Event(std::string(record.event().text())).stream() == record.stream();
   } catch (const Error&) {
-    // Reported below.
+    return false;
   }
-  throw Error(Code::kDamaged, fmt::format("line {} is not a record of an export", position),
-              Remedy::kSalvageExport);
 }
 
-// The records of a damaged database: as it stands if it opens, and then from a repaired copy of its files,
-// which finds tables that the damage has hidden.
-class Wreck {
- public:
-  Wreck(const std::string& path, std::string scratch, rocksdb::Env& env)
-      : path_(path), scratch_(std::move(scratch)), env_(env), original_(path, env), repaired_(scratch_, env) {
-    until_damage([&] { original_.open_records_only(); });
-  }
-
-  // Gives `visit` each record that verifies. Returns what stopped it short of the last one there.
-  std::string read(std::optional<Position> acknowledged, const std::function<void(std::string_view)>& visit) {
-    Position read{};
-    std::string fault = read_on(original_, read, visit);
-    if (acknowledged && read >= *acknowledged) return fault;
-    if (!std::exchange(has_repaired_, true)) {
-      until_damage([&] {
-        store::repair_into(path_, scratch_, env_);
-        repaired_.open_records_only();
-      });
-    }
-    const Position before = read;
-    std::string later = read_on(repaired_, read, visit);
-    return read > before || fault.empty() ? later : fault;
-  }
-
- private:
-  static std::string read_on(const Database& database, Position& read,
-                             const std::function<void(std::string_view)>& visit) {
-    if (!database.is_open()) return {};
-    // The last table may be the damaged one, so the end is found by reading up to it.
-    std::optional<Position> last;
-    until_damage([&] { last = store::last_position(database); });
-    return until_damage([&] {
-      for (store::RecordReader records(database); read < last.value_or(kLastPosition); read = read + 1) {
-        const std::string_view line = records.line(read + 1);
-        if (!records.was_written_as(leaf_of_line(line)))
-          throw store::damaged(fmt::format("record {} is not as it was written", number(read) + 1));
-        visit(line);
-      }
+// No checksum guards an export's positions, so a line that leaps counts only if the next one follows it, or
+// if no more are missing than lines were bad.
+LineSource in_order(LineSource lines) {
+  return [lines = std::move(lines)](const std::function<void(std::string_view)>& visit) {
+    constexpr std::uint64_t kLongestLeap = 10'000'000;
+    Position last{};
+    std::uint64_t bad = 0;
+    std::string held;
+    const auto take = [&](std::string_view line) {
+      last = Record(line).position();
+      bad = 0;
+      visit(line);
+    };
+    lines([&](std::string_view line) {
+      const Position position = is_record(line) ? Record(line).position() : Position{};
+      if (position <= last || position > last + kLongestLeap) return void(++bad);
+      if (!held.empty() && position == Record(held).position() + 1) take(held);
+      if (!held.empty()) ++bad;
+      held.clear();
+      position <= last + bad + 1 ? take(line) : void(held = line);
     });
-  }
+  };
+}
 
-  std::string path_;
-  std::string scratch_;
-  rocksdb::Env& env_;
-  Database original_;
-  Database repaired_;
-  bool has_repaired_ = false;
-};
+// `head` is what the old store had acknowledged, if that is known.
+Recovered salvage_into(store::Builder& builder, const std::string& id, store::GapFiller& filler,
+                       const Salvage& salvage, const std::optional<store::Head>& head) {
+  Recovered recovered{.acknowledged = head ? std::optional(head->position) : std::nullopt};
+  recovered.fault = until_damage([&] {
+    bool is_altered = false;
+    recovered.gaps = filler.each_line(own_source(id), [&](std::string_view line) {
+      builder.add(line);
+      const Frontier& tree = builder.records().tree();
+      if (tree.size() % store::kProgressEvery == 0)
+        salvage.progress("Salvaging records", tree.size(), head ? number(head->position) : 0);
+      if (head && tree.size() == number(head->position)) is_altered = tree.root() != head->root;
+    });
+    if (is_altered && recovered.gaps.empty())
+      throw Error(Code::kDamaged,
+                  "the records are not those that the store acknowledged, so one of them was edited");
+  });
+  recovered.unvouched = builder.records().unvouched();
+  return recovered;
+}
+
+// Only the files that the log names, since those of a copy of the store may be beside them.
+LineSource own_archive(const LineSource& lines) {
+  std::set<std::string> folders;
+  std::set<std::string> names;
+  lines([&](std::string_view line) {
+    const Record record(line);
+    if (record.is_remnant()) names.emplace(record.archive_mark().file);
+    if (!is_store_note(record, kArchivalType)) return;
+    folders.insert(record.event()["data"]["directory"].string());
+    names.insert(record.event()["id"].string());
+  });
+  std::vector<std::string> files;
+  for (const std::string& folder : folders) {
+    for (const std::string& name : names) {
+      std::string file = fmt::format("{}/{}{}", folder, name, store::kArchiveSuffix);
+      if (access(file.c_str(), R_OK) == 0) files.push_back(std::move(file));
+    }
+  }
+  return sound_lines_of_archive(std::move(files));
+}
+
+std::uint64_t fill(store::GapFiller& filler, const Salvage& salvage) {
+  std::uint64_t filled = 0;
+  for (const LineSource& copy : salvage.copies) {
+    if (filler.has_gaps()) filled += filler.fill_from(copy);
+  }
+  return filled;
+}
+
+std::optional<store::Head> head_of(const std::string& directory, rocksdb::Env& env) {
+  std::optional<store::Head> head;
+  until_damage([&] { head = store::HeadFile(directory, env).read(); });
+  return head;
+}
 
 // Copies the cursors, if they are as they stood at some moment. Returns what was lost of them, if anything.
 std::string salvage_state(const std::string& path, rocksdb::Env& env, std::uint64_t acknowledged_writes,
@@ -119,8 +143,9 @@ std::string salvage_state(const std::string& path, rocksdb::Env& env, std::uint6
     const store::Tally tally = whole.tally();
     if (tally.found < tally.made) return;
     // Read through first, so that a part of the state never passes for all of it.
-    whole.scan(store::Family::kState, "", "\xFF", [](std::string_view, std::string_view) { return true; });
-    builder.add_state(whole, kProjectionKeys);
+    store::scan_state(whole, /*with_projections=*/false,
+                      [](std::string_view, std::string_view) { return true; });
+    builder.add_state(whole, /*with_projections=*/false);
     loss = tally.found < acknowledged_writes ? "the cursors may lack their newest changes" : "";
   });
   return loss;
@@ -128,53 +153,85 @@ std::string salvage_state(const std::string& path, rocksdb::Env& env, std::uint6
 
 }  // namespace
 
-Recovered build_from_lines(const LineSource& lines, const std::string& directory, bool salvage,
-                           const StoreOptions& options) {
-  store::Builder builder(directory, id_of_writer(lines), options);
-  const auto add_all = [&] {
+Recovered build_from_lines(const LineSource& lines, const std::string& directory,
+                           const std::optional<Salvage>& salvage, const StoreOptions& options) {
+  const std::string id = id_of_writer(salvage ? in_order(lines) : lines);
+  store::Builder builder(directory, id, options);
+  Recovered recovered;
+  if (salvage) {
+    store::GapFiller filler(in_order(lines), {});
+    const std::uint64_t filled = fill(filler, *salvage);
+    recovered = salvage_into(builder, id, filler, *salvage, {});
+    recovered.filled = filled;
+    std::uint64_t bad = 0;
+    lines([&](std::string_view line) { bad += is_record(line) ? 0 : 1; });
+    if (bad > 0 && recovered.fault.empty())
+      recovered.fault = fmt::format("the export has {} with no record", counted(bad, "line"));
+  } else {
     lines([&](std::string_view line) {
-      check_event(line, builder.records().tree().size() + 1);
+      if (!is_record(line))
+        throw Error(Code::kDamaged,
+                    fmt::format("line {} is not a record of an export", builder.records().size() + 1),
+                    Remedy::kSalvageExport);
       builder.add(line);
     });
     builder.records().finish();
-  };
-  Recovered recovered;
-  salvage ? void(recovered.fault = until_damage(add_all)) : add_all();
-  recovered.unvouched = builder.records().unvouched();
+  }
   recovered.head = builder.finish();
   return recovered;
 }
 
-Recovered build_from_damaged(const std::string& damaged, const std::string& directory,
-                             const Progress& progress, const StoreOptions& options) {
+Recovered build_from_damaged(const std::string& damaged, const std::string& directory, const Salvage& salvage,
+                             const StoreOptions& options) {
   rocksdb::Env& env = *store::with_env(options).env;
   const Fd held = store::hold(damaged, /*read_only=*/true);
-  std::optional<store::Head> head;
-  until_damage([&] { head = store::HeadFile(damaged, env).read(); });
-  Recovered recovered{.acknowledged = head ? std::optional(head->position) : std::nullopt};
+  const std::optional<store::Head> head = head_of(damaged, env);
+  store::Wreck wreck(damaged + "/db", env, head ? std::optional(head->position) : std::nullopt);
+  const LineSource lines = [&](const auto& visit) { wreck.each_line(visit); };
+  salvage.progress("Looking for gaps", 0, 0);
+  store::GapFiller filler(lines, head ? head->position : Position{});
+  std::uint64_t filled = fill(filler, salvage);
+  if (filler.has_gaps()) filled += filler.fill_from(own_archive(lines));
+  if (filler.has_gaps())
+    wreck.each_listed([&](std::string_view list, Position position) { filler.add_clue(list, position); });
 
-  const std::string scratch = directory + "/repair";
-  const OnExit tidy([&] { remove_folder(scratch); });
-  Wreck wreck(damaged + "/db", scratch, env);
-  store::Builder builder(
-      directory, head ? head->store_id : id_of_writer([&](const auto& visit) { wreck.read({}, visit); }),
-      options);
-  bool is_altered = false;
-  recovered.fault = wreck.read(recovered.acknowledged, [&](std::string_view line) {
-    builder.add(line);
-    const Frontier& tree = builder.records().tree();
-    if (tree.size() % 4096 == 0)
-      progress("Salvaging records", tree.size(), number(recovered.acknowledged.value_or(Position{})));
-    if (head && tree.size() == number(head->position)) is_altered = tree.root() != head->root;
-  });
-  if (is_altered)
-    recovered.fault = "the records are not those that the store acknowledged, so one of them was edited";
+  const std::string id = head ? head->store_id : id_of_writer(lines);
+  store::Builder builder(directory, id, options);
+  Recovered recovered = salvage_into(builder, id, filler, salvage, head);
+  recovered.filled = filled;
+  if (recovered.fault.empty()) recovered.fault = wreck.fault();
   if (const std::string loss = salvage_state(damaged + "/db", env, head ? head->writes : 0, builder);
       !loss.empty())
     recovered.fault += (recovered.fault.empty() ? "" : ", and ") + loss;
-  recovered.unvouched = builder.records().unvouched();
   recovered.head = builder.finish();
   return recovered;
+}
+
+LineSource sound_lines_of_store(const std::string& directory) {
+  return [directory](const auto& visit) {
+    rocksdb::Env& env = *store::with_env({}).env;
+    const Fd held = store::hold(directory, /*read_only=*/true);
+    const std::optional<store::Head> head = head_of(directory, env);
+    store::Wreck(directory + "/db", env, head ? std::optional(head->position) : std::nullopt)
+        .each_line(visit);
+  };
+}
+
+LineSource sound_lines_of_export(LineSource lines) {
+  return in_order(std::move(lines));
+}
+
+LineSource sound_lines_of_archive(std::vector<std::string> files) {
+  return [files = std::move(files)](const auto& visit) {
+    for (const std::string& file : files) {
+      until_damage([&] {
+        store::ArchiveFile(read_file(file, store::kMostArchiveFileBytes).value_or(""))
+            .each_line([&](std::string_view line) {
+              if (is_record(line)) visit(line);
+            });
+      });
+    }
+  };
 }
 
 std::string prepare_staging(const std::string& directory) {

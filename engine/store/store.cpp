@@ -2,17 +2,10 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <map>
-#include <mutex>
-#include <set>
-
-#include "engine/log/tags.h"
-#include "engine/proof/redaction.h"
 #include "engine/store/builder.h"
 #include "engine/store/check.h"
-#include "engine/store/stored_log.h"
-#include "engine/store/stored_state.h"
+#include "engine/store/parts.h"
+#include "engine/store/replacement.h"
 
 namespace donelog {
 namespace {
@@ -23,54 +16,52 @@ StoreOptions settled(StoreOptions options, const std::string& directory) {
   return options;
 }
 
-class GatedTree final : public Tree {
- public:
-  explicit GatedTree(store::Gate& gate) : gate_(gate) {}
-  Hash hash_of(Subtree subtree) override {
-    return gate_.read([&](const store::Contents& contents) {
-      return store::StoredTree(contents.database).hash_of(subtree);
-    });
-  }
-
- private:
-  store::Gate& gate_;
-};
-
 }  // namespace
 
-struct Store::Parts {
-  Parts(const std::string& directory, const Clock& its_clock, const StoreOptions& given)
-      : clock(its_clock),
-        options(settled(given, directory)),
-        held(store::hold(directory, options.read_only)),
-        gate(directory, options, [this] { waiters.notify_all(); }),
-        log(gate, waiters, clock) {
-    log.add_missing_readings();
-  }
+Store::Parts::Parts(const std::string& directory, const Clock& its_clock, const StoreOptions& given)
+    : clock(its_clock),
+      options(settled(given, directory)),
+      held(store::hold(directory, options.read_only)),
+      gate(directory, options, [this] { waiters.notify_all(); }),
+      log(gate, waiters, clock, *options.env) {
+  log.add_missing_readings();
+}
 
-  // The turn to pass over all records. After a redaction that failed, its stubs may show while its event is
-  // hidden, which would look like damage. Reopening settles that, or throws kUnavailable.
-  std::unique_lock<std::mutex> take_turn() {
-    std::unique_lock turn(care);
-    const bool is_unsettled = gate.read([](const store::Contents& contents) {
-      return contents.head.load() < store::last_position(contents.database) &&
-             store::awaits_purge(contents.database);
-    });
-    if (is_unsettled) gate.write([](store::Contents& /*contents*/) {});
-    return turn;
-  }
+Hash Store::Parts::hash_of(Subtree subtree) {
+  const auto stored = gate.read(
+      [&](const store::Contents& contents) { return store::StoredTree(contents.database).find(subtree); });
+  if (stored) return *stored;
+  Frontier archived;
+  for_each_record(log,
+                  {.from = Position{(subtree.index << subtree.level) + 1},
+                   .to = Position{(subtree.index + 1) << subtree.level}},
+                  [&](const Record& record) { archived.add(leaf_of(record)); });
+  return archived.root();
+}
 
-  const Clock& clock;
-  StoreOptions options;
-  Fd held;
-  store::Waiters waiters;
-  store::Gate gate;
-  store::StoredLog log;
-  store::StoredState state{gate};
-  GatedTree tree{gate};
-  // A check or a copy that overlapped a redaction could meet a stub and not its voucher.
-  std::mutex care;
-};
+std::unique_lock<std::mutex> Store::Parts::take_turn() {
+  std::unique_lock turn(care);
+  const bool is_unsettled = gate.read([](const store::Contents& contents) {
+    return contents.head.load() < store::last_position(contents.database) &&
+           store::awaits_purge(contents.database);
+  });
+  if (is_unsettled) gate.write([](store::Contents& /*contents*/) {});
+  return turn;
+}
+
+std::unique_lock<std::mutex> Store::Parts::take_turn_to_replace() {
+  std::unique_lock turn(care);
+  log.await_writable();
+  log.archive().settle();
+  return turn;
+}
+
+void Store::Parts::purge() {
+  if (!gate.write([](store::Contents& contents) {
+        return store::purge_replaced(contents.database, /*is_alone=*/false);
+      }))
+    gate.replace({}, no_progress);  // Opening purges.
+}
 
 Store::Store(const std::string& directory, const Clock& clock, const StoreOptions& options)
     : parts_(std::make_unique<Parts>(directory, clock, options)) {}
@@ -92,7 +83,7 @@ StateStore& Store::state() {
 }
 
 Tree& Store::tree() {
-  return parts_->tree;
+  return *parts_;
 }
 
 bool Store::is_read_only() const {
@@ -103,10 +94,31 @@ Activity Store::activity() const {
   return parts_->log.activity();
 }
 
-Verified Store::verify(const Progress& progress) {
+std::optional<TableCheck> Store::check_next_table(std::uint64_t after) {
+  const auto in_use = [&] {
+    return parts_->gate.read([](const store::Contents& contents) { return contents.database.tables(); });
+  };
+  const auto tables = in_use();
+  const auto next = tables.upper_bound(after);
+  if (next == tables.end()) return std::nullopt;
+  try {
+    store::check_table(next->second, *parts_->options.env);
+  } catch (const Error& error) {
+    // It may have been merged into another meanwhile.
+    if (!in_use().contains(next->first)) return TableCheck{next->first};
+    if (error.code() != Code::kDamaged) throw;
+    return TableCheck{next->first, error};
+  }
+  return TableCheck{next->first};
+}
+
+Verified Store::verify(const Progress& progress, ArchiveUse archive) {
   const auto turn = parts_->take_turn();
+  store::ArchiveReader reader(*parts_->options.env, archive == ArchiveUse::kNone
+                                                        ? std::vector<std::string>()
+                                                        : parts_->log.archive().folders());
   return parts_->gate.read(
-      [&](const store::Contents& contents) { return store::verify(contents, progress); });
+      [&](const store::Contents& contents) { return store::verify(contents, reader, progress); });
 }
 
 void Store::rebuild_indexes(const Progress& progress) {
@@ -128,40 +140,14 @@ void Store::rebuild_indexes(const Progress& progress) {
   });
 }
 
-std::optional<Position> Store::redact(std::span<const Erasure> erasures, const std::string& reason,
-                                      const std::string& token) {
+void Store::purge_state() {
   const auto turn = parts_->take_turn();
-  std::map<Position, std::string> stubs;
-  std::map<std::string, std::set<Position>> lost_tags;
-  for (const Erasure& erasure : erasures) {
-    const std::string line = line_at(log(), erasure.position);
-    const Record record(line);
-    if (is_redaction(record))
-      throw Error(Code::kInvalid, "a redaction event cannot be redacted",
-                  "It is what vouches for its stubs.");
-    if (record.is_stub()) continue;
-    const std::string& stub = stubs.emplace(erasure.position, stub_of(record, erasure)).first->second;
-    const std::vector<std::string> kept = tags_of(Record(stub).event());
-    for (const std::string& tag : tags_of(record.event())) {
-      if (!std::ranges::binary_search(kept, tag)) lost_tags[tag].insert(erasure.position);
-    }
-  }
-  std::optional<Position> position;
-  if (!stubs.empty()) {
-    Redaction redaction{.reason = reason, .token = token};
-    for (const auto& [at, stub] : stubs) redaction.stubs.push_back(digest_of_stub(Record(stub)));
-    position = parts_->log
-                   .append_with(redaction_event(log().id(), redaction, parts_->clock.now()),
-                                [&](store::Contents& contents, store::Writes& writes) {
-                                  store::replace_lines(contents.database, writes, stubs,
-                                                       /*had_tags=*/!lost_tags.empty());
-                                  for (const auto& [tag, positions] : lost_tags)
-                                    contents.index->remove(writes, tag, positions);
-                                })
-                   .position;
-  }
-  parts_->gate.replace({}, no_progress);  // Opening purges.
-  return position;
+  const std::array all{store::KeyRange{store::Family::kState}};
+  if (parts_->gate.write(
+          [&](store::Contents& contents) { return contents.database.purge(all, /*is_alone=*/false); }))
+    return;
+  parts_->gate.replace([&](store::Contents& contents) { contents.database.purge(all, /*is_alone=*/true); },
+                       no_progress);
 }
 
 Position Store::copy_to(const std::string& directory, const Progress& progress) {
@@ -171,7 +157,7 @@ Position Store::copy_to(const std::string& directory, const Progress& progress) 
   store::Builder copy(directory, log().id(), options);
   parts_->gate.read([&](const store::Contents& contents) {
     // State first, so that no cursor is ahead of the records.
-    copy.add_state(contents.database, std::nullopt);
+    copy.add_state(contents.database, /*with_projections=*/true);
     store::each_checked_line(contents, "Copying records", progress,
                              [&](std::string_view line) { return copy.add(line); });
     store::StoredTree tree(contents.database);

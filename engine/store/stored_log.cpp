@@ -27,6 +27,32 @@ void correct(std::string& page, RecordTimes& times) {
   }
 }
 
+// Puts their records in the place of a page's remnants. Where that makes it too long, or a record is out of
+// reach, the page ends early. Returns the lines that it then leaves out.
+std::uint64_t take_from_archive(std::string& page, ArchiveReader& archive, ArchiveUse use) {
+  const std::string stored = std::exchange(page, {});
+  std::string_view rest = stored;
+  while (!rest.empty() && page.size() < 4 * kPageBytes) {
+    std::string_view after = rest;
+    const Record record(take_line(after));
+    try {
+      page += record.is_remnant() ? archive.line(record) : std::string(record.line());
+    } catch (const Error&) {
+      if (use == ArchiveUse::kRequired && page.empty()) throw;
+      if (use == ArchiveUse::kRequired) break;
+      page += record.line();
+    }
+    page += '\n';
+    rest = after;
+  }
+  return static_cast<std::uint64_t>(std::ranges::count(rest, '\n'));
+}
+
+Position last_in(std::string_view page) {
+  page.remove_suffix(1);
+  return Record(page.substr(page.rfind('\n') + 1)).position();
+}
+
 }  // namespace
 
 void StoredLog::add_missing_readings() {
@@ -137,20 +163,32 @@ Position StoredLog::read(const Query& query, const LineSink& sink) {
   Range rest = range;
   std::uint64_t left = query.limit.value_or(UINT64_MAX);
   std::string page;
+  std::optional<ArchiveReader> archive;
   while (rest.size() > 0 && left > 0) {
     page.clear();
     std::optional<Position> page_end;
+    bool has_remnants = false;
     gate_.read([&](const Contents& contents) {
       visit_lines(contents, query.filter, rest, query.order, [&](Position position, std::string_view line) {
         page.append(line).append(1, '\n');
+        has_remnants = has_remnants || is_remnant(line);
         if (--left == 0 || page.size() >= kPageBytes) page_end = position;
         return !page_end;
       });
-      if (query.corrected) {
+    });
+    if (has_remnants && query.archive != ArchiveUse::kNone) {
+      if (!archive) archive.emplace(archive_.reader());
+      if (const std::uint64_t left_out = take_from_archive(page, *archive, query.archive)) {
+        left += left_out;
+        page_end = last_in(page);
+      }
+    }
+    if (query.corrected) {
+      gate_.read([&](const Contents& contents) {
         RecordTimes times(contents, clock_.now());
         correct(page, times);
-      }
-    });
+      });
+    }
     ascends ? rest.from = page_end.value_or(rest.to) + 1 : rest.to = page_end.value_or(rest.from) - 1;
     if (!page.empty() && !sink(page)) break;
   }
@@ -164,7 +202,8 @@ Query StoredLog::resolve(const Query& query) {
                 .from = range.from,
                 .to = range.to,
                 .corrected = query.corrected,
-                .order = query.order};
+                .order = query.order,
+                .archive = query.archive};
     if (query.order == Order::kDescending) {
       plain.limit = query.limit;
     } else if (query.limit && find_match(contents, query.filter, range, query.order, *query.limit)) {

@@ -6,6 +6,7 @@
 
 #include "engine/log/local_log.h"
 #include "engine/store/activity.h"
+#include "engine/store/archive.h"
 #include "engine/store/counts.h"
 #include "engine/store/gate.h"
 #include "engine/store/waiters.h"
@@ -16,8 +17,10 @@ namespace donelog::store {
 // lone writer pays for no hand-off, and a test can drive everything from one thread.
 class StoredLog final : public LocalLog {
  public:
-  StoredLog(Gate& gate, Waiters& waiters, const Clock& clock)
-      : gate_(gate), waiters_(waiters), clock_(clock) {}
+  StoredLog(Gate& gate, Waiters& waiters, const Clock& clock, rocksdb::Env& env)
+      : gate_(gate), waiters_(waiters), clock_(clock), archive_(*this, gate, env) {}
+
+  Archive& archive() { return archive_; }
 
   // Appends one event in a commit of its own, to which `with_it` may add.
   Receipt append_with(const Event& event, const std::function<void(Contents&, Writes&)>& with_it);
@@ -52,6 +55,7 @@ class StoredLog final : public LocalLog {
   const Clock& clock_;
   ActivityMeter meter_;
   Counts counts_;
+  Archive archive_;
 
   std::mutex mutex_;
   std::condition_variable group_done_;

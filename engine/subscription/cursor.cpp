@@ -277,7 +277,8 @@ void Cursor::review(Holds::iterator hold) {
                   {.filter = filter_for(hold->first),
                    .from = hold->second.after.value_or(header_.frontier) + 1,
                    .to = header_.frontier,
-                   .limit = 1},
+                   .limit = 1,
+                   .archive = ArchiveUse::kNone},
                   [&](const Record& record) { next = record.position(); });
   if (next) {
     set_backlog(hold, *next - 1);
@@ -396,16 +397,18 @@ std::optional<Cursor::Span> Cursor::span_of(const std::string& receipt) const {
 // Throws kInvalid unless the delivery had that record.
 std::string Cursor::stream_at(Position position, Span span) const {
   if (position >= span.first && position <= span.last) {
-    const std::string line = line_at(context_.log, position);
+    const std::string line = line_at(context_.log, position, ArchiveUse::kNone);
     const Record record(line);
     std::string stream = record.stream();
     const auto hold = holds_.find(stream);
     const bool is_held = hold != holds_.end() && hold->second.after;
-    const bool fits = span.first > header_.frontier
-                          ? !is_held
-                          : is_held && (position == span.first ||
-                                        Record(line_at(context_.log, span.first)).stream() == stream);
-    if (fits && (record.is_stub() || header_.filter.matches(record))) return stream;
+    const bool fits =
+        span.first > header_.frontier
+            ? !is_held
+            : is_held && (position == span.first ||
+                          Record(line_at(context_.log, span.first, ArchiveUse::kNone)).stream() == stream);
+    if (fits && (record.is_stub() || record.archive_mark().is_redacted || header_.filter.matches(record)))
+      return stream;
   }
   throw Error(Code::kInvalid, fmt::format("record {} was not in that delivery", number(position)));
 }

@@ -257,9 +257,11 @@ bool LocalCursors::is_anothers(const std::string& name, const std::string& creat
   }
 }
 
-void LocalCursors::erase_errors(Position position) {
+void LocalCursors::erase_errors(std::span<const Position> positions) {
   for (const std::string& name : Cursor::names(state_)) {
-    with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& /*slot*/) { cursor.erase_error(position); });
+    with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& /*slot*/) {
+      for (const Position position : positions) cursor.erase_error(position);
+    });
   }
 }
 

@@ -51,6 +51,8 @@ class Projection {
   // Change it whenever `filter` or what `apply` writes changes. The state that any other version saved is
   // then dropped, and derived again from the first record.
   virtual std::uint32_t version() const { return 0; }
+  // One that writes the same for a remnant as for its record can be derived again without the archive.
+  virtual ArchiveUse archive_use() const { return ArchiveUse::kRequired; }
 
   // Folds in the next matching record. What it writes must depend on nothing but `record` and `state`: after
   // a crash, the records since the last save are applied again. If it throws, its changes are undone.

@@ -70,7 +70,8 @@ const State& Projector::catch_up(const Progress& progress) {
   const std::string stage = progress ? "Replaying " + projection_.name() : "";
   const Position head = progress ? log_.head() : Position{};
   std::uint64_t applied = 0;
-  cursor_ = for_each_record(log_, {.filter = filter_, .from = cursor() + 1}, [&](const Record& record) {
+  const Query rest{.filter = filter_, .from = cursor() + 1, .archive = projection_.archive_use()};
+  cursor_ = for_each_record(log_, rest, [&](const Record& record) {
     if (progress && applied++ % kProgressEvery == 0) progress(stage, number(cursor_), number(head));
     apply(record);
   });

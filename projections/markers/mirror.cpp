@@ -157,7 +157,11 @@ MirrorMemo draft_next(const Mirror& mirror, Position after, Position head, std::
   MirrorMemo next{.through = head};
   std::uint64_t count = 0;
   for_each_record(mirror.log,
-                  {.filter = ending_events(), .from = after + 1, .to = head, .limit = kStepEndings},
+                  {.filter = ending_events(),
+                   .from = after + 1,
+                   .to = head,
+                   .limit = kStepEndings,
+                   .archive = ArchiveUse::kOptional},
                   [&](const Record& record) {
                     add_ending(record, recorded);
                     if (++count == kStepEndings) next.through = record.position();

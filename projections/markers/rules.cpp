@@ -296,7 +296,10 @@ std::vector<Ingested> read_files(std::span<const FileReport> files, Time now, co
     // An ending that was dated in the future would make every later file stale.
     file.time = std::min(file.time, now);
 
-    const bool is_new = !has_read(key);
+    // A file whose text was erased from the log must not bring it back.
+    const FileRead erased{file.name, std::string(kErasedDigest), read.modified, file.kind};
+    const bool is_new =
+        !has_read(key) && (file.kind == FileKind::kLedgerRow || !has_read(key_of_file(file.task, erased)));
     const Task whole =
         access.task(file.task, [&](const EndingGroup& group) { return is_new && may_move(file, group); });
     const Attempt attempt = current_attempt(whole, access.writer);

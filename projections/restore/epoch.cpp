@@ -48,6 +48,48 @@ void end_attempts_whose_processes_are_gone(TaskService& tasks) {
   }
 }
 
+void vouch_anew(Redaction left, LocalLog& log, const Clock& clock) {
+  const auto take_some = [](std::vector<Voucher>& all) {
+    constexpr std::size_t kInAnEvent = 4096;
+    const auto start = all.end() - static_cast<std::ptrdiff_t>(std::min(all.size(), kInAnEvent));
+    std::vector<Voucher> some(start, all.end());
+    all.erase(start, all.end());
+    return some;
+  };
+  while (!left.stubs.empty() || !left.remnants.empty()) {
+    const Redaction some{
+        "the salvage found these, and not their event", take_some(left.stubs), {}, take_some(left.remnants)};
+    log.append(std::array{redaction_event(log.id(), some, clock.now())}, {});
+  }
+}
+
+void find_touched(std::span<const Gap> gaps, TaskService& tasks, Epoch& epoch) {
+  for (const Gap& gap : gaps) {
+    for_each_record(tasks.log(), {.from = gap.first, .to = gap.last}, [&](const Record& mark) {
+      const std::string stream = mark.stream();
+      const std::string type = mark.event()["data"]["type"].string();
+      epoch.may_lack_redactions = epoch.may_lack_redactions || type.empty() || type == kRedactionType;
+      if (stream.starts_with(kUnknownStream)) return;
+      epoch.streams.insert(stream);
+      if (is_task_id(stream) && (type.starts_with("task.") || tasks.lock().table().task(stream).exists()))
+        epoch.tasks.insert(stream);
+    });
+  }
+}
+
+void quarantine(const std::string& task, TaskService& tasks) {
+  auto locked = tasks.lock();
+  Transaction transaction = locked.begin();
+  transaction.run([&] {
+    transaction.add(
+        task, Ended{.state = TaskState::kUnknown,
+                    .attempt = std::max(transaction.task(task).attempt(), Attempt{1}),
+                    .reason = "some of its records were lost to damage, and an ending may be among them",
+                    .pickup = Pickup::kQuarantined,
+                    .occasion = Occasion::kQuarantine});
+  });
+}
+
 }  // namespace
 
 Epoch begin_epoch(LocalLog& log, StateStore& state, TaskService& tasks, const Origin& origin,
@@ -57,23 +99,22 @@ Epoch begin_epoch(LocalLog& log, StateStore& state, TaskService& tasks, const Or
   const std::string source = own_source(log.id());
   const std::string type(kRestoredType);
   const RestoreNote note{log.count({source, {type}}, {}) + 2, log.head(), origin.salvaged, origin.lost};
-  std::vector<Event> events{Event(Draft{.id = random_hex(16),
-                                        .source = source,
-                                        .type = type,
-                                        .time = clock.now(),
-                                        .data = {json::encode(note)}})};
-  if (!origin.unvouched.empty()) {
-    events.push_back(redaction_event(
-        log.id(), {"the salvage found these stubs, and not their redaction event", origin.unvouched},
-        clock.now()));
-  }
-  log.append(events, {});
+  const Event restored(Draft{.id = random_hex(16),
+                             .source = source,
+                             .type = type,
+                             .time = clock.now(),
+                             .data = {json::encode(note)}});
+  log.append({&restored, 1}, {});
+  vouch_anew(origin.unvouched, log, clock);
   tasks.become_new_writer();
 
   // First, so that an attempt which did finish is not taken for dead.
-  const std::uint64_t unrecorded = inherit_unrecorded(origin.store, tasks);
+  Epoch epoch{note.epoch, inherit_unrecorded(origin.store, tasks)};
   end_attempts_whose_processes_are_gone(tasks);
-  return {note.epoch, unrecorded, LocalWakes(tasks).doubt_wakes()};
+  epoch.doubted = LocalWakes(tasks).doubt_wakes();
+  find_touched(origin.gaps, tasks, epoch);
+  for (const std::string& task : epoch.tasks) quarantine(task, tasks);
+  return epoch;
 }
 
 }  // namespace donelog

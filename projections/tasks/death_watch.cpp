@@ -119,10 +119,12 @@ bool DeathWatch::has_news() {
   log_.read({.filter = {.types = {"task.started", "task.expected", "task.attached", "fleet.*"}},
              .from = seen_ + 1,
              .to = head,
-             .limit = 1},
+             .limit = 1,
+             .archive = ArchiveUse::kNone},
             [&](std::string_view /*lines*/) { return news = true; });
   if (!news && !watched_.empty()) {
-    for_each_record(log_, {.filter = ending_events(), .from = seen_ + 1, .to = head},
+    for_each_record(log_,
+                    {.filter = ending_events(), .from = seen_ + 1, .to = head, .archive = ArchiveUse::kNone},
                     [&](const Record& record) { news = news || watched_.contains(record.stream()); });
   }
   if (!news) seen_ = head;

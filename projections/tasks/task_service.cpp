@@ -30,7 +30,7 @@ struct TaskService::Parts {
   Projector tasks;
   Projector dedupe;
   Past past{log, [this](std::string_view after, const TaskList::TaskSink& visit) {
-              Locked(*this).table().each_task(after, visit);
+              Locked(*this).table().each_known_task(after, visit);
             }};
 };
 
@@ -71,7 +71,7 @@ TaskTable TaskService::Locked::table() {
 }
 
 FleetState TaskService::Locked::fleet() {
-  return {parts_.tasks.catch_up(), writer()};
+  return {parts_.tasks.catch_up(), writer(), parts_.files != nullptr && parts_.files->is_copy()};
 }
 
 const State& TaskService::Locked::dedupe() {
@@ -210,13 +210,16 @@ void TaskService::become_new_writer() {
 
 std::vector<BuiltIn> TaskService::subscribers() {
   const auto built_in = [this](Projector& projector, const Projection& projection) {
-    return BuiltIn{projection.name(), [this, &projector, filter = projection.filter()] {
-                     const Locked locked = lock();
-                     projector.catch_up();
-                     const Position position = projector.cursor();
-                     return CursorStatus{
-                         .position = position, .lag = log().count(filter, position), .filter = filter};
-                   }};
+    return BuiltIn{
+        projection.name(), [this, &projector, filter = projection.filter()] {
+          const Locked locked = lock();
+          projector.catch_up();
+          const Position position = projector.cursor();
+          CursorStatus status{.position = position, .lag = log().count(filter, position), .filter = filter};
+          // The store's notes only amend the events that it takes.
+          std::erase_if(status.filter.types, [](const auto& type) { return type.starts_with("donelog."); });
+          return status;
+        }};
   };
   return {built_in(parts_->tasks, parts_->tasks_projection),
           built_in(parts_->dedupe, parts_->dedupe_projection)};

@@ -140,6 +140,20 @@ tests:
       - {series: 'donelog_relay_connection{state="stopped"}', values: 0x42 1x20}
     promql_expr_test:
       - {expr: *firing, eval_time: 45m, exp_samples: [{labels: '{alertname="DonelogRelayDown"}', value: 1}]}
+  - name: old data is damaged
+    interval: 1m
+    input_series:
+      - {series: 'donelog_up', values: 1x60}
+      - {series: 'donelog_store_damaged', values: 1x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 45m, exp_samples: [{labels: '{alertname="DonelogStoreDamaged"}', value: 1}]}
+  - name: the archive cannot be written
+    interval: 1m
+    input_series:
+      - {series: 'donelog_up', values: 1x60}
+      - {series: 'donelog_archive_failing', values: 1x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 45m, exp_samples: [{labels: '{alertname="DonelogArchiveFailing"}', value: 1}]}
   - name: the disk fills
     interval: 1m
     input_series:

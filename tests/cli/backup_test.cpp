@@ -242,8 +242,9 @@ TEST_F(Keeping, SalvageSaysWhatWasLostAndMovesCursorsBack) {
   EXPECT_EQ(box.run({"restore", box.store(), "--store", copy}).status, 4);
 
   const Json restored = at_copy({"restore", box.store(), "--salvage"}).row();
-  EXPECT_EQ(restored["size"].number(), 3U);
+  EXPECT_EQ(restored["size"].number(), 5U);
   EXPECT_EQ(restored["lost"].number(), 2U);
+  EXPECT_EQ(restored["gaps"].text, R"([{"first":4,"last":5}])");
   at_copy({"emit", "t", "s"});
   EXPECT_THAT(at_copy({"subscribe", "watcher", "--once"}).column("position"),
               ::testing::IsSupersetOf({"4", "5"}));

@@ -109,8 +109,9 @@ TEST(Emit, KeepsTheSpellingOfEveryValidJsonDocument) {
   const auto records = split(lines, '\n');
   ASSERT_EQ(records.size(), paths.size() + 1);
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    const std::string ending = "\"data\":" + without_space_between_tokens(contents_of(paths[i])) + "}}";
-    EXPECT_TRUE(records[i].ends_with(ending)) << paths[i] << " became " << records[i];
+    const std::string ending = "\"data\":" + without_space_between_tokens(contents_of(paths[i])) + "}";
+    EXPECT_TRUE(records[i].substr(0, records[i].rfind(",\"salt\":")).ends_with(ending))
+        << paths[i] << " became " << records[i];
   }
 }
 

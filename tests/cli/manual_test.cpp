@@ -54,6 +54,10 @@ constexpr Note kBefore[] = {
     {"docs/guides/audit.md", "verify --export",
      "donelog emit t s; cp ./*.checkpoint kept; mv kept 2026-07-03.checkpoint"},
     {"docs/guides/migration.md", "--compare", "donelog finish task-1 done"},
+    {"docs/guides/archive.md", "donelog archive", R"(
+      faketime -f -40d donelogd --idle 1h & until test -S "$DONELOG_STORE/donelog.sock"; do sleep 0.1; done
+      donelog emit paid order-1 --tag customer:c1 --data 1; donelog finish task-42 failed --reason token
+      donelog stop; wait)"},
     {"docs/guides/backup.md", "donelog backup", "donelog finish task-1 done"},
     {"docs/guides/events.md", "donelog subscribe", "cp docs/examples/watcher.sh ."},
     {"docs/guides/events.md", "donelog import", R"(

@@ -154,7 +154,8 @@ TEST(VerifyExport, NeedsNoStoreAndTakesFilesAsTheyAreSaved) {
                      {.env = {{"HOME", std::nullopt}, {"DONELOG_STORE", std::nullopt}}})
                   .row()
                   .text,
-              R"({"ok":true,"size":6,"stubs":0,"checkpoint":{"size":5,"uncovered":1,"redacted_since":0}})");
+              R"({"ok":true,"size":6,"stubs":0,"checkpoint":{"size":5,"uncovered":1,"redacted_since":0},)"
+              R"("archived":null,"archive_missing":null})");
   }
 }
 
@@ -168,7 +169,7 @@ TEST(VerifyExport, ExitsFourAndNamesTheFault) {
       {"head -n 4 export", "record 5 is missing"},
       {"head -c -9 export", "record 5 cannot be read"},
       {"true", "record 1 is missing"},
-      {"cat export; sed -n '5{s/:5,/:6,/;s/}$/,}/;p}' export", "record 6 is not JSON"},
+      {"cat export; sed -n '5{s/:5,/:6,/;s/},\"salt/,},\"salt/;p}' export", "record 6 is not JSON"},
       {"sed -i 2s/5/4/ kept; head -n 4 export", "signature is bad"},
   };
   for (const auto& [source, message] : cases) {
@@ -193,10 +194,12 @@ TEST(Verify, TakesAStubOnlyIfARedactionVouchesForIt) {
   const Audited box;
   box.ok({"redact", "2", "--reason", "a secret"});
   const std::string expected =
-      R"({"ok":true,"size":6,"stubs":1,"checkpoint":{"size":5,"uncovered":1,"redacted_since":1}})";
+      R"({"ok":true,"size":6,"stubs":1,"checkpoint":{"size":5,"uncovered":1,"redacted_since":1},)"
+      R"("archived":null,"archive_missing":null})";
   EXPECT_EQ(box.verify_piped("donelog log --json").row().text, expected);
   EXPECT_EQ(box.ok({"verify", "--checkpoint", "kept"}).row().text, expected);
-  EXPECT_THAT(box.run({"verify", "--checkpoint", "kept"}).out, HasSubstr("1 record redacted since"));
+  EXPECT_THAT(box.run({"verify", "--checkpoint", "kept"}).out,
+              HasSubstr("1 record redacted or archived since"));
   for (const char* edit : {"6d", R"(2s/"type":"t"/"type":"u"/)"}) {
     expect_damage(box.verify_piped(fmt::format("donelog log --json | sed '{}'", edit)),
                   "record 2 is a stub that no redaction event vouches for");

@@ -177,11 +177,12 @@ TEST_F(Upgrade, IndexesALargeStoreAnewThroughKillsAndIsUndoneFromAnExport) {
   }
   EXPECT_TRUE(a.ok({"log"}).out == records);
 
-  write_file(a / "export", records);
+  a.ok({"finish", "second", "done"});
+  a.shell(R"sh(donelog log --json | sed 's/,"salt":\["[^"]*"\]}$/}/' >export)sh");
   a.ok({"stop"});
   EXPECT_THAT(a.start_old({"status"}).wait().err, ::testing::HasSubstr("format 2"));
   a.old({"restore", "export", "--store", "back"});
-  EXPECT_THAT(a.old({"status", "--store", "back"}).column("state"), ElementsAre("failed"));
+  EXPECT_THAT(a.old({"status", "--store", "back"}).column("state"), ElementsAre("failed", "done"));
 }
 
 TEST_F(Upgrade, AFleetOfBothVersionsSendsEachEndingOnce) {

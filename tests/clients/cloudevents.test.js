@@ -103,6 +103,6 @@ test("every valid JSON text keeps its spelling, over HTTP and through import", a
   owner.run(["import", "-", "--type", "t"], `[${texts.join(",")}]`);
 
   const compact = texts.map((text) => text.replace(/("(?:[^"\\]|\\.)*")|[ \t\r\n]+/gs, "$1"));
-  const stored = owner.lines().map((line) => line.slice(line.indexOf(',"data":') + 8, -2));
+  const stored = owner.lines().map((line) => line.slice(line.indexOf(',"data":') + 8, line.lastIndexOf('},"salt":')));
   assert.deepEqual(stored, [...compact, ...compact, ...compact, ...compact]);
 });

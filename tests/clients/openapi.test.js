@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, readlinkSync } from "node:fs";
+import { readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 
@@ -213,6 +213,8 @@ async function visitCare(call, owner) {
   await call(200, "POST /v1/rebuild");
   await call(200, "POST /v1/redactions", { position: 1, reason: "a test" });
   await call(404, "POST /v1/redactions", { position: head + 100, reason: "a test" });
+  await call(200, "POST /v1/redactions", { filter: { stream: "none" }, dry_run: true });
+  await call(200, "POST /v1/archives", { directory: `${owner.home}/archive`, older_than: "30d" });
   await call(200, "POST /v1/backups", { directory: `${owner.home}/backup` });
   await call(409, "POST /v1/backups", { directory: `${owner.home}/backup` });
 }
@@ -244,6 +246,9 @@ test("the owner gives every answer that the file lists, in the shape that it say
   for (const { route, responses } of operations) {
     if (400 in responses) await call(400, `${route.replace(/{\w+}/g, "x")}?misspelt=1`);
   }
+  await call(200, "POST /v1/archives", { directory: `${tour.owner.home}/archive`, older_than: "0s" });
+  rmSync(`${tour.owner.home}/archive`, { recursive: true });
+  await call(404, "GET /v1/events");
   await call(404, "GET /v1/nothing");
   await call(405, "DELETE /v1/events");
   await call(200, "GET /v1/owner");

@@ -13,9 +13,13 @@
 #include "engine/base/ini.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/log/tags.h"
 #include "engine/proof/export_lines.h"
 #include "engine/proof/note_keys.h"
 #include "engine/proof/record_check.h"
+#include "engine/store/archive_file.h"
+#include "engine/store/carving.h"
+#include "engine/store/gaps.h"
 #include "projections/markers/content.h"
 #include "projections/markers/rules.h"
 #include "projections/secrets/env_file.h"
@@ -75,8 +79,14 @@ void events(std::string_view input) {
   require(record.event().text() == text && record.stream() == event.stream() && !record.is_stub(),
           "a record reads back");
   const std::string stub = stub_of(record, {});
-  require(surely("a stub reads back", [&] { return is_original_of(Record(stub), text); }),
+  require(surely("a stub reads back", [&] { return leaf_of(Record(stub)) == leaf_hash(line); }),
           "a stub keeps its leaf");
+  const std::string remnant = remnant_of(record, {}, {.file = "0"});
+  require(surely("a remnant reads back",
+                 [&] { return tags_of(Record(remnant).event()) == event.tags() && is_remnant(remnant); }),
+          "a remnant keeps its tags");
+  add_salt(line, "salt");
+  require(Record(line).event().text() == text && Record(line).has_salt(), "a salt is no part of the event");
 }
 
 void records(std::string_view input) {
@@ -90,6 +100,41 @@ void records(std::string_view input) {
   lines.add(input);
   lines.finish();
   check.finish();
+}
+
+// Random bytes are seldom a frame, so the input is tried as a file's content too.
+void archive_files(std::string_view input) {
+  const auto read = [](std::string bytes) {
+    store::ArchiveFile file(std::move(bytes));
+    std::map<Position, std::string> lines;
+    file.each_line([&](std::string_view line) { lines[Record(line).position()] = line; });
+    store::ArchiveFile(file.with_lines(lines)).find(Position{2});
+  };
+  input.starts_with('{') ? read(store::ArchiveFile::compress(input)) : read(std::string(input));
+}
+
+void damaged_files(std::string_view input) {
+  const auto take = [](std::string_view line) {
+    surely("what is carved is a record", [&] { return Record(line); });
+  };
+  store::carve_table(input, take);
+  store::carve_log(input, take);
+}
+
+void damaged_exports(std::string_view input) {
+  const LineSource lines = sound_lines_of_export([&](const auto& visit) {
+    ExportLines cutter(visit);
+    cutter.add(input);
+    cutter.finish();
+  });
+  // A long gap is only slow.
+  lines([](std::string_view line) {
+    if (Record(line).position() > Position{1000}) throw Error(Code::kInvalid, "too far");
+  });
+  Position last{};
+  store::GapFiller(lines, {}).each_line("urn:donelog:1", [&](std::string_view line) {
+    require(Record(line).position() == std::exchange(last, last + 1) + 1, "positions are dense");
+  });
 }
 
 void keys_file(std::string_view input) {
@@ -187,9 +232,25 @@ constexpr std::string_view kRecords =
     "\n"
     R"({"position":4,"stream":"urn:donelog:1","version":1,"recorded":"2026-07-03T01:02:03.000000Z","event":{"id":"d","source":"urn:donelog:1","type":"donelog.redacted","data":{"reason":"r","stubs":[{"position":2,"sha256":"00"}]}}})";
 
+constexpr std::string_view kRemnants =
+    R"({"position":1,"stream":"s","version":1,"recorded":"2026-07-03T01:02:03.000000Z","event":{"specversion":"1.0","id":"1","source":"s","type":"t"},"archive":"a-1"})"
+    "\n"
+    R"({"position":2,"stream":"s","version":2,"recorded":"2026-07-03T01:02:03.000000Z","event":{"specversion":"1.0","id":"2","source":"s","type":"t"},"archive":"a-1","redacted":true,"leaves":2,"hash":"0000000000000000000000000000000000000000000000000000000000000000"})"
+    "\n"
+    R"({"position":3,"stream":"s","version":3,"recorded":"2026-07-03T01:02:03.000000Z","event":{"specversion":"1.0","id":"3","source":"s","type":"t"},"salt":["AAAA"]})"
+    "\n";
+
+// A chunk of one record.
+std::string chunk() {
+  const std::string_view line = kRecords.substr(0, kRecords.find('\n'));
+  return fmt::format("header.{}\n{}\1", line, bytes_of(leaf_hash(line)).substr(0, 2));
+}
+
 }  // namespace
 
 std::span<const FuzzTarget> fuzz_targets() {
+  static const std::string packed = store::ArchiveFile::compress(kRecords);
+  static const std::string one_chunk = chunk();
   static const FuzzTarget targets[] = {
       {"times",
        times,
@@ -197,6 +258,9 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"durations", durations, {"500ms", "1d 2h30m", "0"}},
       {"events", events, {kEvent}},
       {"records", records, {kRecords}},
+      {"archive_files", archive_files, {kRecords, packed}},
+      {"damaged_files", damaged_files, {one_chunk, packed}},
+      {"damaged_exports", damaged_exports, {kRemnants}},
       {"keys_file",
        keys_file,
        {"\xEF\xBB\xBF# keys\r\nexport COKACDIR_KEY_ANU = \"0123456789abcdef\" # ours\r\nB='x\\y z$1'\n"}},

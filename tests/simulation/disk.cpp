@@ -30,14 +30,11 @@ std::string torn(std::string old, const std::string& written, Dice& dice) {
   return old;
 }
 
-std::string surviving(const std::string& name, const Disk::Node& file, Dice& dice) {
+std::string surviving(const Disk::Node& file, Dice& dice) {
   if (dice.one_in(3)) return file.synced_bytes;
   if (dice.one_in(3)) return file.bytes;
   const bool only_grew = file.bytes.starts_with(file.synced_bytes);
-  // RocksDB refuses a MANIFEST whose last record ends in zeros. So this takes the file system to write a
-  // MANIFEST's bytes before its new size, as ext4 does by default.
-  const bool may_have_holes = !name.starts_with("MANIFEST");
-  if (!only_grew || (dice.one_in(2) && may_have_holes)) return torn(file.synced_bytes, file.bytes, dice);
+  if (!only_grew || dice.one_in(2)) return torn(file.synced_bytes, file.bytes, dice);
   const std::size_t synced = file.synced_bytes.size();
   return file.bytes.substr(0, synced + dice.below(file.bytes.size() - synced));
 }
@@ -46,7 +43,7 @@ void forget_unsynced(Disk::Node& folder, Dice& dice) {
   folder.entries = folder.synced_entries;
   for (const auto& [name, node] : folder.entries) {
     if (node->is_folder) forget_unsynced(*node, dice);
-    if (node->bytes != node->synced_bytes) node->bytes = node->synced_bytes = surviving(name, *node, dice);
+    if (node->bytes != node->synced_bytes) node->bytes = node->synced_bytes = surviving(*node, dice);
   }
 }
 

@@ -6,6 +6,8 @@
 #include <rocksdb/file_system.h>
 #include <rocksdb/sst_file_reader.h>
 
+#include "engine/store/archive_file.h"
+
 namespace donelog::simulation {
 namespace {
 
@@ -269,6 +271,8 @@ std::optional<std::string> file_holding(Machine& machine, const std::string& fol
   for (auto& file : machine.disk().files_in(folder)) {
     if (file.first.ends_with(".sst"))
       machine.unharmed([&] { file.second += values_in_table(machine, file.first); });
+    if (file.first.ends_with(store::kArchiveSuffix))
+      store::ArchiveFile(file.second).each_line([&](std::string_view line) { file.second += line; });
     const auto is_there = [&](const std::string& text) {
       return file.second.find(text) != std::string::npos;
     };

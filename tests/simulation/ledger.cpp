@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/log/own_source.h"
+
 namespace donelog::simulation {
 
 void require(bool holds, std::string_view what, std::string_view subject) {
@@ -43,6 +45,7 @@ bool Ledger::has_reached_collector(const std::string& wake) const {
 
 void Ledger::check_log(Store& store, bool remember) {
   const Verified verified = store.verify();
+  require(verified.unchecked == 0, "the archive lacks a record");
   endings_.clear();
   notes_.clear();
   erased_secrets_.clear();
@@ -68,7 +71,7 @@ void Ledger::check_log(Store& store, bool remember) {
     const auto offer = offered_.find(id.substr(0, id.find('.')));
     if (offer != offered_.end() && record.is_stub()) erased_secrets_.insert(offer->second);
     if (record.type().starts_with("task.")) return read_task_event(record, id);
-    if (is_redaction(record)) return;
+    if (is_store_note(record)) return;
     require(offer != offered_.end(), "nobody appended this", id);
     require(record.is_stub() || record.line().find(offer->second) != std::string_view::npos,
             "a payload has changed", id);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
+#include "projections/care/retention.h"
 #include "projections/tasks/commands/reopen.h"
 #include "projections/tasks/views/erasure.h"
 #include "tests/engine/store/test_store.h"
@@ -30,7 +31,7 @@ class Clients {
       std::uint64_t operations;  // About how many it makes on files.
       void (Clients::*run)();
     };
-    static constexpr std::array<Action, 16> kActions{{
+    static constexpr std::array<Action, 17> kActions{{
         {"append", 10, 5, &Clients::append},
         {"reopen", 3, 4, &Clients::reopen},
         {"start", 5, 4, &Clients::start},
@@ -39,13 +40,14 @@ class Clients {
         {"collect", 4, 4, &Clients::collect},
         {"pickup", 12, 10, &Clients::pickup},
         {"outage", 3, 30, &Clients::outage},
-        {"watch", 16, 8, &Clients::watch},
+        {"watch", 13, 8, &Clients::watch},
         {"retry", 3, 2, &Clients::retry_parked},
         {"maintain", 4, 4, &Clients::maintain},
         {"jobs", 8, 20, &Clients::run_jobs},
         {"clock", 9, 4, &Clients::step_clock},
         {"rebuild", 2, 150, &Clients::rebuild},
-        {"redact", 2, 150, &Clients::redact},
+        {"redact", 2, 80, &Clients::redact},
+        {"archive", 3, 80, &Clients::archive},
         {"leave", 2, 2, &Clients::replace_owner},
     }};
     const Action* action = kActions.data();
@@ -280,14 +282,41 @@ class Clients {
         }) ||
         targets.empty())
       return;
+    std::vector<Position> erased;
     const Position target = dice_.pick(targets);
-    if (!world_.ask(
-            [&](Owner& owner) { owner.store.redact(erasures_for(owner.store.log(), target), "scripted"); }))
-      return;
-    ledger_.erasure_acknowledged(target);
+    const bool takes_stream = dice_.one_in(2);
+    const auto request = [&](Owner& owner) {
+      Log& log = owner.store.log();
+      const auto erase = [&](const Erasures& erasures) {
+        owner.store.redact(erasures.list, "scripted");
+        for (const Erasure& erasure : erasures.list) erased.push_back(erasure.position);
+      };
+      takes_stream ? each_erasures(log, {Record(line_at(log, target)).stream()}, erase)
+                   : erase(erasures_for(log, target));
+    };
+    if (!world_.ask(request)) return;
+    for (const Position position : erased) ledger_.erasure_acknowledged(position);
     ++world_.tally.redactions;
     world_.check();
     world_.check_erasures();
+  }
+
+  // The collector may clear a task first, or nearly all would be open.
+  void archive() {
+    world_.ask([&](Owner& owner) {
+      for (const Status& status : owner.tasks.query({.inbox = true, .limit = 1}).tasks) {
+        const Position through = std::ranges::max(status.open, {}, &OpenEnding::position).position;
+        ledger_.collected(status.task, through);
+        owner.tasks.acknowledge({.id = next_id(), .tasks = {{status.task, through}}});
+      }
+      Retention retention(owner.tasks, owner.cursors);
+      const Position through =
+          owner.store.log().head() - dice_.below(number(owner.store.log().head()) / 4 + 1);
+      world_.tally.archived += owner.store
+                                   .archive({world_.folder / "archive", through, false,
+                                             [&](const Record& record) { return retention.choose(record); }})
+                                   .records;
+    });
   }
 
   void replace_owner() { world_.start_owner(); }

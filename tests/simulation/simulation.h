@@ -18,6 +18,7 @@ struct Tally {
   std::uint64_t clock_returns = 0;
   std::uint64_t parked = 0;
   std::uint64_t redactions = 0;
+  std::uint64_t archived = 0;  // Records.
   std::uint64_t rebuilds = 0;
   std::uint64_t digest = 0;  // Of every step and file operation of the last run.
 };

@@ -44,13 +44,14 @@ TEST(Simulation, KeepsEveryPromiseThroughCrashes) {
   while (crashes(tally) < wanted && !HasFailure()) run(seed++, tally);
   fmt::print(
       "{} seeds: {} crashes of the owner ({} power cuts), {} kills of the runner, {} refused requests; "
-      "{} records, {} wakes ({} merged), {} parked, {} redactions, {} rebuilds\n",
+      "{} records, {} wakes ({} merged), {} parked, {} redactions, {} archived, {} rebuilds\n",
       seed - first, crashes(tally), tally.power_cuts, tally.runner_kills, tally.refusals, tally.records,
-      tally.wakes, tally.merges, tally.parked, tally.redactions, tally.rebuilds);
+      tally.wakes, tally.merges, tally.parked, tally.redactions, tally.archived, tally.rebuilds);
   if (asked != nullptr) return;
-  for (const std::uint64_t count : {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals,
-                                    tally.wakes, tally.merges, tally.escalations, tally.reopenings,
-                                    tally.clock_returns, tally.parked, tally.redactions, tally.rebuilds})
+  for (const std::uint64_t count :
+       {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals, tally.wakes, tally.merges,
+        tally.escalations, tally.reopenings, tally.clock_returns, tally.parked, tally.redactions,
+        tally.archived, tally.rebuilds})
     EXPECT_GT(count, 0U) << "a kind of step is never reached";
 }
 

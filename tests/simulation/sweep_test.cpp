@@ -4,8 +4,11 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "engine/base/text.h"
+#include "engine/store/bytes.h"
 #include "engine/store/recovery.h"
 #include "engine/subscription/local_cursors.h"
 #include "tests/engine/store/test_store.h"
@@ -30,7 +33,8 @@ struct Start {
 
 struct Trial {
   Trial(const Start& its_start, std::uint64_t seed) : start(its_start), machine(seed), ledger(start.ledger) {
-    for (const std::string& folder : {start.source, start.target}) machine.disk().make_folders(folder);
+    for (const std::string& folder : {start.source + "/archive", start.target})
+      machine.disk().make_folders(folder);
     machine.disk().load(start.files);
   }
 
@@ -59,7 +63,20 @@ struct Trial {
     while (machine.run_job()) machine.note("job done");
   }
 
+  void archive() { store->archive({start.source + "/archive", Position{40}}); }
+
+  void redact(std::initializer_list<std::uint64_t> positions) {
+    std::vector<Erasure> erasures;
+    for (const std::uint64_t position : positions) erasures.push_back({Position{position}});
+    store->redact(erasures, "a leak");
+    if (machine.is_down()) return;
+    for (const Erasure& erasure : erasures) ledger.erasure_acknowledged(erasure.position);
+    machine.unharmed([&] { ledger.check_log(*store); });
+    check_erasures();
+  }
+
   void check_erasures() {
+    machine.unharmed([&] { store->settle_archive(); });
     const auto file = file_holding(machine, start.source, ledger.erased_secrets());
     require(!file, "a file holds what was redacted", file.value_or(""));
   }
@@ -113,7 +130,28 @@ void fill(Start& start) {
   start.ledger = trial.ledger;
 }
 
-enum class Needs { kNothing, kFiles, kOpenStore };
+// Makes the index and the head over into what format 1 had.
+void make_format_1(Start& start) {
+  Trial trial(start, 0);
+  {
+    store::Database database(start.source + "/db", trial.machine.env());
+    database.open_writable(/*create=*/false);
+    store::Writes writes(database);
+    writes.erase_range(store::Family::kIndex, "o\1", "o\4");
+    writes.erase_range(store::Family::kIndex, "s\1", "s\4");
+    writes.erase(store::Family::kIndex, "u");
+    writes.put(store::Family::kIndex, store::numbered_key("t", 64), "");
+    writes.commit(Durability::kSynced);
+  }
+  start.files = trial.machine.disk().files_in(start.source);
+  std::string& head = start.files.at(start.source + "/head");
+  for (const std::size_t slot : {0UL, 4096UL}) {
+    const std::string text = head.substr(slot, head.find(' ', slot + 128) - slot).replace(8, 1, "1");
+    head.replace(slot, text.size() + 17, fmt::format("{} {:016x}", text, XXH64(text.data(), text.size(), 0)));
+  }
+}
+
+enum class Needs { kNothing, kFiles, kFormat1, kOpenStore, kArchive };
 
 struct Work {
   const char* name;
@@ -138,36 +176,30 @@ constexpr Work kWorks[] = {
        }
      }},
     {"Rebuild", Needs::kOpenStore, [](Trial& t) { t.store->rebuild_indexes(); }},
-    {"Redact", Needs::kOpenStore,
-     [](Trial& t) {
-       t.store->redact(std::array{Erasure{Position{5}}}, "a leak");
-       if (t.machine.is_down()) return;
-       t.ledger.erasure_acknowledged(Position{5});
-       t.machine.unharmed([&] { t.ledger.check_log(*t.store); });
-       t.check_erasures();
-     }},
+    {"Redact", Needs::kOpenStore, [](Trial& t) { t.redact({5}); }},
+    {"Archive", Needs::kOpenStore, [](Trial& t) { t.archive(); }},
+    {"RedactInBulk", Needs::kArchive, [](Trial& t) { t.redact({5, 6, 39, 50, 66}); }},
+    {"Migrate", Needs::kFormat1, [](Trial& t) { t.open(); }},
     {"Backup", Needs::kOpenStore,
      [](Trial& t) { t.stage([&](const std::string& staging) { t.store->copy_to(staging); }); }},
     {"RestoreAnExport", Needs::kFiles,
      [](Trial& t) {
        t.has_state = false;
        const auto lines = [&](const auto& visit) { std::ranges::for_each(t.start.lines, visit); };
-       t.stage([&](const std::string& staging) {
-         build_from_lines(lines, staging, /*salvage=*/false, t.options);
-       });
+       t.stage([&](const std::string& staging) { build_from_lines(lines, staging, {}, t.options); });
      }},
     {"Salvage", Needs::kFiles,
      [](Trial& t) {
-       t.stage([&](const std::string& staging) {
-         build_from_damaged(t.start.source, staging, no_progress, t.options);
-       });
+       t.stage(
+           [&](const std::string& staging) { build_from_damaged(t.start.source, staging, {}, t.options); });
      }},
 };
 
 // Returns whether the work came as far as that operation.
 bool fail_at(const Start& start, const Work& work, Fault fault, std::uint64_t operation) {
   Trial trial(start, operation + 1);
-  if (work.needs == Needs::kOpenStore) trial.open();
+  if (work.needs >= Needs::kOpenStore) trial.open();
+  if (work.needs == Needs::kArchive) trial.archive();
   trial.machine.plan(fault, operation);
   const auto error = error_of([&] { work.run(trial); });
   const bool was_struck = trial.machine.strikes() > 0;
@@ -195,6 +227,7 @@ struct Sweep : ::testing::TestWithParam<std::size_t> {
     const Work& work = kWorks[GetParam()];
     Start start;
     if (work.needs != Needs::kNothing) fill(start);
+    if (work.needs == Needs::kFormat1) make_format_1(start);
     std::uint64_t operation = 0;
     for (bool has_more = true; has_more && !HasFailure(); ++operation) {
       try {

@@ -37,7 +37,7 @@ World::World(std::uint64_t seed, Tally& its_tally)
     : machine(seed),
       tally(its_tally),
       options_{.env = &machine.env(), .segment_records = 3 + dice.below(20)} {
-  machine.disk().make_folders(folder.path());
+  machine.disk().make_folders(folder / "archive");
   start_owner();
 }
 
@@ -118,6 +118,8 @@ void World::check() {
 }
 
 void World::check_erasures() {
+  // As the owner does soon after its start.
+  machine.unharmed([&] { owner_->store.settle_archive(); });
   const auto file = file_holding(machine, folder.path(), ledger.erased_secrets());
   require(!file, "a file holds what was redacted", file.value_or(""));
 }

@@ -34,6 +34,6 @@ set(CPACK_DEBIAN_LIBRARY_DESCRIPTION
 process: headers, static libraries and a CMake package.")
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
-    "libboost${boost}, libboost-json${boost}, libboost-url${boost}, librocksdb-dev, libssl-dev, libutf8proc-dev")
+    "libboost${boost}, libboost-json${boost}, libboost-url${boost}, librocksdb-dev, libssl-dev, libutf8proc-dev, libzstd-dev")
 
 include(CPack)

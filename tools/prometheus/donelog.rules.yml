@@ -64,6 +64,15 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations: {summary: 'The relay is stopped or cut off, so endings stay on this machine.', run: donelog doctor}
+      - alert: DonelogStoreDamaged
+        expr: donelog_store_damaged > 0
+        labels: {severity: critical}
+        annotations: {summary: 'The check of old data has found damage.', run: donelog doctor}
+      - alert: DonelogArchiveFailing
+        expr: donelog_archive_failing > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: 'The routine archiving fails, so the store grows.', run: donelog doctor}
       - alert: DonelogDiskLow
         expr: donelog_disk_free_bytes < 2 ^ 30
         for: 5m

@@ -33,6 +33,7 @@ Exit run(Invocation& call) {
     guarded(checkup, "unrecorded", check_unrecorded);
   }
   if (state == StoreState::kOpen) {
+    guarded(checkup, "care", check_care);
     guarded(checkup, "clock", check_clock);
     guarded(checkup, "relay", check_relay);
     guarded(checkup, "parked", check_parked);
@@ -53,7 +54,8 @@ const Command kCommand{
     .group = Group::kCare,
     .summary = "Check the set-up, and say what to type for each fault",
     .description =
-        "It checks the store's permissions, free space and health; the settings, the key and the sender; the "
+        "It checks the store's permissions, free space, health and place; the settings, the key and the "
+        "sender; the "
         "enable file and the runner; the hooks that `init` installed; the unit and lingering where systemd "
         "runs; the clock; the relay; "
         "unrecorded, parked and uncertain work, and endings that have been open too long. It never shows the "

@@ -24,7 +24,9 @@ std::vector<Cell> row_of(const Record& record) {
           {record.stream()},
           {std::to_string(number(record.version()))},
           {record.type()},
-          {record.is_stub() ? "[redacted]" : shorten(record.event()["data"].text(), kDataCharacters)}};
+          {record.is_stub()      ? "[redacted]"
+           : record.is_remnant() ? "[archived]"
+                                 : shorten(record.event()["data"].text(), kDataCharacters)}};
 }
 
 Exit run(Invocation& call) {
@@ -36,7 +38,8 @@ Exit run(Invocation& call) {
               .last = call.count("last"),
               .limit = call.count("limit"),
               .corrected = !call.out().json(),
-              .order = *call.parsed("order", parse_order)};
+              .order = *call.parsed("order", parse_order),
+              .archive = call.is_on("remnants") ? ArchiveUse::kNone : ArchiveUse::kRequired};
   if (const auto version = call.count("from-version")) query.from_version = Version{*version};
   if (const auto version = call.count("to-version")) query.to_version = Version{*version};
   const bool follows = call.is_on("follow");
@@ -60,6 +63,7 @@ Exit run(Invocation& call) {
     };
     follows ? log.follow(query, print, on_caught_up) : void(through = log.read(query, print));
   } catch (const Error& error) {
+    table.flush();
     if (error.code() != Code::kStopped) throw;
     out.note(std::string("Stopped following: ") + error.what() + '.');
     return Exit::kOk;
@@ -104,6 +108,8 @@ const Command kCommand{
           .help = "With desc, the newest comes first",
           .fallback = "asc",
           .choices = "asc desc"},
+         {.name = "remnants",
+          .help = "Of an archived record, give what the store has kept, and do not read the archive"},
          {.name = "through-file",
           .value = "FILE",
           .help = "Write to this file how far the read looked, for `emit --after`"},

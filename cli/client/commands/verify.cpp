@@ -98,6 +98,14 @@ void describe(Invocation& call, const VerifyReply& reply) {
   out.line(fmt::format("{} the {} {}, with {}.", out.paint(Colour::kGreen, "Verified"),
                        call.text("export") ? "export of" : "store of", counted(reply.size, "record"),
                        reply.stubs == 0 ? "no stubs" : counted(reply.stubs, "stub") + " left by redaction"));
+  if (const std::uint64_t missing = reply.archive_missing.value_or(0); missing > 0) {
+    out.line(out.paint(Colour::kYellow,
+                       fmt::format("The archive lacks {} of its {}, so only their remnants were checked.",
+                                   missing, counted(reply.archived.value_or(0), "record"))));
+  } else if (reply.archived) {
+    out.line(fmt::format("The archive has all of its {}, as they were written.",
+                         counted(*reply.archived, "record")));
+  }
   if (!reply.checkpoint) {
     out.note(
         "This finds damage. To find a rewritten log, add --checkpoint with one that was kept elsewhere.");
@@ -110,8 +118,9 @@ void describe(Invocation& call, const VerifyReply& reply) {
   if (covered.redacted_since > 0) {
     out.line(out.paint(
         Colour::kYellow,
-        fmt::format("It does not vouch for the contents of {} redacted since. A later checkpoint would.",
-                    counted(covered.redacted_since, "record"))));
+        fmt::format(
+            "It does not vouch for the contents of {} redacted or archived since. A later checkpoint would.",
+            counted(covered.redacted_since, "record"))));
   }
 }
 
@@ -134,7 +143,8 @@ const Command kCommand{
     .group = Group::kCare,
     .summary = "Check the store, or an export, for damage and tampering",
     .description =
-        "It checks every record, and that the tree, the indexes and the task state follow from them. Writers "
+        "It checks every record, in the archive too, and that the tree, the indexes and the task state "
+        "follow from them. Writers "
         "go on meanwhile. With a checkpoint it also checks the signature, and that the log starts with just "
         "the records that were signed.\n\n"
         "An export is what `log --json` prints. Checking one needs no store, and it may be longer than its "
@@ -150,7 +160,8 @@ const Command kCommand{
                .help = "Check this export, or stdin for -, and not the store"}},
     .json =
         "`ok`, `size`, `stubs`, and for a `checkpoint` its `size`, the `uncovered` records after it, and the "
-        "covered ones `redacted_since`. A failure has `ok`, `error` and `message`.",
+        "covered ones `redacted_since`. If any are `archived`, `archive_missing` says how many could not be "
+        "checked. A failure has `ok`, `error` and `message`.",
     .examples =
         {{"Check the store for damage", "donelog verify"},
          {"Take a checkpoint and its key, to keep elsewhere",

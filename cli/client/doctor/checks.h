@@ -77,6 +77,10 @@ void check_neglect(Checkup& checkup);
 // Returns whether wakes are this store's to send, now or once the finding is mended.
 bool check_fleet(Checkup& checkup);
 
+// The routine work of the owner, a store that is not where it was written, and two with one id. It says
+// nothing if all is well.
+void check_care(Checkup& checkup);
+
 // Whether the log is dated after now.
 void check_clock(Checkup& checkup);
 

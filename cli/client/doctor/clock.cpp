@@ -12,7 +12,7 @@ constexpr Duration kHarmlessLead = 2s;
 constexpr Duration kNewsFor = 24h;
 
 Time recorded_at(Log& log, Position position) {
-  return Record(line_at(log, position)).recorded();
+  return Record(line_at(log, position, ArchiveUse::kNone)).recorded();
 }
 
 Position first_recorded_after(Log& log, Position last, Time time) {

@@ -19,6 +19,7 @@
 #include "engine/process/detach.h"
 #include "engine/proof/store_key.h"
 #include "engine/store/options.h"
+#include "projections/care/findings.h"
 #include "projections/secrets/keys.h"
 #include "projections/wakes/holdups/holdups.h"
 #include "projections/wakes/runner/enable_file.h"
@@ -184,6 +185,11 @@ void report_damage(Checkup& checkup, const Error& error) {
     checkup.fail("store", sentence(error.what()),
                  "A newer donelog wrote it. Install that version, and see that it is in use",
                  "donelog --version");
+  } else if (error.remedy() == Remedy::kFindArchive) {
+    checkup.fail("store", sentence(error.what()),
+                 "The store itself is whole. Put a good copy of that file in its place, or move it away, "
+                 "then check again",
+                 checkup.command({"verify"}));
   } else if (error.remedy() == Remedy::kRebuild) {
     checkup.fail("store", sentence(error.what()), "The records are whole, so derive the rest from them again",
                  checkup.command({"rebuild"}));
@@ -241,6 +247,10 @@ StoreState check_health(Checkup& checkup, bool is_backup) {
       StageBars bars(call.out(), "records");
       await_long_work(call.owner(IfMissing::kRefuse), kVerifyRoute, {}, std::ref(bars));
     }
+    // A whole check has just gone over the same tables.
+    if (const std::string damage = read_findings(checkup.store()).damage;
+        !damage.empty() && call.is_on("quick"))
+      throw Error(Code::kDamaged, damage, Remedy::kSalvage);
     checkup.pass("store",
                  fmt::format("{} {} {}{}.", checkup.store(), is_backup ? "is a backup of" : "holds",
                              counted(records, "record"), call.is_on("quick") ? "" : ", all verified"));

@@ -66,19 +66,22 @@ class EventStream {
   void fix_start() {
     Query first = rest_;
     first.limit = 1;
+    first.archive = ArchiveUse::kNone;
     std::optional<Position> match;
     const Position through =
         for_each_record(log_, first, [&](const Record& found) { match = found.position(); });
     rest_.from = match.value_or(through + 1);
     rest_.last.reset();
     const Position before = std::min(rest_.from - 1, log_.head());
-    pending_ += fmt::format("event: start\nid: {}\ndata:\n\n",
-                            before == Position{} ? "0" : bookmark_of(Record(line_at(log_, before))));
+    pending_ += fmt::format(
+        "event: start\nid: {}\ndata:\n\n",
+        before == Position{} ? "0" : bookmark_of(Record(line_at(log_, before, ArchiveUse::kNone))));
   }
 
   void add(const Record& record) {
     pending_.append("id: ")
-        .append(bookmark_of(rest_.corrected ? Record(line_at(log_, record.position())) : record))
+        .append(bookmark_of(rest_.corrected ? Record(line_at(log_, record.position(), ArchiveUse::kNone))
+                                            : record))
         .append("\ndata: ")
         .append(record.line())
         .append("\n\n");

@@ -1,8 +1,10 @@
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
 #include "cli/protocol/fleet_routes.h"
+#include "projections/care/place.h"
 #include "projections/fleet/relay/health.h"
 #include "projections/secrets/key_watch.h"
+#include "projections/tasks/task_service.h"
 
 namespace donelog {
 
@@ -26,8 +28,13 @@ void serve_fleet(http::Router& router, const Backend& backend) {
         [&](const CaughtUp& event, http::Call&) { Membership(tasks).caught_up(event); });
   serve_call(router, kChooseSenderRoute, [&](http::Call& call) {
     backend.keys.secrets()->refuse_in(call.request().body, "a machine's name");
-    set_json(call.response,
-             json::encode(Membership(tasks).choose_sender(request_of(call, kChooseSenderRoute))));
+    const ChooseSender choice = request_of(call, kChooseSenderRoute);
+    // To be named is what a copy of the sending store waits for.
+    if (const auto role = Membership(tasks).fleet().role;
+        role && role->standing == Standing::kCopy &&
+        (lower_case(choice.machine) == lower_case(role->machine) || choice.machine == tasks.log().id()))
+      accept_place(backend.directory);
+    set_json(call.response, json::encode(Membership(tasks).choose_sender(choice)));
   });
 }
 

@@ -84,6 +84,7 @@ void resume(Log& log, Query& query, Position last_had, bool follows) {
                   "Follow from a position, with `after`.");
     }
     Query had = query;
+    had.archive = ArchiveUse::kNone;
     had.to = std::min(query.to, last_had);
     for_each_record(log, had, [&](const Record& /*record*/) { --*query.limit; });
   }
@@ -106,6 +107,11 @@ Query query_of(Log& log, const http::Request& request, const http::Parameters& p
   if (const auto version = parameters.number("from_version")) query.from_version = Version{*version};
   if (const auto version = parameters.number("to_version")) query.to_version = Version{*version};
   if (const auto order = parameters.text("order")) query.order = parse_order(*order);
+  if (const auto archive = parameters.text("archive")) {
+    const auto use = from_name<ArchiveUse>(lower_case(*archive));
+    if (!use) throw Error(Code::kInvalid, "archive must be required, optional or none");
+    query.archive = *use;
+  }
   if (follows && query.order == Order::kDescending)
     throw Error(Code::kInvalid, "records can be followed only in ascending order",
                 "To start with the newest few, give `last`.");
@@ -121,7 +127,7 @@ void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
   const http::Parameters parameters(
       request.target,
       {"stream", "type", "stream_prefix", "tag", "query", "from_version", "to_version", "order", "from",
-       "after", "to", "since", "until", "last", "limit", "corrected", "keep_alive"});
+       "after", "to", "since", "until", "last", "limit", "corrected", "archive", "keep_alive"});
   const bool follows =
       lower_case(request.fields.find("accept").value_or("")).find(kEventStreamType) != std::string::npos;
   Query query = query_of(log, request, parameters, follows);

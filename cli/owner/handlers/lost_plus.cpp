@@ -27,7 +27,8 @@ bool has_match(Log& log, std::string_view parameter, std::string_view encoded) {
     (parameter == "stream_prefix" ? filter.stream_prefix : filter.stream) = value;
   }
   bool found = false;
-  for_each_record(log, {.filter = filter, .limit = 1}, [&](const Record& /*record*/) { found = true; });
+  for_each_record(log, {.filter = filter, .limit = 1, .archive = ArchiveUse::kNone},
+                  [&](const Record& /*record*/) { found = true; });
   return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/owner/handlers/handlers.h"
 #include "cli/owner/handlers/serve.h"
+#include "cli/owner/store/archiving.h"
 #include "cli/owner/store/copies.h"
 #include "cli/protocol/grant.h"
 #include "cli/protocol/long_work.h"
@@ -26,17 +27,49 @@ Rebuilt rebuild(const Backend& backend, const Progress& progress) {
   return {number(backend.store.log().head())};
 }
 
-Redacted redact(const Backend& backend, const RedactRequest& request, const Grant& grant) {
-  if (trim(request.reason).empty()) {
+void check(const RedactRequest& request) {
+  if (request.position.has_value() == request.filter.has_value() || request.filter == Filter{}) {
+    throw Error(Code::kInvalid, "a redaction needs either a position or a filter that is not empty",
+                "Name a record, or a stream or a tag.");
+  }
+  if (request.filter) check_filter(*request.filter);
+  if (trim(request.reason).empty() && !request.dry_run) {
     throw Error(Code::kInvalid, "a redaction needs a reason",
                 "It goes on the record, so do not quote the secret in it.");
   }
-  const std::vector<Erasure> erasures = erasures_for(backend.store.log(), request.position);
-  for (const Erasure& erasure : erasures) backend.cursors.erase_errors(erasure.position);
-  Redacted redacted{
-      .position = backend.store.redact(erasures, backend.keys.secrets()->mask(request.reason), grant.token)};
-  redacted.duplicate = !redacted.position;
-  for (const Erasure& erasure : erasures) redacted.stubs.push_back(erasure.position);
+}
+
+Redacted redact(const Backend& backend, const RedactRequest& request, const Grant& grant,
+                const Progress& progress) {
+  check(request);
+  Redacted redacted;
+  bool has_notes = false;
+  const auto erase = [&](const Erasures& erasures) {
+    std::vector<Position> positions;
+    for (const Erasure& erasure : erasures.list) {
+      positions.push_back(erasure.position);
+      if (redacted.stubs.size() < kMostListed) redacted.stubs.push_back(erasure.position);
+      has_notes = has_notes || !erasure.note.text.empty();
+    }
+    redacted.records += erasures.fresh;
+    redacted.guessable += erasures.guessable;
+    if (request.dry_run) return;
+    backend.cursors.erase_errors(positions);
+    const Erased erased = backend.store.redact(erasures.list, backend.keys.secrets()->mask(request.reason),
+                                               grant.token, progress);
+    if (erased.event) redacted.position = erased.event;
+    redacted.unreached += erased.unreached;
+  };
+  Log& log = backend.store.log();
+  request.position ? erase(erasures_for(log, *request.position))
+                   : each_erasures(log, request.filter.value(), erase);
+  if (!request.dry_run) backend.store.settle_archive();
+  // Task state has digests of the text.
+  if (has_notes && !request.dry_run) {
+    backend.tasks.maintain();
+    backend.store.purge_state();
+  }
+  redacted.duplicate = !redacted.stubs.empty() && redacted.records == 0 && !redacted.position;
   return redacted;
 }
 
@@ -75,9 +108,12 @@ void serve_maintenance(http::Router& router, const Backend& backend) {
                   [&](Nothing, const Progress& progress) { return rebuild(backend, progress); });
   serve_call(router, kRedactRoute, [&](http::Call& call) {
     const RedactRequest request = request_of(call, kRedactRoute);
-    serve_long_work(call, [&](const Progress& /*progress*/, const RowSink& /*add_row*/) {
-      return json::encode(redact(backend, request, grant_of(call.request())));
+    serve_long_work(call, [&](const Progress& progress, const RowSink& /*add_row*/) {
+      return json::encode(redact(backend, request, grant_of(call.request()), progress));
     });
+  });
+  serve_long_work(router, kArchiveRoute, [&](const ArchiveRequest& request, const Progress& progress) {
+    return archive_old(backend.store, backend.directory, backend.tasks, backend.cursors, request, progress);
   });
   serve_long_work(router, kBackupRoute, [&](const BackupRequest& request, const Progress& progress) {
     return back_up(backend.store, backend.directory, request.directory, progress);

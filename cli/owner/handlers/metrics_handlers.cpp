@@ -12,6 +12,7 @@
 #include "engine/store/activity.h"
 #include "engine/store/store.h"
 #include "engine/subscription/local_cursors.h"
+#include "projections/care/findings.h"
 #include "projections/fleet/relay/health.h"
 #include "projections/tasks/task_service.h"
 #include "projections/tasks/views/audit/wake_counter.h"
@@ -46,6 +47,17 @@ void add_store(Exposition& out, const Backend& backend) {
     out.metric("disk_free_bytes", kGauge, "The room left on the store's disk.")
         .sample(disk.f_bavail * disk.f_frsize);
   }
+}
+
+void add_findings(Exposition& out, const Findings& findings, Time now) {
+  out.metric("store_damaged", kGauge, "Whether the owner's check of old data has found damage.")
+      .sample(findings.damage.empty() ? 0U : 1U);
+  out.metric("archive_failing", kGauge, "Whether the last routine archiving failed.")
+      .sample(findings.archive_fault.empty() ? 0U : 1U);
+  if (findings.checked)
+    out.metric("check_age_seconds", kGauge,
+               "The time since the check of old data last got through all tables.")
+        .sample(age_of(*findings.checked, now));
 }
 
 void add_cursors(Exposition& out, LocalCursors& cursors) {
@@ -110,6 +122,7 @@ void serve_metrics(http::Router& router, const Backend& backend) {
                Exposition out(is_json ? Exposition::Format::kJson : Exposition::Format::kText);
                out.add_up(true);
                add_store(out, backend);
+               add_findings(out, read_findings(backend.directory), now);
                add_cursors(out, backend.cursors);
                add_relay(out, summary, backend.directory);
                add_debts(out, summary, wakes->read(), now);

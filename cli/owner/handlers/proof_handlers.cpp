@@ -83,9 +83,9 @@ std::optional<Checkpoint> opened_checkpoint(const Backend& backend, const Verify
 }
 
 // Another store's redaction speaks of that store's positions.
-bool is_about_this_log(Log& log, const StubDigest& voucher) {
+bool is_about_this_log(Log& log, const Voucher& voucher) {
   return voucher.position != Position{} &&
-         digest_of_stub(Record(line_at(log, voucher.position))).sha256 == voucher.sha256;
+         voucher_for(Record(line_at(log, voucher.position, ArchiveUse::kOptional))).sha256 == voucher.sha256;
 }
 
 std::uint64_t redacted_since(Log& log, Position covered, Position head) {
@@ -93,7 +93,7 @@ std::uint64_t redacted_since(Log& log, Position covered, Position head) {
   const Query later{.filter = {.types = {std::string(kRedactionType)}}, .from = covered + 1, .to = head};
   for_each_record(log, later, [&](const Record& record) {
     if (record.is_stub() || !is_redaction(record)) return;
-    for (const StubDigest& stub : json::decode<Redaction>(record.event()["data"]).stubs) {
+    for (const Voucher& stub : json::decode<Redaction>(record.event()["data"]).stubs) {
       if (stub.position <= covered && is_about_this_log(log, stub)) stubs.insert(stub.position);
     }
   });
@@ -127,8 +127,10 @@ void serve_proofs(http::Router& router, const Backend& backend) {
         [&](const ProofQuery& query, http::Call&) { return proof_of(backend.store, query); });
   serve_long_work(router, kVerifyRoute, [&](const VerifyRequest& request, const Progress& progress) {
     const auto checkpoint = opened_checkpoint(backend, request);
-    const Verified verified = verify_store(backend.store, backend.tasks, progress);
+    const Verified verified = verify_store(backend.store, backend.tasks, progress, ArchiveUse::kOptional);
     VerifyReply reply{.size = verified.size, .stubs = verified.stubs};
+    if (verified.archived > 0)
+      std::tie(reply.archived, reply.archive_missing) = std::tie(verified.archived, verified.unchecked);
     if (checkpoint) reply.checkpoint = coverage_of(*checkpoint, backend.store, verified.size);
     return reply;
   });

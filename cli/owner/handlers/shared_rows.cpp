@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "projections/tasks/model/fact.h"
 #include "projections/tasks/model/vocabulary.h"
+#include "projections/tasks/views/erasure.h"
 
 namespace donelog {
 namespace {
@@ -14,16 +15,8 @@ namespace {
 using relay::Span;
 using relay::Spans;
 
-constexpr std::size_t kDigestDigits = 32;
 constexpr std::size_t kLabelDigits = 16;
 constexpr std::size_t kCopyBytes = 1024 * 1024;  // In one append.
-
-// DIGEST-COUNT, as `Conversion` makes them.
-bool has_content_id(const Record& record) {
-  const std::string id = record.event()["id"].string();
-  return !record.is_stub() && id.size() > kDigestDigits && id[kDigestDigits] == '-' &&
-         from_hex(id.substr(0, kDigestDigits)) && parse_number(id.substr(kDigestDigits + 1));
-}
 
 bool holds(const Spans& set, Position position) {
   const auto span = std::ranges::lower_bound(set, position, {}, &Span::last);
@@ -32,13 +25,13 @@ bool holds(const Spans& set, Position position) {
 
 // The records of one commit have one time.
 Query commit_at(Log& log, Position position) {
-  const Time time = Record(line_at(log, position)).recorded();
-  return {.since = time, .until = time};
+  const Time time = Record(line_at(log, position, ArchiveUse::kNone)).recorded();
+  return {.since = time, .until = time, .archive = ArchiveUse::kNone};
 }
 
 Spans find_shared(Log& log, const Spans& rows, Position first_row, const Progress& progress) {
   Position examined{};
-  for_each_record(log, {.since = commit_at(log, first_row).since, .limit = 1},
+  for_each_record(log, {.since = commit_at(log, first_row).since, .limit = 1, .archive = ArchiveUse::kNone},
                   [&](const Record& record) { examined = record.position() - 1; });
   Spans shared;
   for (const Span& span : rows) {
@@ -71,7 +64,8 @@ std::string label_of(Log& log, const Spans& rows, const Spans& shared) {
   Spans not_own = relay::complement(rows, rows.back().last);
   relay::unite(not_own, shared);
   const Spans own = relay::complement(not_own, rows.back().last);
-  const std::string line = line_at(log, own.empty() ? rows.back().last : own.front().first);
+  const std::string line =
+      line_at(log, own.empty() ? rows.back().last : own.front().first, ArchiveUse::kNone);
   return Record(line).event()["id"].string().substr(0, kLabelDigits);
 }
 
@@ -107,19 +101,23 @@ SharedRows settle_shared_rows(LocalLog& log, const SharedRowsRequest& request, c
     bytes = 0;
   };
   for (const Span& span : shared) {
-    for_each_record(log, {.from = span.first, .to = span.last}, [&](const Record& record) {
-      progress("Comparing", number(record.position()), number(shared.back().last));
-      const json::View event = record.event();
-      const std::string id = fmt::format("{}-{}", event["id"].string(), label);
-      if (!has_content_id(record) || log.find(event["source"].string(), id)) return;
-      if (!request.add) {
-        ++result.shared;
-        return;
-      }
-      refuse_reserved(copies.emplace_back(copy_of(event, id)));
-      bytes += event.text().size();
-      if (bytes >= kCopyBytes) append();
-    });
+    for_each_record(log,
+                    {.from = span.first,
+                     .to = span.last,
+                     .archive = request.add ? ArchiveUse::kRequired : ArchiveUse::kOptional},
+                    [&](const Record& record) {
+                      progress("Comparing", number(record.position()), number(shared.back().last));
+                      const json::View event = record.event();
+                      const std::string id = fmt::format("{}-{}", event["id"].string(), label);
+                      if (!has_content_id(record) || log.find(event["source"].string(), id)) return;
+                      if (!request.add) {
+                        ++result.shared;
+                        return;
+                      }
+                      refuse_reserved(copies.emplace_back(copy_of(event, id)));
+                      bytes += event.text().size();
+                      if (bytes >= kCopyBytes) append();
+                    });
   }
   append();
   return result;

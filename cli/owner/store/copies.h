@@ -13,8 +13,17 @@ namespace donelog {
 // Throws kConflict unless `to` is new or empty.
 BackedUp back_up(Store& store, const std::string& directory, const std::string& to, const Progress& progress);
 
+struct RestoreRequest {
+  std::string from;
+  bool salvage = false;
+  std::vector<std::string> fill;  // Backups, exports or archives.
+};
+
 // Makes a store in `to` from a backup, an export, or with `salvage` what still verifies of either or of a
 // damaged store. It changes nothing in `from`. Throws kConflict if `to` holds a store.
-Restored restore(const std::string& from, const std::string& to, bool salvage, const Progress& progress);
+Restored restore(const RestoreRequest& request, const std::string& to, const Progress& progress);
+
+// Throws kInvalid if one folder is within the other.
+void refuse_inside(const std::string& inner, const std::string& outer);
 
 }  // namespace donelog

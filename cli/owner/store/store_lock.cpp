@@ -16,6 +16,8 @@
 #include "engine/process/visible_lock.h"
 #include "engine/proof/store_key.h"
 #include "engine/store/options.h"
+#include "projections/care/findings.h"
+#include "projections/care/place.h"
 
 namespace donelog {
 namespace {
@@ -24,8 +26,9 @@ namespace fs = std::filesystem;
 
 constexpr Duration kLockWait = 5s;
 
-constexpr auto kNames = std::to_array<std::string_view>(
-    {"db", "head", "unrecorded", "spare", kStagingFolder, kBackupMark, kSigningKeyFile, kVerifierKeyFile});
+constexpr auto kNames =
+    std::to_array<std::string_view>({"db", "head", "unrecorded", "spare", kStagingFolder, kBackupMark,
+                                     kSigningKeyFile, kVerifierKeyFile, kPlaceFile, kFindingsFile});
 
 // This only removes permissions, so what was made read-only stays so.
 void make_private(const fs::path& path) {

@@ -42,8 +42,8 @@ fs::path temporary_folder() {
 
 }  // namespace
 
-Verified verify_store(Store& store, TaskService& tasks, const Progress& progress) {
-  const Verified verified = store.verify(progress);
+Verified verify_store(Store& store, TaskService& tasks, const Progress& progress, ArchiveUse archive) {
+  const Verified verified = store.verify(progress, archive);
 
   // The replay goes to disk, since it is as large as the projections. The store's own disk may be read-only.
   const fs::path temporary = temporary_folder();

@@ -11,6 +11,6 @@
 namespace donelog {
 
 // Checks records, tree, indexes and projections. Throws kDamaged.
-Verified verify_store(Store& store, TaskService& tasks, const Progress& progress);
+Verified verify_store(Store& store, TaskService& tasks, const Progress& progress, ArchiveUse archive);
 
 }  // namespace donelog

@@ -71,6 +71,25 @@ void Membership::caught_up(const CaughtUp& event) {
   record(locked, decide_yield(locked.fleet()));
 }
 
+void Membership::heard_as_own(const Event& event) {
+  constexpr Duration kBetweenNotes = 1h;
+  Locked locked = tasks_.lock();
+  const bool is_same_writer = writer_of({event.source(), event.id()}) == locked.writer();
+  // A restored store names the writers that it takes to be gone.
+  bool takes_us_for_gone = false;
+  for (json::Items earlier(json::View(event.text())["data"]["earlier"]); earlier.next();)
+    takes_us_for_gone =
+        takes_us_for_gone || (event.type() == "fleet.joined" && earlier.value().string() == locked.writer());
+  if (!is_same_writer && !takes_us_for_gone) return;
+  const WriterState own = locked.fleet().own_state();
+  // These two tell that the twin has stopped sending, and may arrive after this store was chosen again.
+  const bool has_twin_stopped = event.type() == "fleet.yielded" || event.type() == "fleet.twin_heard";
+  if (is_same_writer && !has_twin_stopped && own.may_be_sending())
+    record(locked, FleetFact{.step = FleetStep::kYielded, .term = own.highest_term});
+  if (!own.twin_heard || *own.twin_heard + kBetweenNotes < tasks_.now())
+    record(locked, FleetFact{.step = FleetStep::kTwinHeard});
+}
+
 void Membership::yield_if_replaced() {
   Locked locked = tasks_.lock();
   record(locked, decide_yield(locked.fleet()));

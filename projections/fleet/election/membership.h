@@ -42,6 +42,7 @@ struct ChooseSender {
 };
 BOOST_DESCRIBE_STRUCT(ChooseSender, (), (id, machine, force))
 
+class Event;
 class TaskService;
 
 // Each call reflects every record that was acknowledged before it began, and is safe to repeat.
@@ -71,6 +72,11 @@ class Membership {
   FleetView leave();
 
   FleetView fleet();
+
+  // For an event of this store's source that has come through the stream, and that the log lacks. If it shows
+  // that another store lives under the same id, records that. If that store is the same writer, this one
+  // gives up the sending, and so does the other when it hears of it.
+  void heard_as_own(const Event& event);
 
   // If this store was chosen to send and another has taken over, records that it sends no more. The new
   // sending machine holds back this store's debts until then.

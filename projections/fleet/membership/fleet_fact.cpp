@@ -16,7 +16,8 @@ constexpr std::string_view kTypePrefix = "fleet.";
 bool is_whole(const FleetFact& fact) {
   if (fact.step == FleetStep::kJoined) return !fact.fleet.empty() && !fact.machine.empty();
   if (fact.step == FleetStep::kHandedOver && !fact.to.starts_with(kOwnSourcePrefix)) return false;
-  return fact.step == FleetStep::kCaughtUp || fact.step == FleetStep::kLeft || fact.term > 0U;
+  return fact.step == FleetStep::kCaughtUp || fact.step == FleetStep::kLeft ||
+         fact.step == FleetStep::kTwinHeard || fact.term > 0U;
 }
 
 }  // namespace
@@ -57,9 +58,11 @@ std::string store_of(std::string_view writer) {
 }
 
 MachineNames::MachineNames(Log& log) {
-  for_each_record(log, {.filter = {.types = {"fleet.joined"}}}, [&](const Record& record) {
-    if (const auto joined = to_fleet_fact(record)) names_[joined->ref.source] = joined->machine;
-  });
+  for_each_record(log, {.filter = {.types = {"fleet.joined"}}, .archive = ArchiveUse::kNone},
+                  [&](const Record& record) {
+                    if (const auto joined = to_fleet_fact(record))
+                      names_[joined->ref.source] = joined->machine;
+                  });
 }
 
 std::optional<std::string> MachineNames::of(const std::string& source) const {

@@ -23,12 +23,13 @@ enum class FleetStep {
   kBegan,       // Its claim met no rival, and has taken effect.
   kHandedOver,  // It sends no more, and `to` is the sender of `term`.
   kYielded,     // It gives up `term`. The intent of each wake that it sent precedes this.
-  kLeft,  // It sends its own wakes, until it joins again. That joining gives up the `term` that it held.
+  kLeft,       // It sends its own wakes, until it joins again. That joining gives up the `term` that it held.
+  kTwinHeard,  // Another store writes under its id.
 };
 
 constexpr auto names_of(FleetStep /*unused*/) {
   return std::to_array<std::string_view>(
-      {"joined", "caught_up", "claimed", "began", "handed_over", "yielded", "left"});
+      {"joined", "caught_up", "claimed", "began", "handed_over", "yielded", "left", "twin_heard"});
 }
 
 struct FleetFact {

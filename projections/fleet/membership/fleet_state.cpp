@@ -12,8 +12,8 @@
 namespace donelog {
 
 BOOST_DESCRIBE_STRUCT(WriterState, (),
-                      (writer, machine, fleet, joined, restores, has_caught_up, has_left, highest_term,
-                       released_term))
+                      (writer, machine, fleet, joined, restores, has_caught_up, has_left, twin_heard,
+                       highest_term, released_term))
 BOOST_DESCRIBE_STRUCT(Choice, (), (writer, giver, position, has_begun))
 
 namespace {
@@ -22,6 +22,7 @@ constexpr std::string_view kFleet = "fleet/name";
 constexpr std::string_view kTerm = "fleet/term";
 constexpr std::string_view kBegan = "fleet/began";
 constexpr std::string_view kWriters = "fleet/seat/";
+constexpr std::string_view kTwins = "fleet/twin/";
 
 std::string key_of_term(std::uint64_t term) {
   return fmt::format("fleet/choice/{}/", term);
@@ -90,6 +91,11 @@ void apply_to_fleet(const FleetFact& fact, Position position, State& state) {
         member.fleet = fact.fleet;
         member.restores = fact.earlier.size();
       });
+    case FleetStep::kTwinHeard:
+      state.put(std::string(kTwins) + writer, {});
+      return change_writer(state, writer, [&](WriterState& member) {
+        member.twin_heard = std::max(member.twin_heard, std::optional(fact.time));
+      });
     case FleetStep::kCaughtUp:
       return change_writer(state, writer, [](WriterState& member) { member.has_caught_up = true; });
     case FleetStep::kClaimed:
@@ -105,7 +111,7 @@ void apply_to_fleet(const FleetFact& fact, Position position, State& state) {
   }
 }
 
-FleetState::FleetState(const State& state, std::string writer)
+FleetState::FleetState(const State& state, std::string writer, bool is_copy)
     : state_(state), writer_(std::move(writer)), fleet_(state.get(kFleet).value_or("")) {
   if (!knows_fleet()) return;
   const WriterState latest = latest_own_state();
@@ -117,6 +123,19 @@ FleetState::FleetState(const State& state, std::string writer)
   std::erase_if(choices_,
                 [&](const Choice& choice) { return state_of(choice.writer).released_term >= term_; });
   if (in_fleet()) sending_writer_ = choose();
+  is_held_as_copy_ = is_copy && sending_writer_ == writer_;
+  if (is_held_as_copy_) sending_writer_.clear();
+}
+
+std::optional<Twin> FleetState::last_twin() const {
+  std::optional<Twin> last;
+  state_.scan(kTwins, {}, [&](std::string_view key, std::string_view /*value*/) {
+    const WriterState& member = state_of(std::string(key.substr(kTwins.size())));
+    if (!last || member.twin_heard > last->heard)
+      last = {machine_of(member.writer).value(), member.twin_heard.value()};
+    return true;
+  });
+  return last;
 }
 
 // A restored store keeps the membership that it had before, until it joins or leaves.
@@ -228,9 +247,16 @@ std::optional<Role> FleetState::role() const {
     return Role{fleet_,
                 state_of(writer_).machine.empty() ? state_of(std::string(source_of(writer_))).machine
                                                   : own_state().machine,
-                standing, sending_writer_.empty() ? std::nullopt : machine_of(sending_writer_),
-                std::move(text)};
+                standing,
+                sending_writer_.empty() ? std::nullopt : machine_of(sending_writer_),
+                std::move(text),
+                {},
+                last_twin()};
   };
+  if (is_held_as_copy_)
+    return role(Standing::kCopy,
+                "this store is a copy of the one that sends the fleet's wakes. If that is gone for good, "
+                "name this machine to `sender`");
   if (own_state().machine.empty())
     return role(Standing::kOutside, "this store was restored, and its relay has yet to join the fleet again");
   if (sending_writer_ == writer_) return role(Standing::kSender, "this machine sends the fleet's wakes");

@@ -24,6 +24,7 @@ struct WriterState {
   std::uint64_t restores = 0;
   bool has_caught_up = false;
   bool has_left = false;
+  std::optional<Time> twin_heard;
   std::uint64_t highest_term = 0;   // The highest term that it has claimed or was handed.
   std::uint64_t released_term = 0;  // The highest that it has given up.
 
@@ -44,7 +45,8 @@ void apply_to_fleet(const FleetFact& fact, Position position, State& state);
 // Reads what `apply_to_fleet` wrote, for the store that is `writer`. It is good until the state changes.
 class FleetState {
  public:
-  FleetState(const State& state, std::string writer);
+  // A store that `is_copy` sends nothing, since its original may be sending too.
+  FleetState(const State& state, std::string writer, bool is_copy = false);
 
   // The one that the store last joined. Empty if the log has no fleet event.
   const std::string& fleet() const { return fleet_; }
@@ -83,6 +85,7 @@ class FleetState {
   std::vector<WriterState> writers(std::string_view source = {}) const;
   WriterState latest_own_state() const;
   std::optional<std::string> other_that_may_send(const std::string& than) const;
+  std::optional<Twin> last_twin() const;
   bool descends_from_a_claim(Choice choice) const;
   std::string choose() const;
   std::string words_for(const std::string& writer) const;
@@ -91,6 +94,7 @@ class FleetState {
   std::string writer_;
   std::string fleet_;
   bool has_left_ = false;
+  bool is_held_as_copy_ = false;
   std::uint64_t term_ = 0;
   std::vector<Choice> choices_;
   std::string sending_writer_;

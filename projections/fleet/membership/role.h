@@ -22,12 +22,20 @@ enum class Standing {
   kPending,    // A choice has been made, and has yet to take effect.
   kContested,  // Rival choices have been made. Nobody sends until one is forced.
   kOutside,    // It has not joined, or not since it was restored.
+  kCopy,       // It was chosen to send, but is a copy of that store.
 };
 
 constexpr auto names_of(Standing /*unused*/) {
   return std::to_array<std::string_view>(
-      {"sender", "standby", "unchosen", "pending", "contested", "outside"});
+      {"sender", "standby", "unchosen", "pending", "contested", "outside", "copy"});
 }
+
+// The last time that a store heard another write under its id.
+struct Twin {
+  std::string machine;
+  Time heard;
+};
+BOOST_DESCRIBE_STRUCT(Twin, (), (machine, heard))
 
 // A store's part in the sending of its fleet's wakes.
 struct Role {
@@ -37,8 +45,9 @@ struct Role {
   std::optional<std::string> sender;  // The machine that sends, if one does.
   std::string text;                   // The standing in words: a printable clause with no stop.
   std::vector<std::string> awaited;   // The `awaits` of the oldest endings that are owed a wake.
+  std::optional<Twin> twin;
 };
-BOOST_DESCRIBE_STRUCT(Role, (), (fleet, machine, standing, sender, text, awaited))
+BOOST_DESCRIBE_STRUCT(Role, (), (fleet, machine, standing, sender, text, awaited, twin))
 
 struct Member {
   std::string machine;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/unicode.h"
+#include "engine/log/own_source.h"
 #include "projections/fleet/membership/fleet_fact.h"
 #include "projections/fleet/relay/copies.h"
 
@@ -51,7 +52,11 @@ class Admission {
     for (json::Items item{json::View(text)}; item.next();) read(sequence, item.value());
   }
 
-  Admitted append() {
+  Admitted append(const std::function<void(const Event&)>& heard_as_own) {
+    const std::string own = own_source(log_.id());
+    for (const Event& event : events_) {
+      if (event.source() == own && !log_.find(own, event.id())) heard_as_own(event);
+    }
     while (!events_.empty()) append_once();
     std::ranges::stable_sort(admitted_.refused, {}, &Parked::position);
     return std::move(admitted_);
@@ -114,9 +119,9 @@ class Admission {
 
   void settle_conflict(std::uint64_t sequence, const Event& event, const Error& conflict) {
     if (const auto position = log_.find(event.source(), event.id())) {
-      const std::string line = line_at(log_, *position);
+      const std::string line = line_at(log_, *position, ArchiveUse::kNone);
       const Record present(line);
-      if (present.is_stub() || is_abridged(present.event()) || is_abridged(json::View(event.text())))
+      if (is_abridged(present.event()) || is_abridged(json::View(event.text())))
         return extend(admitted_.present, *position);
     }
     refuse(sequence, event.stream(), conflict.what());
@@ -140,10 +145,11 @@ class Admission {
 
 }  // namespace
 
-Admitted admit(LocalLog& log, std::span<const InboundMessage> messages, const Secrets& secrets) {
+Admitted admit(LocalLog& log, std::span<const InboundMessage> messages, const Secrets& secrets,
+               const std::function<void(const Event&)>& heard_as_own) {
   Admission admission(log, secrets);
   for (const InboundMessage& message : messages) admission.read(message);
-  return admission.append();
+  return admission.append(heard_as_own);
 }
 
 }  // namespace donelog::relay

@@ -19,6 +19,8 @@ struct Admitted {
 
 // Appends the events of the messages in order, the facts of each request atomically. An event is refused if
 // it is invalid, holds a sealed key, has another event's id, or is a fact that the rules cannot read.
-Admitted admit(LocalLog& log, std::span<const InboundMessage> messages, const Secrets& secrets);
+// `heard_as_own` is as in `LocalEndpoint::Neighbours`.
+Admitted admit(LocalLog& log, std::span<const InboundMessage> messages, const Secrets& secrets,
+               const std::function<void(const Event&)>& heard_as_own);
 
 }  // namespace donelog::relay

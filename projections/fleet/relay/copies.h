@@ -1,8 +1,8 @@
 #pragma once
 
-// What an event is like in transit. An abridged copy stands in for one that is redacted, holds a sealed key
-// or is too large. It has the original's source and id, and a store that has either takes the other as a
-// duplicate.
+// What an event is like in transit. An abridged copy stands in for one that is redacted, is gone with the
+// archive, holds a sealed key or is too large. It has the original's source and id, and a store that has
+// either takes the other as a duplicate.
 
 #include <optional>
 #include <string>

@@ -193,7 +193,7 @@ Received LocalEndpoint::receive(const InboundBatch& arrivals) {
   for (const InboundMessage& message : arrivals.messages) check(message.own, log_.head());
 
   const auto secrets = neighbours_.secrets();
-  Admitted admitted = admit(log_, arrivals.messages, *secrets);
+  Admitted admitted = admit(log_, arrivals.messages, *secrets, neighbours_.heard_as_own);
   Received received{admitted.added, admitted.refused.size()};
   Changes changes;
   std::uint64_t index = 0;
@@ -232,7 +232,8 @@ Received LocalEndpoint::receive(const InboundBatch& arrivals) {
 void LocalEndpoint::tell_of_own(const Spans& read) {
   const std::string own = own_source(log_.id());
   for (const Span& span : read) {
-    const Query query{.filter = {.types = {"fleet.*"}}, .from = span.first, .to = span.last};
+    const Query query{
+        .filter = {.types = {"fleet.*"}}, .from = span.first, .to = span.last, .archive = ArchiveUse::kNone};
     for_each_record(log_, query, [&](const Record& record) {
       const json::View event = record.event();
       if (event["source"].string() == own) neighbours_.caught_up({own, event["id"].string()});

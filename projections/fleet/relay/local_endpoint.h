@@ -28,6 +28,8 @@ class LocalEndpoint final : public RelayEndpoint {
     std::function<std::shared_ptr<const Secrets>()> secrets;
     // Told of each `fleet.*` event of the store's own that has come in the stream, before the place moves.
     std::function<void(const CaughtUp&)> caught_up;
+    // Told of each event of the store's own source that the log lacks, before it is appended.
+    std::function<void(const Event&)> heard_as_own = [](const Event& /*event*/) {};
   };
 
   LocalEndpoint(LocalLog& log, StateStore& state, const Clock& clock, Neighbours neighbours);

@@ -48,7 +48,7 @@ class Packer {
     }
     const std::string_view text = record.event().text();
     try {
-      std::string event = record.is_stub() ? as_abridged(text) : std::string(text);
+      std::string event = record.is_stub() || record.is_remnant() ? as_abridged(text) : std::string(text);
       // The record may hold a key that was sealed only after it was written.
       if (!secrets_.empty()) event = without_keys(Event(std::move(event)), secrets_).text();
       items_.push_back({record.position(), std::move(event)});
@@ -98,7 +98,7 @@ class Packer {
     const std::uint64_t bytes = bytes_of(items);
     for (Item& item : items) {
       if (bytes_of(items) <= room_) break;
-      const auto shorter = cut_short(Record(line_at(log_, item.position)));
+      const auto shorter = cut_short(Record(line_at(log_, item.position, ArchiveUse::kOptional)));
       if (shorter) item = {item.position, secrets_.mask_json(*shorter), bytes};
     }
     if (bytes_of(items) <= room_) return put(items);
@@ -134,10 +134,11 @@ Packed pack(Log& log, const Spans& wanted, std::uint64_t room, const Secrets& se
   Packer packer(log, room, secrets);
   bool goes_on = true;
   for (auto span = wanted.begin(); goes_on && span != wanted.end(); ++span) {
-    log.read({.from = span->first, .to = span->last}, [&](std::string_view lines) {
-      while (goes_on && !lines.empty()) goes_on = packer.add(Record(take_line(lines)));
-      return goes_on;
-    });
+    log.read({.from = span->first, .to = span->last, .archive = ArchiveUse::kOptional},
+             [&](std::string_view lines) {
+               while (goes_on && !lines.empty()) goes_on = packer.add(Record(take_line(lines)));
+               return goes_on;
+             });
   }
   if (goes_on) packer.close_request();
   return packer.finish();

@@ -40,7 +40,10 @@ std::vector<Change> decide(const Task& task, const Cancel& cancel, Attempt attem
 std::vector<CancelledProcess> processes_of(Log& log, const std::string& task, const Run& run) {
   std::vector<CancelledProcess> processes;
   for_each_record(
-      log, {.filter = {task, {"task.started", "task.attached"}}, .from = run.position},
+      log,
+      {.filter = {task, {"task.started", "task.attached"}},
+       .from = run.position,
+       .archive = ArchiveUse::kNone},
       [&](const Record& record) {
         const auto fact = to_fact(record);
         if (!fact) return;

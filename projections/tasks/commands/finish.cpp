@@ -40,7 +40,7 @@ bool is_an_applications(LocalLog& log, const Task& task) {
   // Most tasks have only their own facts, each of which moved their clock on.
   if (log.count({.stream = task.id}, {}) <= task.clock) return false;
   bool is_other = false;
-  for_each_record(log, {.filter = {.stream = task.id}, .limit = 1},
+  for_each_record(log, {.filter = {.stream = task.id}, .limit = 1, .archive = ArchiveUse::kNone},
                   [&](const Record& first) { is_other = !to_fact(first); });
   return is_other;
 }
@@ -103,7 +103,8 @@ Finished carry_out(Transaction& transaction, const Finish& finish) {
   for (const Fact& fact : facts) {
     const auto* result = std::get_if<ResultWritten>(&fact.change);
     const auto* moved = std::get_if<Moved>(&fact.change);
-    if (fact.task != finish.task || (result != nullptr && result->sha256 != content_digest(finish)) ||
+    if (fact.task != finish.task ||
+        (result != nullptr && result->sha256 != content_digest(finish) && result->sha256 != kErasedDigest) ||
         (moved != nullptr && moved->step != Step::kCalledOff)) {
       throw transaction.reused();
     }

@@ -16,7 +16,8 @@ void refuse_own(const std::string& task, const std::string& executor, std::strin
 
 Fact ending_at(Log& log, const std::string& task, Position position) {
   const bool exists = position != Position{} && position <= log.head();
-  std::optional<Fact> fact = exists ? to_fact(Record(line_at(log, position))) : std::nullopt;
+  std::optional<Fact> fact =
+      exists ? to_fact(Record(line_at(log, position, ArchiveUse::kNone))) : std::nullopt;
   if (fact && fact->task == task && std::holds_alternative<Ended>(fact->change)) return std::move(*fact);
   throw Error(Code::kNotFound,
               fmt::format("{} has no ending at position {}", printable(task), number(position)),

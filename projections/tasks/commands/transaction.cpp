@@ -63,7 +63,7 @@ bool Transaction::recall() {
     const Ref first = ref_in_request(then, id_, 0);
     const auto position = log_.find(first.source, first.id);
     if (!position) return false;
-    log_.read({.from = *position}, [&](std::string_view lines) {
+    log_.read({.from = *position, .archive = ArchiveUse::kNone}, [&](std::string_view lines) {
       while (!lines.empty()) {
         auto fact = to_fact(Record(take_line(lines)));
         if (!fact || fact->ref != ref_in_request(then, id_, facts_.size())) return false;
@@ -76,7 +76,7 @@ bool Transaction::recall() {
 }
 
 const FleetState& Transaction::fleet() const {
-  return fleet_ ? *fleet_ : fleet_.emplace(state_, writer());
+  return fleet_ ? *fleet_ : fleet_.emplace(state_, writer(), files_ != nullptr && files_->is_copy());
 }
 
 const Task& Transaction::task(const std::string& id) {

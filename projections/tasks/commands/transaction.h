@@ -18,6 +18,7 @@ namespace donelog {
 struct StoreFiles {
   std::string store;
   KeyWatch& keys;
+  std::function<bool()> is_copy = [] { return false; };
 };
 
 // The load-decide-append loop for one request, which may touch several tasks. `TaskService` makes one at a

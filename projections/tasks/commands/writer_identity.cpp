@@ -20,10 +20,12 @@ WriterIdentity::WriterIdentity(LocalLog& log, StateStore& state) : log_(log), st
 
 void WriterIdentity::begin_epoch() {
   std::vector<std::string> writers{source()};
-  for_each_record(log_, {.filter = {source(), {std::string(kRestoredType)}}}, [&](const Record& record) {
-    if (record.event()["source"].string() != source()) return;
-    writers.push_back(source() + kEpochMark + record.event()["id"].string().substr(0, kEpochDigits));
-  });
+  for_each_record(
+      log_, {.filter = {source(), {std::string(kRestoredType)}}, .archive = ArchiveUse::kNone},
+      [&](const Record& record) {
+        if (record.event()["source"].string() != source()) return;
+        writers.push_back(source() + kEpochMark + record.event()["id"].string().substr(0, kEpochDigits));
+      });
   state_.write({{std::string(kKey), join(writers, " ")}}, Durability::kSynced);
   writers_ = std::move(writers);
 }

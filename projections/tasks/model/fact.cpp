@@ -192,6 +192,18 @@ bool edit_free_text(Fact& fact, const std::function<void(std::string&)>& edit) {
   return has_text;
 }
 
+void erase_digests(Fact& fact) {
+  std::visit(
+      [](auto& change) {
+        const auto erase = [](std::string& digest) {
+          if (!digest.empty() && std::ranges::count(kUnprovenMarks, digest) == 0) digest = kErasedDigest;
+        };
+        if constexpr (requires { change.sha256; }) erase(change.sha256);
+        if constexpr (requires { change.reason_digest; }) erase(change.reason_digest);
+      },
+      fact.change);
+}
+
 Event to_event(const Fact& fact) {
   Draft draft{.id = fact.ref.id,
               .source = fact.ref.source,

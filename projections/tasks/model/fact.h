@@ -106,7 +106,7 @@ struct ResultWritten {
 
   Attempt attempt{};
   std::string sha256;          // Of the content.
-  std::string reason_digest;   // Lets reasons be compared once they are erased. Empty for no reason.
+  std::string reason_digest;   // Lets reasons be compared in task state. Empty for no reason.
   std::optional<Ref> repeats;  // None if a new ending follows.
   json::Raw data;
 };
@@ -254,6 +254,9 @@ struct Fact {
 // The extension attribute that holds `Fact::clock`.
 inline constexpr std::string_view kClockAttribute = "taskclock";
 
+// What a redaction leaves of a digest, which could confirm a guess at the text.
+inline constexpr std::string_view kErasedDigest = "erased";
+
 // A step that takes `transition`, with no endings yet.
 Moved moved_by(const Transition& transition, std::string detail = {});
 
@@ -274,6 +277,9 @@ bool is_of_a_try(const Moved& moved);
 // Calls `edit` on each piece of free text in the fact, and drops its `data`. Task state depends on no more
 // than whether a piece is empty. Returns whether the fact has any.
 bool edit_free_text(Fact& fact, const std::function<void(std::string&)>& edit);
+
+// Puts kErasedDigest in the place of each digest of free text or of a file.
+void erase_digests(Fact& fact);
 
 // Throws kInvalid if the fact is too large.
 Event to_event(const Fact& fact);

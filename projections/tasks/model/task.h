@@ -154,6 +154,10 @@ struct Task {
   std::string team() const;
   // Whether that attempt is running, or an earlier one still has a process.
   bool is_running() const { return state() == TaskState::kRunning || !runs_before(attempt()).empty(); }
+  // Whether it is running or expected, or has an open ending.
+  bool is_active() const {
+    return exists() && (is_running() || state() == TaskState::kExpected || open_count() > 0);
+  }
   // Null if that attempt was not started.
   const Run* run(Attempt of) const;
   // The run with this start, or else that.

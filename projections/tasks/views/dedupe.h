@@ -6,6 +6,7 @@
 
 #include "engine/subscription/projection.h"
 #include "projections/tasks/model/fact.h"
+#include "projections/tasks/views/notes.h"
 
 namespace donelog {
 
@@ -14,11 +15,14 @@ namespace donelog {
 class DedupeProjection final : public Projection {
  public:
   std::string name() const override { return "dedupe"; }
-  std::uint32_t version() const override { return 1; }
-  Filter filter() const override { return {.types = {"task.result_written", "task.file_read"}}; }
+  std::uint32_t version() const override { return 2; }
+  Filter filter() const override { return with_notes({.types = {"task.result_written", "task.file_read"}}); }
+  ArchiveUse archive_use() const override { return ArchiveUse::kNone; }
   void apply(const Record& record, State& state) override;
 };
 
+// What a reading is known by once its digest is erased.
+std::string name_of_reading(const FileRead& file);
 // The same for two readings of one file, or for two ledger rows about one result.
 std::string key_of_file(const std::string& task, const FileRead& file);
 bool has_read(const State& dedupe, std::string_view key);

@@ -4,7 +4,9 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/log/gap.h"
 #include "engine/log/moment.h"
+#include "engine/log/own_source.h"
 #include "projections/fleet/membership/fleet_fact.h"
 
 namespace donelog {
@@ -69,7 +71,7 @@ std::string words_for(const Ended& ended) {
   if (ended.alert)
     return fmt::format("Attempt {} raised an alert: {}", number(ended.attempt), printable(ended.reason));
   if (ended.occasion == Occasion::kQuarantine)
-    return "A file was quarantined" + aside("reason", ended.reason);
+    return (ended.file ? "A file was quarantined" : "It was quarantined") + aside("reason", ended.reason);
   std::string text = fmt::format("Attempt {} ended as {}", number(ended.attempt), name_of(ended.state)) +
                      aside("reason", ended.reason) + aside("report", ended.report.value_or("")) +
                      aside("from the file", ended.file.value_or(""));
@@ -154,6 +156,11 @@ std::string words_for(const Fact& fact, const MachineNames& machines, bool has_s
   return machine ? fmt::format("[{}] {}", printable(*machine), text) : text;
 }
 
+std::string words_for(const Record& record) {
+  if (!is_store_note(record, kGapType)) return "An event of type " + in_quotes(record.type());
+  return "This record was lost to damage" + aside("type", record.event()["data"]["type"].string());
+}
+
 }  // namespace
 
 std::vector<HistoryLine> history_of(Log& log, const std::string& task, bool has_schedules, Position to,
@@ -161,15 +168,18 @@ std::vector<HistoryLine> history_of(Log& log, const std::string& task, bool has_
   check_task_id(task);
   const MachineNames machines(log);
   std::vector<HistoryLine> lines;
-  for_each_record(log, {.filter = {task}, .to = to, .last = kLines, .corrected = true},
-                  [&](const Record& record) {
-                    const auto fact = to_fact(record);
-                    lines.push_back({record.position(),
-                                     fact ? time_to_print(fact->time, record.recorded()) : record.recorded(),
-                                     record.type(),
-                                     fact ? words_for(*fact, machines, has_schedules, find_content)
-                                          : "An event of type " + in_quotes(record.type())});
-                  });
+  for_each_record(
+      log, {.filter = {task}, .to = to, .last = kLines, .corrected = true, .archive = ArchiveUse::kOptional},
+      [&](const Record& record) {
+        const auto fact = to_fact(record);
+        lines.push_back({record.position(),
+                         fact ? time_to_print(fact->time, record.recorded()) : record.recorded(),
+                         record.type(),
+                         fact ? words_for(*fact, machines, has_schedules, find_content) : words_for(record)});
+        if (!record.is_remnant()) return;
+        lines.back().missing = true;
+        lines.back().text += ". Any text of it is missing, with its file of the archive";
+      });
   return lines;
 }
 

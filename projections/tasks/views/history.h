@@ -15,8 +15,9 @@ struct HistoryLine {
   Time time;
   std::string type;
   std::string text;
+  std::optional<bool> missing;  // Only its remnant could be read.
 };
-BOOST_DESCRIBE_STRUCT(HistoryLine, (), (position, time, type, text))
+BOOST_DESCRIBE_STRUCT(HistoryLine, (), (position, time, type, text, missing))
 
 // Where the task first had a result with this digest.
 using ContentFinder = std::function<std::optional<Position>(const std::string& sha256)>;

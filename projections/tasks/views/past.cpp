@@ -29,9 +29,10 @@ class Past::Then final : public TaskList {
   Task task(const std::string& id) const override {
     Task task{.id = id};
     ScratchState backlog;
-    for_each_record(log_, {.filter = {.stream = id}, .to = as_of_}, [&](const Record& record) {
-      if (const auto fact = to_fact(record)) apply_fact(*backlog, task, *fact);
-    });
+    for_each_record(log_, {.filter = {.stream = id}, .to = as_of_, .archive = ArchiveUse::kNone},
+                    [&](const Record& record) {
+                      if (const auto fact = to_fact(record)) apply_fact(*backlog, task, *fact);
+                    });
     return donelog::with_backlog(*backlog, std::move(task), Selection{});
   }
 
@@ -75,7 +76,8 @@ class Past::Then final : public TaskList {
     for (auto place = std::ranges::upper_bound(places, after, std::less(), &InboxPlace::key);
          place != places.end(); ++place) {
       if (part.skip_adopted && place->is_adopted()) continue;
-      if (!visit(place->key(), task(Record(line_at(log_, place->position)).stream()))) return;
+      if (!visit(place->key(), task(Record(line_at(log_, place->position, ArchiveUse::kNone)).stream())))
+        return;
     }
   }
 

@@ -17,7 +17,7 @@ namespace donelog {
 // other is as it is now. Any thread may call it.
 class Past {
  public:
-  // `TaskList::each_task` on the present. Its visitor is quick, so it may hold a lock.
+  // `TaskTable::each_known_task` on the present. Its visitor is quick, so it may hold a lock.
   using EachLiveTask = std::function<void(std::string_view after, const TaskList::TaskSink& visit)>;
 
   Past(LocalLog& log, EachLiveTask each_live_task) : log_(log), each_live_task_(std::move(each_live_task)) {}

@@ -15,6 +15,7 @@ namespace donelog {
 namespace {
 
 constexpr std::string_view kTasks = "task/";
+constexpr std::string_view kArchivedTasks = "archived/";
 constexpr std::string_view kInbox = "inbox/";
 constexpr std::string_view kTeamInboxes = "team-inbox/";
 constexpr std::string_view kMembers = "member/";
@@ -148,8 +149,35 @@ void relist(const Listings& before, Listings after, const std::string& task, Sta
   }
 }
 
+// A task, and the prefix that it is stored under.
+std::pair<Task, std::string_view> find_task(const State& state, const std::string& id) {
+  for (const std::string_view prefix : {kTasks, kArchivedTasks}) {
+    if (const auto stored = state.get(key(prefix, id))) return {decode_task(*stored), prefix};
+  }
+  return {Task{.id = id}, kTasks};
+}
+
+void apply_note(const TaskNote& note, State& state) {
+  auto [task, prefix] = find_task(state, note.task);
+  if (!task.exists() || !note.reading.empty()) return;
+  if (note.ending) {
+    take_from_backlog(state, task, {.change = Moved{.endings = {*note.ending}}});
+    if (const auto ending = std::ranges::find(task.endings, *note.ending, &Ending::ref);
+        ending != task.endings.end()) {
+      ending->contents.clear();
+      if (!ending->reason_digest.empty()) ending->reason_digest = kErasedDigest;
+      if (ending->text != Position{}) ending->text = note.text.value_or(ending->text);
+    }
+    move_to_backlog(state, task);
+  } else if (!task.is_active()) {
+    state.erase(key(std::exchange(prefix, kArchivedTasks), task.id));
+  }
+  state.put(key(prefix, task.id), encode_task(task));
+}
+
 void apply_to_task(const Fact& fact, State& state) {
-  Task task = TaskTable(state).task(fact.task);
+  auto [task, prefix] = find_task(state, fact.task);
+  if (prefix == kArchivedTasks) state.erase(key(prefix, task.id));
   // Half of all facts are of these kinds, which touch no debt and no attempt, and so no list.
   if (task.backlog.empty() &&
       (std::holds_alternative<ResultWritten>(fact.change) || std::holds_alternative<FileRead>(fact.change))) {
@@ -179,6 +207,14 @@ std::string past(std::string_view prefix, std::string_view after) {
   return after.empty() ? std::string() : key(prefix, after) + '\0';
 }
 
+void each_under(const State& state, const std::vector<std::string>& prefixes, std::string_view after,
+                const TaskList::TaskSink& visit) {
+  scan_merged(state, prefixes, {}, past({}, after), [&](std::string_view id, std::string_view value) {
+    const Task task = decode_task(value);
+    return !task.exists() || visit(id, task);
+  });
+}
+
 }  // namespace
 
 std::optional<InboxPlace> InboxPlace::of(const Task& task, std::span<const std::string> teams) {
@@ -202,6 +238,7 @@ void TasksProjection::apply(const Record& record, State& state) {
   const auto fact = to_fact(record);
   if (!fact) {
     if (const auto of_fleet = to_fleet_fact(record)) apply_to_fleet(*of_fleet, record.position(), state);
+    for (const TaskNote& note : notes_in(record)) apply_note(note, state);
     return;
   }
   apply_to_task(*fact, state);
@@ -211,8 +248,7 @@ void TasksProjection::apply(const Record& record, State& state) {
 }
 
 Task TaskTable::task(const std::string& id) const {
-  const auto stored = state_.get(key(kTasks, id));
-  return stored ? decode_task(*stored) : Task{.id = id};
+  return find_task(state_, id).first;
 }
 
 Task TaskTable::with_backlog(Task task, const Selection& selection) const {
@@ -220,10 +256,11 @@ Task TaskTable::with_backlog(Task task, const Selection& selection) const {
 }
 
 void TaskTable::each_task(std::string_view after, const TaskSink& visit) const {
-  state_.scan(kTasks, past(kTasks, after), [&](std::string_view listing, std::string_view value) {
-    const Task task = decode_task(value);
-    return !task.exists() || visit(listing.substr(kTasks.size()), task);
-  });
+  each_under(state_, {std::string(kTasks)}, after, visit);
+}
+
+void TaskTable::each_known_task(std::string_view after, const TaskSink& visit) const {
+  each_under(state_, {std::string(kTasks), std::string(kArchivedTasks)}, after, visit);
 }
 
 void TaskTable::each_in_inbox(const InboxPart& part, const TaskSink& visit) const {
@@ -249,7 +286,8 @@ void TaskTable::each_in_inbox(const InboxPart& part, const TaskSink& visit) cons
 void TaskTable::each_member(const std::string& fan_out, std::string_view after, const TaskSink& visit) const {
   const std::string prefix = named(kMembers, fan_out);
   state_.scan(prefix, past(prefix, after), [&](std::string_view /*listing*/, std::string_view id) {
-    return visit(id, task(std::string(id)));
+    const auto [member, under] = find_task(state_, std::string(id));
+    return under == kArchivedTasks || visit(id, member);
   });
 }
 

@@ -9,6 +9,7 @@
 #include "projections/tasks/model/task.h"
 #include "projections/tasks/model/wake_pacing.h"
 #include "projections/tasks/views/activity.h"
+#include "projections/tasks/views/notes.h"
 #include "projections/tasks/views/queues.h"
 #include "projections/tasks/views/summary.h"
 #include "projections/tasks/views/task_list.h"
@@ -21,8 +22,9 @@ namespace donelog {
 class TasksProjection final : public Projection {
  public:
   std::string name() const override { return "tasks"; }
-  std::uint32_t version() const override { return 2; }
-  Filter filter() const override { return task_and_fleet_events(); }
+  std::uint32_t version() const override { return 3; }
+  Filter filter() const override { return with_notes(task_and_fleet_events()); }
+  ArchiveUse archive_use() const override { return ArchiveUse::kNone; }
   void apply(const Record& record, State& state) override;
 };
 
@@ -36,6 +38,8 @@ class TaskTable final : public TaskList {
   void each_task(std::string_view after, const TaskSink& visit) const override;
   void each_in_inbox(const InboxPart& part, const TaskSink& visit) const override;
   void each_member(const std::string& fan_out, std::string_view after, const TaskSink& visit) const override;
+  // `each_task`, and those that are archived among them.
+  void each_known_task(std::string_view after, const TaskSink& visit) const;
   bool has_unended_member(const std::string& fan_out) const;
   // Whether any dispatch has had a schedule id. Until then an unresolved callback context is no news.
   bool has_schedules() const;

@@ -10,10 +10,12 @@ namespace {
 
 // Nothing unless that record is a result of the task.
 json::Raw data_at(Log& log, Position position, const std::string& task) {
-  const std::string line = line_at(log, position);
+  const std::string line = line_at(log, position, ArchiveUse::kOptional);
   const Record record(line);
   const json::View data = record.event()["data"]["data"];
   const bool is_result = record.type() == "task.result_written" && record.stream() == task;
+  // A remnant does not say whether it had any.
+  if (is_result && record.is_remnant() && !record.archive_mark().is_redacted) return {R"("[archived]")"};
   return {is_result && data ? std::string(data.text()) : ""};
 }
 
@@ -30,8 +32,9 @@ Ending with_texts_located(const Task& task, Ending ending) {
 
 json::Raw data_of_result(Log& log, Position position) {
   // One request records both.
-  return position > Position{1} ? data_at(log, position - 1, Record(line_at(log, position)).stream())
-                                : json::Raw{};
+  return position > Position{1}
+             ? data_at(log, position - 1, Record(line_at(log, position, ArchiveUse::kNone)).stream())
+             : json::Raw{};
 }
 
 bool TextReader::has_room(std::size_t bytes) {
@@ -48,7 +51,7 @@ EndingText TextReader::read(const Ending& ending) {
   if (ending.reopens) position = log_.find(ending.reopens->source, ending.reopens->id).value_or(position);
   if (ending.text != Position{} || ending.reopens) {
     const Position holder = ending.text != Position{} ? ending.text : position;
-    const std::string line = line_at(log_, holder);
+    const std::string line = line_at(log_, holder, ArchiveUse::kOptional);
     const json::View data = Record(line).event()["data"];
     const auto fitted = [&](const json::View value) {
       std::string whole = value.string();
@@ -70,14 +73,14 @@ EndingDetails TextReader::read(const Run& run) {
 }
 
 void TextReader::read_start(Position position, EndingDetails& details) {
-  const std::string line = line_at(log_, position);
+  const std::string line = line_at(log_, position, ArchiveUse::kOptional);
   const json::View data = Record(line).event()["data"];
   details.title = data["title"].string();
   if (data["directory"]) details.directory = data["directory"].string();
 }
 
 void TextReader::read_details(const Ending& ending, Position position, EndingDetails& details) {
-  const std::string line = line_at(log_, position);
+  const std::string line = line_at(log_, position, ArchiveUse::kOptional);
   const Record record(line);
   const json::View ended = record.event()["data"];
   details.directory = ended["directory"].string();

@@ -75,7 +75,8 @@ std::vector<Moved> intents_of(Log& log, const WakePart& part) {
   std::vector<Moved> intents;
   intents.reserve(part.intents.size());
   for (const Position position : part.intents)
-    intents.push_back(std::get<Moved>(to_fact(Record(line_at(log, position))).value().change));
+    intents.push_back(
+        std::get<Moved>(to_fact(Record(line_at(log, position, ArchiveUse::kNone))).value().change));
   return intents;
 }
 

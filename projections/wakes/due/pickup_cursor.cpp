@@ -37,11 +37,12 @@ std::map<Position, ParkedEnding> parked_after(const TaskTable& table, Position a
 
 std::string last_failure(Log& log, const std::string& task) {
   std::string detail;
-  for_each_record(log, {.filter = {task, {"task.wake_failed"}}, .last = 1}, [&](const Record& record) {
-    const auto fact = to_fact(record);
-    if (const auto* moved = fact ? std::get_if<Moved>(&fact->change) : nullptr)
-      detail = printable(moved->detail);
-  });
+  for_each_record(log, {.filter = {task, {"task.wake_failed"}}, .last = 1, .archive = ArchiveUse::kNone},
+                  [&](const Record& record) {
+                    const auto fact = to_fact(record);
+                    if (const auto* moved = fact ? std::get_if<Moved>(&fact->change) : nullptr)
+                      detail = printable(moved->detail);
+                  });
   return detail;
 }
 

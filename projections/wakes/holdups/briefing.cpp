@@ -75,7 +75,7 @@ std::string notes_of(const Summary& summary, std::span<const std::string> teams,
   }
   for (const Holdup& holdup : holdups_of_store(summary.unsent, around)) {
     // Whether wakes go out is the operator's choice, so the agent gets no command that would send them.
-    const bool has_command = holdup.cause == Cause::kRefused;
+    const bool has_command = holdup.cause == Cause::kRefused || holdup.cause == Cause::kDamage;
     notes += fmt::format("donelog: {}{}\n", shorten(holdup.text, kNoteCharacters),
                          has_command ? " See: " + holdup.command : "");
   }

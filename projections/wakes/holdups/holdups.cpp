@@ -9,6 +9,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "projections/care/findings.h"
 #include "projections/fleet/relay/health.h"
 #include "projections/wakes/due/wakes.h"
 
@@ -204,9 +205,12 @@ Holdup holdup_of(const std::string& task, const OpenEnding& ending, const Circum
                     "runner one, or have the collector judge it.",
                     wake);
     case Pickup::kQuarantined:
-      return holdup(Cause::kQuarantined,
-                    "Its file cannot be trusted, so it wakes nobody. Look at the file, then acknowledge it.",
-                    ack);
+      return holdup(
+          Cause::kQuarantined,
+          ending.from_file
+              ? "Its file cannot be trusted, so it wakes nobody. Look at the file, then acknowledge it."
+              : "Some of its records were lost, so find out how it ended. Then acknowledge it.",
+          ack);
     case Pickup::kAdopted:
       return holdup(
           Cause::kAdopted,
@@ -229,7 +233,7 @@ Circumstances circumstances_of(const std::string& store, Time now, const Summary
     return {.now = now, .runner = {.alive = true}, .role = summary.role, .retry_at = summary.retry_at};
   const bool is_cut_off = summary.role && relay::relay_health(store).link != relay::Link::kConnected;
   return {store,        now,        runner_health(store, now), count_unrecorded(store),
-          summary.role, is_cut_off, summary.retry_at};
+          summary.role, is_cut_off, summary.retry_at,          read_findings(store).damage};
 }
 
 std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circumstances) {
@@ -256,6 +260,16 @@ std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circum
 
 std::vector<Holdup> holdups_of_store(std::uint64_t unsent, const Circumstances& circumstances) {
   std::vector<Holdup> holdups;
+  if (!circumstances.damage.empty()) {
+    holdups.push_back(
+        {.cause = Cause::kDamage,
+         .text = fmt::format("A check of old data found that {}.", printable(circumstances.damage)),
+         .command = command_line({"doctor"}, circumstances.store)});
+  }
+  if (auto twin = twin_warning(circumstances.role, circumstances.now))
+    holdups.push_back({.cause = Cause::kTwin,
+                       .text = std::move(*twin),
+                       .command = command_line({"doctor"}, circumstances.store)});
   add_unrecorded(holdups, circumstances);
   add_relay(holdups, circumstances);
   add_runner_faults(holdups, unsent, circumstances);
@@ -265,6 +279,12 @@ std::vector<Holdup> holdups_of_store(std::uint64_t unsent, const Circumstances& 
          .text = "A wake is held back. " + awaiting(join(circumstances.role->awaited, " or "))});
   }
   return holdups;
+}
+
+std::optional<std::string> twin_warning(const std::optional<Role>& role, Time now) {
+  if (!role || !role->twin || role->twin->heard + 24h < now) return std::nullopt;
+  return fmt::format("At {}, two stores of the fleet had the id of {}, so one is a copy.",
+                     format_local_time(role->twin->heard), printable(role->twin->machine));
 }
 
 std::string stuck_clause(const RunnerHealth& runner) {

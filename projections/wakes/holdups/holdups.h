@@ -24,6 +24,7 @@ struct Circumstances {
   std::optional<Role> role;
   bool is_cut_off = false;       // It is in a fleet, and no relay is connected.
   std::optional<Time> retry_at;  // As in `Summary`.
+  std::string damage;            // What the owner's check of old data has found.
 };
 
 // It reads the store's folder, and needs no owner. Here and below, an empty `store` is one on a server, whose
@@ -60,6 +61,8 @@ enum class Cause {
   kPaced,
   kEscalated,
   kAgentWaits,
+  kDamage,
+  kTwin,
 };
 
 constexpr auto names_of(Cause /*unused*/) {
@@ -68,7 +71,8 @@ constexpr auto names_of(Cause /*unused*/) {
        "due",         "sending",      "parked",      "uncertain",    "awaiting_ack", "proof",
        "quarantined", "adopted",      "held",        "unrecorded",   "refused",      "sent_elsewhere",
        "no_sender",   "awaiting_log", "relay_down",  "runner_stuck", "expected",     "idle",
-       "not_started", "group",        "paced",       "escalated",    "agent_waits"});
+       "not_started", "group",        "paced",       "escalated",    "agent_waits",  "damage",
+       "twin"});
 }
 
 struct Holdup {
@@ -84,6 +88,9 @@ std::vector<Holdup> holdups_of(const Status& status, const Circumstances& circum
 
 // The holdups of the whole store, where `unsent` endings wait on a runner.
 std::vector<Holdup> holdups_of_store(std::uint64_t unsent, const Circumstances& circumstances);
+
+// Whole sentences, if a store of the fleet has heard another under its id within the last day.
+std::optional<std::string> twin_warning(const std::optional<Role>& role, Time now);
 
 // For a runner that is `stuck`: a clause with no stop.
 std::string stuck_clause(const RunnerHealth& runner);

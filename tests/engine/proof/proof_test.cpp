@@ -133,7 +133,7 @@ struct Export {
   Export() {
     for (int i = 0; i < 5; ++i) log.append(event(std::to_string(i), "s", "t", R"({"text":"비밀"})"));
     const std::string stub = stub_of(Record(log.lines()[1]), {});
-    log.append(redaction_event(log.log().id(), {"why", {digest_of_stub(Record(stub))}}, log.clock.now()));
+    log.append(redaction_event(log.log().id(), {"why", {voucher_for(Record(stub))}}, log.clock.now()));
     std::vector<std::string> lines = log.lines();
     lines[1] = stub;
     text = join(lines, "\n") + '\n';

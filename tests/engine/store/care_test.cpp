@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <rocksdb/env.h>
-#include <rocksdb/sst_file_reader.h>
 
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
 #include "engine/store/bytes.h"
 #include "engine/store/records.h"
 #include "engine/store/recovery.h"
+#include "engine/store/replacement.h"
+#include "tests/engine/store/store_bytes.h"
 #include "tests/engine/store/test_store.h"
 
 namespace donelog::testing {
@@ -20,27 +21,6 @@ using store::Family;
 using ::testing::HasSubstr;
 
 constexpr std::uint64_t kRecords = 300;
-
-// Every file as it is, and every table unpacked as well. An open store may be compacting, so a reading that
-// meets a table which is half written or gone starts again.
-std::string all_bytes_in(const std::string& directory) {
-  std::string bytes;
-  const auto read_all = [&] {
-    bytes.clear();
-    for (const auto& entry : fs::recursive_directory_iterator(directory)) {
-      if (entry.is_regular_file()) bytes += contents_of(entry.path());
-      if (entry.path().extension() != ".sst") continue;
-      rocksdb::SstFileReader table({});
-      if (!table.Open(entry.path()).ok()) return false;
-      const std::unique_ptr<rocksdb::Iterator> row(table.NewIterator({}));
-      for (row->SeekToFirst(); row->Valid(); row->Next())
-        bytes.append(row->key().ToStringView()).append(row->value().ToStringView());
-    }
-    return true;
-  };
-  EXPECT_TRUE(eventually(read_all));
-  return bytes;
-}
 
 struct Care : ::testing::Test {
   Care() {
@@ -65,7 +45,7 @@ struct Care : ::testing::Test {
   }
   void replace_line(std::uint64_t position, const std::string& line) {
     tamper([&](auto& database, auto& writes) {
-      store::replace_lines(database, writes, {{Position{position}, line}}, /*had_tags=*/false);
+      store::replace_lines(database, writes, {{Position{position}, line}}, {});
     });
   }
   std::string edited(std::uint64_t position) const {
@@ -129,7 +109,7 @@ TEST_F(Care, RedactionLeavesNoByteAndChangesNoHash) {
   const Hash root = Frontier(t.store->tree(), 0, kRecords - 1).root();
   ASSERT_THAT(all_bytes_in(t.path), ::testing::AllOf(HasSubstr("secret-7."), HasSubstr("secret-298.")));
   const std::array<Erasure, 3> erasures{{{Position{7}}, {Position{9}, {"1"}}, {Position{298}}}};
-  EXPECT_EQ(t.store->redact(erasures, "why"), Position{kRecords + 1});
+  EXPECT_EQ(t.store->redact(erasures, "why").event, Position{kRecords + 1});
 
   const std::string bytes = all_bytes_in(t.path);
   for (const char* gone : {"secret-7.", "secret-9.", "secret-298."})
@@ -139,9 +119,9 @@ TEST_F(Care, RedactionLeavesNoByteAndChangesNoHash) {
   EXPECT_EQ(t.store->verify().stubs, 3U);
   EXPECT_EQ(Record(line_at(t.log(), Position{9})).event()["data"].text(), "1");
 
-  EXPECT_EQ(t.store->redact(erasures, "again"), std::nullopt);
+  EXPECT_EQ(t.store->redact(erasures, "again").event, std::nullopt);
   EXPECT_TRUE(t.append(nth(7)).duplicate);
-  EXPECT_EQ(code_of([&] { t.append(event("7")); }), Code::kConflict);
+  EXPECT_TRUE(t.append(event("7")).duplicate) << "a wrong guess is told from a right one";
   EXPECT_EQ(code_of([&] { t.store->redact(std::array{Erasure{Position{kRecords + 1}}}, "why"); }),
             Code::kInvalid);
   t.store->rebuild_indexes();
@@ -169,22 +149,73 @@ TEST_F(Care, SalvageKeepsAllThatVerifiesWhicheverFileIsLost) {
     fs::remove(wreck / fs::relative(entry.path(), t.path));
     const std::string before = all_bytes_in(wreck);
 
-    const Recovered recovered = build_from_damaged(wreck, wreck + "-saved", no_progress);
+    const Recovered recovered = build_from_damaged(wreck, wreck + "-saved");
     EXPECT_TRUE(all_bytes_in(wreck) == before);
     const auto saved = lines_in(wreck + "-saved");
-    EXPECT_TRUE(std::ranges::equal(saved, std::span(lines).first(saved.size())));
-    EXPECT_EQ(recovered.head, Position{saved.size()});
+    ASSERT_EQ(saved.size(), kRecords);
     const bool held_records = entry.path().extension() == ".sst" || entry.path().extension() == ".log";
-    EXPECT_TRUE(held_records || saved.size() == kRecords) << saved.size();
+    EXPECT_TRUE(held_records || recovered.gaps.empty());
+    std::vector<std::string> expected = lines;
+    for (const auto [first, last] : recovered.gaps) {
+      for (auto i = donelog::number(first) - 1; i < donelog::number(last); ++i) {
+        EXPECT_EQ(Record(expected[i] = saved[i]).type(), kGapType);
+      }
+    }
+    EXPECT_TRUE(saved == expected);
   }
 }
 
-TEST_F(Care, SalvageStopsAtAnEditedRecord) {
+TEST_F(Care, SalvageLeavesAGapForAnEditedRecord) {
   replace_line(77, edited(77));
-  const Recovered recovered = build_from_damaged(t.path, t.scratch / "saved", no_progress);
-  EXPECT_EQ(recovered.head, Position{76});
-  EXPECT_EQ(recovered.acknowledged, Position{kRecords});
+  t.reopen();  // Which purges the line as it was.
+  t.store.reset();
+  const Recovered recovered = build_from_damaged(t.path, t.scratch / "saved");
+  EXPECT_EQ(json::encode(recovered.gaps), R"([{"first":77,"last":77}])");
+  EXPECT_EQ(recovered.head, Position{kRecords});
   EXPECT_THAT(recovered.fault, HasSubstr("record 77"));
+  const std::string mark = lines_in(t.scratch / "saved").at(76);
+  EXPECT_EQ(Record(mark).stream(), "s77");
+  EXPECT_EQ(Record(mark).event()["data"].text(), R"({"type":"t2"})");
+}
+
+TEST_F(Care, AStubsHashCannotConfirmAGuess) {
+  t.store->redact(std::array{Erasure{Position{7}}}, "why");
+  const std::string line = line_at(t.log(), Position{7});
+  const Record stub(line);
+  std::string guess;
+  append_record(guess, stub.position(), stub.stream(), stub.version(), format_time(stub.recorded()),
+                nth(7).text());
+  EXPECT_THAT(lines.at(6), ::testing::StartsWith(guess.substr(0, guess.size() - 1)));
+  EXPECT_NE(leaf_hash(guess), leaf_of(stub));
+  EXPECT_EQ(leaf_hash(lines.at(6)), leaf_of(stub));
+  EXPECT_THAT(all_bytes_in(t.path), ::testing::Not(HasSubstr(lines.at(6).substr(guess.size()))));
+}
+
+TEST(Redaction, LeavesMostTablesAsTheyAre) {
+  TestStore t;
+  t.options = {};
+  t.reopen();
+  for (int batch = 0; batch < 40; ++batch) {
+    std::vector<Event> events;
+    events.reserve(2500);
+    while (events.size() < 2500)
+      events.push_back(event(random_hex(8), "s", "t", json::quote(random_hex(250))));
+    t.log().append(events, {});
+  }
+  const auto bytes_by_table = [&] {
+    std::map<std::string, std::uint64_t> sizes;
+    for (const auto& file : fs::directory_iterator(t.path + "/db")) {
+      if (file.path().extension() == ".sst") sizes[file.path()] = file.file_size();
+    }
+    return sizes;
+  };
+  t.store->redact(std::array{Erasure{Position{100'000}}}, "this settles the newest tables");
+  const auto before = bytes_by_table();
+  t.store->redact(std::array{Erasure{Position{5}}}, "an old one");
+  std::uint64_t kept = 0;
+  std::uint64_t written = 0;
+  for (const auto& [table, bytes] : bytes_by_table()) (before.contains(table) ? kept : written) += bytes;
+  EXPECT_LT(written, kept);
 }
 
 TEST_F(Care, ARedactionTakesATagOutOfEveryFile) {

@@ -25,10 +25,12 @@ Receipt duplicate(std::uint64_t position, std::uint64_t version) {
 TEST(Append, WritesTheDocumentedLine) {
   TestStore t;
   t.append(Event::parse(R"({ "type": "t", "id": "1", "specversion": "1.0", "source": "ci", "data": 1.50 })"));
-  EXPECT_THAT(t.lines(),
-              ::testing::ElementsAre(
-                  R"({"position":1,"stream":"ci","version":1,"recorded":"2026-07-03T01:02:03.000000Z",)"
-                  R"("event":{"type":"t","id":"1","specversion":"1.0","source":"ci","data":1.50}})"));
+  std::string line = t.lines().at(0);
+  line.replace(line.size() - 19, 16, "RANDOM");
+  EXPECT_EQ(
+      line,
+      R"({"position":1,"stream":"ci","version":1,"recorded":"2026-07-03T01:02:03.000000Z",)"
+      R"("event":{"type":"t","id":"1","specversion":"1.0","source":"ci","data":1.50},"salt":["RANDOM"]})");
 }
 
 TEST(Append, AnIdIsUsedOnceForEver) {

@@ -142,8 +142,11 @@ struct Queries : ::testing::Test {
       erasures.push_back({Position{row.position}});
       row.tags.clear();
     }
-    if (const auto position = t.store->redact(erasures, "a test"))
-      model.add(Record(line_at(t.log(), *position)).stream(), std::string(kRedactionType), {});
+    const Position before = t.log().head();
+    t.store->redact(erasures, "a test");
+    for_each_record(t.log(), {.from = before + 1}, [&](const Record& record) {
+      model.add(record.stream(), std::string(kRedactionType), {});
+    });
   }
 
   std::pair<std::vector<std::uint64_t>, Position> read(const Query& query) {

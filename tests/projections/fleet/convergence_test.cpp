@@ -163,7 +163,8 @@ class RandomFleet {
   void redact(Machine& machine, const std::string& task) {
     const auto endings = machine.disk.lines({.filter = {task, ending_events().types}, .last = 1});
     if (endings.empty() || !dice_.one_in(3)) return;
-    machine.disk.store->redact(erasures_for(machine.disk.log(), Record(endings[0]).position()), "a test");
+    machine.disk.store->redact(erasures_for(machine.disk.log(), Record(endings[0]).position()).list,
+                               "a test");
     redacted_.insert(task);
   }
 

@@ -15,7 +15,6 @@ namespace donelog::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using ::testing::StartsWith;
 
 using Files = std::map<std::string, std::string>;  // By their path within the store.
 
@@ -192,17 +191,19 @@ struct Damage : ::testing::Test {
 
   void expect_salvage(const std::string& wreck, const std::string& harmed, const Sight& whole) const {
     Recovered recovered;
-    const auto failure =
-        error_of([&] { recovered = build_from_damaged(wreck, wreck + "-saved", no_progress); });
+    const auto failure = error_of([&] { recovered = build_from_damaged(wreck, wreck + "-saved"); });
     ASSERT_FALSE(failure) << "the salvage failed: " << failure->what();
     Store saved(wreck + "-saved", fleet.disk.clock);
     saved.verify();
     const Sight sight(saved, fleet.disk.clock);
-    EXPECT_THAT(whole.log, StartsWith(sight.log));
+    const auto originals = split(whole.log, '\n');
+    for_each_record(saved.log(), {}, [&](const Record& record) {
+      EXPECT_TRUE(record.line() == originals.at(number(record.position()) - 1) || record.type() == kGapType)
+          << record.line();
+    });
     EXPECT_TRUE(sight.log == whole.log || harmed.ends_with(".sst") || harmed.ends_with(".log"))
         << "records were left behind";
-    EXPECT_TRUE(sight.log == whole.log || recovered.acknowledged > recovered.head)
-        << "records were lost in silence";
+    EXPECT_TRUE(sight.log == whole.log || !recovered.gaps.empty()) << "records were lost in silence";
     EXPECT_TRUE(sight == whole || !recovered.fault.empty()) << "cursors were lost in silence";
   }
 

@@ -110,7 +110,7 @@ TEST(Rebuild, LeavesTheStateOfAnyHistoryAsItWas) {
       code_of([&] { act_at_random(fleet, random); });
       if (step % 20 != 0) continue;
       const Position secret{1 + random() % number(fleet.disk.log().head())};
-      code_of([&] { fleet.disk.store->redact(erasures_for(fleet.disk.log(), secret), "a secret"); });
+      code_of([&] { fleet.disk.store->redact(erasures_for(fleet.disk.log(), secret).list, "a secret"); });
       const auto before = state();
       fleet.disk.store->rebuild_indexes();
       fleet->rebuild(no_progress);

@@ -9,7 +9,8 @@ WakeCounter::ByOutcome WakeCounter::read() {
   const Query query{
       .filter = {.types = {"task.wake_sent", "task.wake_failed", "task.wake_uncertain",
                            "task.escalation_sent", "task.escalation_failed", "task.escalation_uncertain"}},
-      .from = seen_ + 1};
+      .from = seen_ + 1,
+      .archive = ArchiveUse::kNone};
   const Position through = for_each_record(log_, query, [&](const Record& record) {
     const auto fact = to_fact(record);
     seen_ = record.position();

@@ -18,7 +18,8 @@ void each_fact(Log& log, const Window& window, const Filter& filter,
   const Position to = window.last->position;
   std::uint64_t records = 0;
   for_each_record(
-      log, {.filter = filter, .from = from, .to = to, .corrected = true}, [&](const Record& record) {
+      log, {.filter = filter, .from = from, .to = to, .corrected = true, .archive = ArchiveUse::kNone},
+      [&](const Record& record) {
         if (records++ % kRecordsPerProgress == 0)
           progress("Replaying", number(record.position()) - number(from), number(to) - number(from) + 1);
         auto fact = to_fact(record);
@@ -35,7 +36,10 @@ std::string team_of(Log& log, const Fact& ending) {
   std::string team = ended.team.value_or("");
   if (ended.team || !ended.start) return team;
   for_each_record(log,
-                  {.filter = {ending.task, {"task.started"}}, .to = ending.position, .last = kStartsLookedAt},
+                  {.filter = {ending.task, {"task.started"}},
+                   .to = ending.position,
+                   .last = kStartsLookedAt,
+                   .archive = ArchiveUse::kNone},
                   [&](const Record& record) {
                     if (const auto start = to_fact(record); start && start->ref == ended.start)
                       team = std::get<Started>(start->change).team;

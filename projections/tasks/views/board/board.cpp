@@ -10,6 +10,7 @@
 #include "engine/proof/redaction.h"
 #include "projections/secrets/secrets.h"
 #include "projections/tasks/views/board/search_text.h"
+#include "projections/tasks/views/notes.h"
 #include "projections/tasks/views/task_list.h"
 
 namespace donelog {
@@ -29,6 +30,7 @@ struct Traits {
   std::uint8_t open_states = 0;  // A bit for each. None means that it is not in the inbox.
   bool is_stuck = false;
   bool is_running = false;
+  bool is_archived = false;
   bool operator==(const Traits&) const = default;
 };
 
@@ -185,10 +187,18 @@ struct Board::Parts {
       entry.trait_history.push_back({fact.position, traits});
   }
 
+  void unlist(const std::string& task, Position position) {
+    const auto known = by_id.find(task);
+    if (known == by_id.end() || !known->second->task.exists() || known->second->task.is_active()) return;
+    std::vector<TraitsSince>& history = known->second->trait_history;
+    history.push_back({position, history.back().traits});
+    history.back().traits.is_archived = true;
+  }
+
   void forget(const Redaction& redaction) {
     for (Entry& entry : entries) {
       std::erase_if(entry.reasons, [&](const Reason& reason) {
-        return std::ranges::count(redaction.stubs, reason.position, &StubDigest::position) > 0;
+        return std::ranges::count(redaction.stubs, reason.position, &Voucher::position) > 0;
       });
     }
   }
@@ -202,6 +212,7 @@ struct Board::Parts {
       const std::span<const TraitsSince> trait_history = through(entry.trait_history, query.as_of);
       if (trait_history.empty()) continue;
       const Traits& traits = trait_history.back().traits;
+      if (traits.is_archived) continue;
       count(totals, traits);
       const Team& team = teams[traits.team];
       const auto is_there = [&](std::string_view word) { return has_word(entry, team, word, query.as_of); };
@@ -227,9 +238,7 @@ Board::Board() : parts_(std::make_unique<Parts>()) {}
 Board::~Board() = default;
 
 Filter Board::filter() {
-  Filter filter = task_events();
-  filter.types.emplace_back(kRedactionType);
-  return filter;
+  return with_notes(task_events());
 }
 
 void Board::add(const Record& record, const Secrets& secrets) {
@@ -238,6 +247,8 @@ void Board::add(const Record& record, const Secrets& secrets) {
     parts_->add(*fact, secrets);
   } else if (is_redaction(record)) {
     parts_->forget(json::decode<Redaction>(record.event()["data"]));
+  } else {
+    for (const TaskNote& note : notes_in(record)) parts_->unlist(note.task, record.position());
   }
 }
 
