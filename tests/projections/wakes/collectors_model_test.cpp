@@ -57,7 +57,8 @@ class CollectorsModel {
     if (roll < 68) return fleet_.disk.clock.advance(dice_.below(25) * 1min);
     if (roll < 74) return roll == 68 ? fleet_.restart() : fleet_.restart_service();
     if (roll < 76) return fleet_->maintain();
-    pass(dice_.pick(kNames), /*works=*/dice_.one_in(2));
+    const bool works = dice_.one_in(2);  // Compilers differ in the order of a call's arguments.
+    pass(dice_.pick(kNames), works);
   }
 
   void pile_up(int endings) {
@@ -145,6 +146,22 @@ class CollectorsModel {
     return collector == "person" && open_for >= (ending.team == "dev" ? 50min : 40min);
   }
 
+  // A task's backlog is read in order, so a wake that is due after a time can wait for an earlier ending's.
+  bool may_wait(Position position, const std::string& collector, Round round) const {
+    const ModelEnding& ending = endings_.at(position);
+    const auto is_beside = [&](const auto& each) {
+      return each.second.is_open && each.second.task == ending.task;
+    };
+    const auto is_ahead = [&](const auto& each) {
+      const auto& [its_position, other] = each;
+      return is_beside(each) && its_position < position && other.team == ending.team &&
+             other.opened > ending.opened && !other.deliveries.contains(key_of(collector, round)) &&
+             !is_due(other, collector, round);
+    };
+    return round != Round::kFirst && std::ranges::count_if(endings_, is_beside) > 20 &&
+           std::ranges::any_of(endings_, is_ahead);
+  }
+
   // Each wake carries only what is due. If the sender works, nothing that is due is left.
   void pass(const std::string& collector, bool works) {
     fleet_.disk.clock.advance(1s);  // Past any backoff.
@@ -163,8 +180,9 @@ class CollectorsModel {
       }
       std::erase_if(due, [&](const auto& each) { return !endings_.at(each.first).is_open; });
       const DueWakes plan = fleet_->due(policy);
+      const auto waits = [&](const auto& each) { return may_wait(each.first, collector, each.second); };
+      if (plan.due.empty() && std::ranges::all_of(due, waits)) return;
       ASSERT_EQ(plan.due.empty(), due.empty()) << collector << " is due " << due.size();
-      if (due.empty()) return;
       for (const Wake& planned : plan.due) ASSERT_NO_FATAL_FAILURE(send(planned, policy, due, works));
     }
     ASSERT_FALSE(works) << "the wakes never end";
