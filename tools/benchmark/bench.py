@@ -10,13 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
-from contenders import DONELOG, LOAD, Donelog, Postgres, Redis, Sample, Sqlite, bytes_in, expect, load, run
+from contenders import DONELOG, LOAD, Donelog, Postgres, Redis, Sample, Sqlite, await_true, bytes_in, expect, load, run
 from relaying import plain_rate, relayed_rate, wake_delay
 from report import Comparison, chart, table
 
@@ -330,6 +331,64 @@ def counting(plan: Plan) -> Iterator[Comparison]:
             yield Comparison("The same for their last week", "p50", week, target=1)
 
 
+def finishes_while(store: Donelog, goes_on: Callable[[], bool]) -> Sample:
+    laps: list[float] = []
+    while goes_on() or not laps:
+        start = time.monotonic()
+        run(*store.command, "finish", f"meanwhile-{next(SEEDS)}", "done", "--no-wake")
+        laps.append(time.monotonic() - start)
+        time.sleep(0.005)
+    laps.sort()
+    return {"p50": laps[len(laps) // 2], "p99": laps[len(laps) * 99 // 100]}
+
+
+def caring(plan: Plan) -> Iterator[Comparison]:
+    """One run at each size. Each job has an owner of its own, so that the peak is that job's."""
+    for events in (plan.large // 10, plan.large):
+        with closing(Donelog(plan.folder())) as store:
+            def fill(hundredths: range) -> None:
+                for part in hundredths:
+                    store.import_generated(next(SEEDS), events // 100)
+                    store.post("/v1/events", [{"specversion": "1.0", "source": "shop", "id": f"{part}-{i}", "type": "paid",
+                                               "tags": "customer:c1", "data": {"card": i}} for i in range(10)])
+
+            def rows(work: str, sample: Sample) -> Iterator[Comparison]:
+                yield Comparison(f"`finish` while {work}, of {events:,}, p99", "p99", [sample], target=0.05)
+                yield Comparison("The owner's peak", "bytes", [{"bytes": store.peak_bytes()}])
+
+            def job(work: str, *words: object) -> Generator[Comparison, None, Any]:
+                store.close()
+                start = time.monotonic()
+                command = [str(word) for word in (*store.command, "--json", *words)]
+                store.ask("status", "first")
+                with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+                    yield from rows(work, finishes_while(store, lambda: process.poll() is None))
+                    yield Comparison("The job's own time", "p50", [{"p50": time.monotonic() - start}])
+                    return json.loads(process.communicate()[0])
+
+            fill(range(90))
+            old = time.time()
+            time.sleep(3)
+            fill(range(90, 100))
+            findings = store.folder / "donelog.care"
+            store.close()
+            findings.unlink(missing_ok=True)
+            store.ask("status", "first")
+            await_true(findings.exists)
+            end = time.monotonic() + 15
+            yield from rows("the owner checks its tables", finishes_while(
+                store, lambda: time.monotonic() < end and "checked" not in json.loads(findings.read_text())))
+            erased = yield from job("1,000 scattered records are erased",
+                                    "redact", "--tag", "customer:c1", "--reason", "a test")
+            expect("erased records", erased["records"], 1000)
+            before = bytes_in(store.folder)
+            archived = yield from job("90% are archived",
+                                      "archive", "--older-than", f"{int(time.time() - old)}s", plan.folder())
+            expect("archived hundredths", round(100 * archived["records"] / events), 90)
+            yield Comparison("The store after that", "bytes", [{"bytes": bytes_in(store.folder)}],
+                             "before", [{"bytes": before}], 2)
+
+
 def relaying(plan: Plan) -> Iterator[Comparison]:
     events = plan.events()
     ours, theirs = plan.take_turns(lambda _: relayed_rate(plan.folder(), events),
@@ -342,7 +401,7 @@ def relaying(plan: Plan) -> Iterator[Comparison]:
 def main() -> None:
     parts = {"finish": finishing, "append": appending, "sustain": sustaining, "import": importing, "scale": scaling,
              "backlog": piling_up, "query": querying, "share": sharing, "observe": observing, "output": printing,
-             "stats": counting, "serve": serving, "relay": relaying}
+             "stats": counting, "serve": serving, "care": caring, "relay": relaying}
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, in about a minute")
     parser.add_argument("--json", action="store_true", help="one object for the machine, then one for each row")
