@@ -218,7 +218,16 @@ LineSource sound_lines_of_store(const std::string& directory) {
 }
 
 LineSource sound_lines_of_export(LineSource lines) {
-  return in_order(std::move(lines));
+  return [lines = in_order(std::move(lines))](const auto& visit) {
+    bool has_any = false;
+    lines([&](std::string_view line) {
+      has_any = true;
+      visit(line);
+    });
+    if (has_any) return;
+    throw Error(Code::kInvalid, "the export that is to fill the gaps has no line that is a record",
+                "Give it as `donelog log --json` wrote it. To reformat it, as `jq` does, is an edit.");
+  };
 }
 
 LineSource sound_lines_of_archive(std::vector<std::string> files) {

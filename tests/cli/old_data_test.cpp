@@ -70,6 +70,8 @@ TEST_F(OldDamage, IsFilledFromABackupOrAnExportAndWhatWasErasedStaysSo) {
   box.ok({"stop", "--store", "backup"});
   EXPECT_EQ(box.run({"restore", "store", "--fill", "backup", "--store", "saved"}).status, 2);
   EXPECT_EQ(box.run({"restore", "store", "--salvage", "--fill", "nothing", "--store", "saved"}).status, 1);
+  EXPECT_THAT(box.run({"restore", "store", "--salvage", "--fill", "checkpoint", "--store", "saved"}).err,
+              HasSubstr("no line that is a record"));
   for (const std::string from : {"backup", "export"}) {
     const std::string saved = "from-" + from;
     const Json restored = box.ok({"restore", "store", "--salvage", "--fill", from, "--store", saved}).row();
