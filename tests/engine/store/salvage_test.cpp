@@ -36,7 +36,7 @@ struct Salvaging : ::testing::Test {
 
   // Checks that each record is as it was or in a gap, and returns how many are in gaps.
   std::uint64_t lost_in(const Recovered& recovered, const std::vector<std::string>& lines,
-                        ArchiveUse use = ArchiveUse::kRequired) {
+                        ArchiveUse use = ArchiveUse::kRequired) const {
     Store store(saved, t.clock);
     if (recovered.unvouched.remnants.empty()) store.verify();
     std::uint64_t marks = 0;
