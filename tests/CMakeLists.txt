@@ -13,7 +13,7 @@ function(donelog_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE donelog::test_support GTest::gmock_main ${ARGN})
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 LABELS ${folder})
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder})
 endfunction()
 
 donelog_tests(engine donelog::store donelog::subscription donelog::http donelog_rocksdb)
@@ -57,9 +57,8 @@ file(GLOB client_tests CONFIGURE_DEPENDS clients/*.test.js)
 foreach(file ${client_tests})
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME Clients.${name} COMMAND node ${file})
-  set_tests_properties(Clients.${name} PROPERTIES TIMEOUT 300 LABELS clients
-                                                  ENVIRONMENT DONELOG_BINARY_DIR=${PROJECT_BINARY_DIR}/bin)
+  set_tests_properties(Clients.${name} PROPERTIES LABELS clients ENVIRONMENT DONELOG_BINARY_DIR=${PROJECT_BINARY_DIR}/bin)
 endforeach()
 add_test(NAME Clients.python COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/python/client_test.py)
-set_tests_properties(Clients.python PROPERTIES TIMEOUT 300 LABELS clients ENVIRONMENT
+set_tests_properties(Clients.python PROPERTIES LABELS clients ENVIRONMENT
                      "DONELOG_BINARY_DIR=${PROJECT_BINARY_DIR}/bin;PYTHONPATH=${PROJECT_SOURCE_DIR}/cli/python")

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <map>
 #include <random>
@@ -177,17 +178,23 @@ TEST_F(EventStore, WorkersThatAreKilledHandleEveryRecordWithEachStreamInOrder) {
     echo "$stream ${version//[:,]/} $PPID" >>handled; sleep 0.02)sh");
   const auto start = [&] { return box.start({"subscribe", "c", "--shared", "--", "bash", "handler"}); };
   std::array<std::optional<Process>, 4> workers{start(), start(), start(), start()};
+  const auto distinct = [&](std::string_view fields) {
+    return std::stoi(sh(fmt::format("touch handled; cut -d' ' -f{} handled | sort -u | wc -l", fields)));
+  };
+  ASSERT_TRUE(eventually([&] { return distinct("3") == 4; }));
   std::mt19937_64 random(seed_or(1));
   for (int kill = 0; kill < 12; ++kill) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(random() % 120));
+    // Records are handled between the kills, however long a worker takes to start.
+    const int awaited = std::min(distinct("1,2") + 1 + static_cast<int>(random() % 8), 240);
+    ASSERT_TRUE(eventually([&] { return distinct("1,2") >= awaited; }));
     kill % 4 == 3 ? void(box.kill_owner()) : void(workers.at(random() % 4).emplace(start()));
   }
   workers[0].reset();  // Nobody takes this one's place.
-  ASSERT_TRUE(eventually([&] { return sh("cut -d' ' -f1,2 handled | sort -u | wc -l") == "240\n"; }));
+  ASSERT_TRUE(eventually([&] { return distinct("1,2") == 240; }));
   EXPECT_EQ(sh("awk '$2 != at[$1] && $2 != at[$1] + 1 { print } { at[$1] = $2 }' handled; cat overlaps "
                "2>/dev/null || true"),
             "");
-  EXPECT_GE(std::stoi(sh("cut -d' ' -f3 handled | sort -u | wc -l")), 4);
+  EXPECT_GT(distinct("3"), 4) << "no worker that took another's place got a record";
   EXPECT_TRUE(eventually([&] { return box.ok({"cursors"}).rows().back()["lag"].number() == 0; }));
 }
 

@@ -55,12 +55,12 @@ TEST_F(WakeFaults, AnyNumberOfOpenEndingsIsSentAndAcknowledged) {
 }
 
 TEST_F(WakeFaults, TheBacklogOfAnOutageGoesOutInFullWakes) {
-  sh(R"sh(touch down
-    for i in $(seq 300); do
-      donelog finish t$i "$([ $i = 300 ] && echo failed || echo done)"
-      donelog pickup --once --backoff 10m || true
-    done >/dev/null 2>&1
-    rm down; donelog finish urgent failed; donelog pickup --once; donelog pickup --once)sh");
+  sh("touch down");
+  for (int i = 1; i <= 300; ++i) {
+    box.ok({"finish", fmt::format("t{}", i), i == 300 ? "failed" : "done"});
+    box.run({"pickup", "--once", "--backoff", "10m"});
+  }
+  sh("rm down; donelog finish urgent failed; donelog pickup --once; donelog pickup --once");
   ASSERT_THAT(wakes(), SizeIs(1 + 300 / 20));
   EXPECT_EQ(sh("jq -r '.endings[0].task' wakes | head -2"), "urgent\nt300\n");
   EXPECT_EQ(sh("jq -s '[.[].replaces[]] | unique | length' wakes"), "300\n");
