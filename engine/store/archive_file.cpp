@@ -57,6 +57,7 @@ void ArchiveFile::unpack(std::size_t frame) {
   for (std::size_t total = 0, left = 1; left > 0 || in.pos < in.size;) {
     ZSTD_outBuffer out{block.data(), block.size(), 0};
     left = checked(ZSTD_decompressStream(context.get(), &out, &in));
+    if (left > 0 && in.pos == in.size && out.pos < out.size) throw Error(Code::kDamaged, "it is cut short");
     total += out.pos;
     if (total > kMostArchiveFileBytes) throw Error(Code::kDamaged, "a frame is over the limit of 128 MiB");
     lines.add({block.data(), out.pos});

@@ -163,6 +163,20 @@ TEST_F(Archiving, GivesLargeRecordsInPagesAndKeepsToALimit) {
   EXPECT_TRUE(t.lines({.limit = 12}) == before);
 }
 
+TEST_F(Archiving, AFileThatIsCutAnywhereIsDamaged) {
+  add(3);
+  archive(3);
+  const std::string frame = contents_of(listed().at(0));
+  const std::string pzstd_header("\x50\x2A\x4D\x18\4\0\0\0size", 12);
+  for (const std::string& whole : {frame, pzstd_header + frame}) {
+    EXPECT_TRUE(store::ArchiveFile(whole).find(Position{3}));
+    for (std::size_t size = 0; size < whole.size(); ++size) {
+      const auto read = [&] { store::ArchiveFile(whole.substr(0, size)).find(Position{3}); };
+      EXPECT_EQ(code_of(read), Code::kDamaged) << size;
+    }
+  }
+}
+
 TEST_F(Archiving, VerifyFindsAnEditInTheArchiveOrInARemnant) {
   add(100);
   archive(100);
