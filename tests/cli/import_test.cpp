@@ -91,6 +91,14 @@ TEST(RowReader, ReadsTheLinesAroundOneThatIsCutAnywhere) {
   }
 }
 
+TEST(RowReader, RecoversAlikeWhereverAReadEndsInARowAtTheLimit) {
+  for (std::size_t size = 380; size < 410; ++size) {
+    const std::string text = double_quoted("{'a':\n{}\n,'b':'" + std::string(size, 'x') + "' \n{}");
+    for (const std::size_t piece : {1U, 3U, 7U})
+      EXPECT_EQ(rows_of(text, piece), rows_of(text, text.size())) << size << ' ' << piece;
+  }
+}
+
 TEST(Tally, CountsExactlyPastItsMemory) {
   const Scratch scratch;
   cli::Tally tally(scratch.path(), /*buckets_in_memory=*/2);

@@ -222,8 +222,9 @@ bool RowReader::scan_string(bool minds_size) {
     const char c = *stop;
     if (c == '\n') return false;
     ++at_;
-    if (c == '"') return true;
+    // Before the next peek, whose read would drop the row's start.
     if (minds_size && is_too_large()) return false;
+    if (c == '"') return true;
     if (peek() != '\n' && peek() != kEnd) ++at_;
   }
   return false;
