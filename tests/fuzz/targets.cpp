@@ -13,6 +13,8 @@
 #include "engine/base/ini.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "engine/json/codec.h"
+#include "engine/log/filter.h"
 #include "engine/log/tags.h"
 #include "engine/proof/export_lines.h"
 #include "engine/proof/note_keys.h"
@@ -87,6 +89,20 @@ void events(std::string_view input) {
           "a remnant keeps its tags");
   add_salt(line, "salt");
   require(Record(line).event().text() == text && Record(line).has_salt(), "a salt is no part of the event");
+}
+
+void queries(std::string_view input) {
+  const Filter filter{.query = parse_query(input)};
+  const std::string sent = json::encode(filter.query, json::Empty::kOmit);
+  require(surely("a query reads back", [&] { return parse_query(sent); }) == filter.query,
+          "a query reads back");
+  const Event event(
+      R"({"specversion":"1.0","id":"1","source":"s","type":"a.b","subject":"s-1","tags":"c:1 d"})");
+  const auto matches_alone = [&](const Alternative& one) {
+    return Filter{one.stream, one.types, one.stream_prefix, one.tags, {}}.matches(event);
+  };
+  require(filter.matches(event) == (filter.query.empty() || std::ranges::any_of(filter.query, matches_alone)),
+          "a query matches if one of its alternatives does");
 }
 
 void records(std::string_view input) {
@@ -257,6 +273,9 @@ std::span<const FuzzTarget> fuzz_targets() {
        {"2026-07-03T14:05:00.123456789+09:00", "2026/7/3 5:05 UTC", "20260703T050500Z", "14:05", "2h"}},
       {"durations", durations, {"500ms", "1d 2h30m", "0"}},
       {"events", events, {kEvent}},
+      {"queries",
+       queries,
+       {R"([{"stream":"s-1","types":["a.*","[b"]},{"stream_prefix":"s-","tags":["c:1","d"]}])"}},
       {"records", records, {kRecords}},
       {"archive_files", archive_files, {kRecords, packed}},
       {"damaged_files", damaged_files, {one_chunk, packed}},
