@@ -1,94 +1,22 @@
 """Runs donelog and its peers on the same events, taking turns, and prints how they compare."""
 
 import argparse
-import itertools
 import json
 import os
-import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from contenders import DONELOG, LOAD, Donelog, Postgres, Redis, Sample, Sqlite, await_true, bytes_in, expect, load, run
+from contenders import DONELOG, Donelog, Postgres, Redis, Sample, Sqlite, await_true, bytes_in, expect, load, run
+from plan import SEEDS, Plan, timed
 from relaying import plain_rate, relayed_rate, wake_delay
 from report import Comparison, chart, table
-
-SEEDS = itertools.count(1)
-
-
-@dataclass
-class Plan:
-    scratch: Path
-    rounds: int
-    processes: int
-    appends: int  # From one client. More clients make eight times as many.
-    sustained: int
-    imported: int
-    large: int
-    open_endings: int
-    tasks: int
-    output_bytes: int
-
-    def folder(self) -> Path:
-        return self.scratch / str(next(SEEDS))
-
-    def events(self) -> Path:
-        path = self.folder()
-        with path.open("w") as file:
-            subprocess.run([LOAD, "events", "0", str(self.imported)], stdout=file, check=True)
-        os.sync()
-        return path
-
-    def take_turns(self, *contenders: Callable[[int], Sample]) -> list[list[Sample]]:
-        """Gives each the same seed in a round, and lets each go first in turn."""
-        samples: list[list[Sample]] = [[] for _ in contenders]
-        for turn in range(self.rounds):
-            seed = next(SEEDS)
-            for offset in range(len(contenders)):
-                index = (turn + offset) % len(contenders)
-                samples[index].append(contenders[index](seed))
-        return samples
-
-
-def timed(count: int, *words: object) -> Sample:
-    return {"rate": count / load("spawn", 1, *words)["p50"]}
-
-
-def finishing(plan: Plan) -> Iterator[Comparison]:
-    sqlite = Sqlite(plan.folder())
-    insert = ("pragma synchronous = full; insert into events (id, stream, version, event) "
-              f"values ('{{}}', '{{}}', 1, '{run(LOAD, 'events', 0, 1)}')")
-    with closing(Donelog(plan.folder())) as store:
-        before = store.head()
-        ours, theirs, floor = plan.take_turns(
-            lambda _: load("spawn", plan.processes, *store.command, "finish", "task-{}", "done"),
-            lambda _: load("spawn", plan.processes, *sqlite.command, insert),
-            lambda _: load("spawn", plan.processes, shutil.which("true")))
-        expect("results and endings", store.head() - before, 2 * plan.rounds * plan.processes)
-    expect("rows in SQLite", sqlite.size(), plan.rounds * plan.processes)
-    yield Comparison("`finish`, whole process", "p50", ours, "sqlite3", theirs, 2)
-    yield Comparison("`finish`, whole process", "p50", ours, "an empty process", floor)
-
-
-def observing(plan: Plan) -> Iterator[Comparison]:
-    with closing(Donelog(plan.folder())) as store:
-        def hook(name: str) -> Callable[[int], Sample]:
-            return lambda seed: load("spawn", plan.processes, *store.command, "observe", json.dumps(
-                {"hook_event_name": name, "session_id": f"{name}{seed}", "last_assistant_message": "Done. " * 50}))
-
-        turns, tools = plan.take_turns(hook("Stop"), hook("PostToolUse"))
-        expect("alerts", len(run(*store.command, "log", "--type", "task.overdue", "--json").splitlines()),
-               plan.rounds * plan.processes)
-    yield Comparison("`observe` of a finished turn, whole process", "p50", turns, target=0.005)
-    yield Comparison("`observe` of a tool's use", "p50", tools)
+from task_parts import accumulating, counting, crowding, finishing, growing, observing, piling_up, printing, replaying
 
 
 def fill_with_rarities(store: Donelog, events: int) -> None:
@@ -121,9 +49,10 @@ def querying(plan: Plan) -> Iterator[Comparison]:
 
 def sharing(plan: Plan) -> Iterator[Comparison]:
     with closing(Donelog(plan.folder())) as store:
-        count = 8 * plan.appends
+        count, before = 8 * plan.appends, store.head()
         ours, plain = plan.take_turns(lambda seed: load("unless", seed + 10**6, count, store.socket, 64),
                                       lambda seed: load("append", seed, count, "donelog", store.socket, 64))
+        expect("appended events", store.head() - before, 2 * plan.rounds * count)
         yield Comparison("Conditional appends, 64 clients", "rate", ours, "plain ones", plain, 0.7)
 
         def workers(jobs: int) -> Callable[[int], Sample]:
@@ -177,16 +106,18 @@ def appending(plan: Plan) -> Iterator[Comparison]:
             for seed in seeds:
                 expect("appends found again", store.import_generated(seed, count)["duplicates"], count)
             work = f"Appends, {clients} client{'s' if clients > 1 else ''}"
-            yield Comparison(work, "rate", ours, "Redis", by_redis, 0.9 if clients == 1 else 1)
+            yield Comparison(work, "rate", ours, "Redis", by_redis, {1: 1.0, 16: 1.5, 64: 1.2}[clients])
+            if clients > 1:
+                yield Comparison(f"{work}, p99", "p99", ours, "Redis", by_redis, 1)
             yield Comparison(work, "rate", ours, "PostgreSQL", by_postgres, None if clients == 1 else 3)
             if clients == 1:
                 floor, = plan.take_turns(lambda seed: load("floor", seed, count, plan.folder()))
-                yield Comparison(work, "rate", ours, "write and fdatasync", floor)
+                yield Comparison(work, "rate", ours, "write and fdatasync", floor, 0.8)
 
         ours, by_redis = plan.take_turns(
             lambda seed: load("follow", seed, plan.appends // 4, "donelog", store.socket),
             lambda seed: load("follow", seed, plan.appends // 4, "redis", redis.socket))
-        yield Comparison("Append to subscriber, p99", "p99", ours, "Redis", by_redis, 1 / 1.5)
+        yield Comparison("Append to subscriber, p99", "p99", ours, "Redis", by_redis, 1)
 
 
 def sustaining(plan: Plan) -> Iterator[Comparison]:
@@ -208,8 +139,33 @@ def sustaining(plan: Plan) -> Iterator[Comparison]:
             return sample
 
     ours, theirs = plan.take_turns(to_donelog, to_redis)
-    yield Comparison(f"{plan.sustained:,} appends, 64 clients", "rate", ours, "Redis", theirs, 1)
+    work = f"{plan.sustained:,} appends, 64 clients"
+    yield Comparison(work, "rate", ours, "Redis", theirs, 1.2)
+    yield Comparison(f"{work}, p99", "p99", ours, "Redis", theirs, 1)
+    yield Comparison(f"{work}, the slowest", "most", ours, "Redis", theirs)
     yield Comparison("The projections' lag after them", "p50", lags)
+
+
+def sourcing(plan: Plan) -> Iterator[Comparison]:
+    """Aggregates take turns, so their events lie far apart. Each round starts with 5 in each, and ends with 15."""
+    streams = plan.appends // 80 * 16
+
+    def to_donelog(seed: int) -> Sample:
+        with closing(Donelog(plan.folder())) as store:
+            before = store.head()
+            load("aggregate", seed + 10**6, 5 * streams, store.socket, 16, streams)
+            sample = load("aggregate", seed, 10 * streams, store.socket, 16, streams)
+            expect("appended events", store.head() - before, 15 * streams)
+            return sample
+
+    with closing(Postgres(plan.folder())) as postgres:
+        def to_postgres(seed: int) -> Sample:
+            postgres.query("truncate events")
+            postgres.load_and_append(seed + 10**6, 5 * streams, 16, streams)
+            return postgres.load_and_append(seed, 10 * streams, 16, streams)
+
+        ours, theirs = plan.take_turns(to_donelog, to_postgres)
+    yield Comparison("Load an aggregate and append, 16 clients", "rate", ours, "PostgreSQL", theirs, 2)
 
 
 def importing(plan: Plan) -> Iterator[Comparison]:
@@ -263,7 +219,7 @@ def scaling(plan: Plan) -> Iterator[Comparison]:
             ours, theirs = plan.take_turns(lambda _: load("spawn", plan.processes, *large.command, *words),
                                            lambda _: load("spawn", plan.processes, *small.command, *words))
             yield Comparison(f"`{words[0]}` {at}", "p50", ours, "10,000 events", theirs, 1 / 1.25)
-        yield Comparison(f"The owner's peak memory {at}", "bytes", [{"bytes": large.peak_bytes()}], target=256e6)
+        yield Comparison(f"The owner's peak memory {at}", "bytes", [{"bytes": large.peak_bytes()}], target=128e6)
 
         def start_after(end: Callable[[], None], seed: int) -> Sample:
             load("append", seed * 2 + (end == large.kill) + 1000, 6000, "donelog", large.socket, 16)
@@ -274,61 +230,6 @@ def scaling(plan: Plan) -> Iterator[Comparison]:
                                           lambda seed: start_after(large.kill, seed))
         yield Comparison(f"Cold start {at}", "p50", stopped, target=1)
         yield Comparison("The same after SIGKILL", "p50", killed, target=1)
-
-
-def piling_up(plan: Plan) -> Iterator[Comparison]:
-    """One task id that runs again and again, and that nobody acknowledges."""
-    few, many = plan.open_endings // 10, plan.open_endings
-    with closing(Donelog(plan.folder())) as small, closing(Donelog(plan.folder())) as large:
-        for store, count in ((small, few), (large, many)):
-            load("attempts", count, store.socket)
-            expect("open endings", store.ask("status", "job")[0]["open_count"], count)
-        at, beside = f"with {many:,} open endings", f"{few:,} open"
-        for command in ("verify", "rebuild"):
-            ours, theirs = plan.take_turns(lambda _: timed(many, *large.command, command),
-                                           lambda _: timed(few, *small.command, command))
-            yield Comparison(f"`{command}` {at}, for each", "rate", ours, beside, theirs, 1 / 1.5)
-        ours, theirs = plan.take_turns(lambda _: load("attempts", few // 20, large.socket),
-                                       lambda _: load("attempts", few // 20, small.socket))
-        yield Comparison(f"An attempt {at}", "p50", ours, beside, theirs, 1 / 1.5)
-        for words in (["status"], ["hook"]):
-            ours, theirs = plan.take_turns(lambda _: load("spawn", plan.processes, *large.command, *words),
-                                           lambda _: load("spawn", plan.processes, *small.command, *words))
-            yield Comparison(f"`{words[0]}` {at}", "p50", ours, beside, theirs, 1 / 1.5)
-
-
-def printing(plan: Plan) -> Iterator[Comparison]:
-    """An executor that does nothing but print, into a file."""
-    output, peak = plan.folder(), plan.folder()
-    script = (f"head -c {plan.output_bytes} /dev/zero; for pid in $PPID $(pgrep -x 'run-(output|companion)'); "
-              f"do grep VmHWM /proc/$pid/status; done >{peak}")
-    with closing(Donelog(plan.folder())) as store:
-        def measure(flag: str) -> Sample:
-            command = shlex.join([*map(str, store.command), "run", "t", "--finish-on-exit", flag, "--", "sh", "-c", script])
-            sample = load("spawn", 1, "/bin/sh", "-c", f"{command} >{output}")
-            expect("bytes of output", output.stat().st_size, plan.output_bytes)
-            output.unlink()
-            return {"p50": sample["p50"], "bytes": 1024 * sum(map(int, peak.read_text().split()[1::3]))}
-        ours, theirs = plan.take_turns(lambda _: measure("--capture"), lambda _: measure("--no-capture"))
-    yield Comparison(f"`run` with {plan.output_bytes / 1e6:,.0f} MB of output", "p50", ours, "`--no-capture`", theirs)
-    yield Comparison("The peaks of its processes, summed", "bytes", ours, "`--no-capture`", theirs)
-
-
-def counting(plan: Plan) -> Iterator[Comparison]:
-    """Adopted history of eight teams, with 20,000 tasks a week up to now."""
-    now, adopted = datetime.now(UTC), 0
-    with closing(Donelog(plan.folder())) as store:
-        for tasks in (plan.tasks // 10, plan.tasks):
-            for first in range(adopted, tasks, 4000):
-                store.post("/v1/files", {"files": [
-                    {"task": f"task-{n}", "name": f"task-{n}.done", "sha256": "0" * 64, "adopt": True, "team": f"dev{n % 8}",
-                     "time": (now - timedelta(weeks=n / 20_000)).isoformat()} for n in range(first, first + 4000)]})
-            adopted = tasks
-            expect("tasks counted", sum(row["done"] for row in store.ask("stats")), tasks)
-            whole, week = plan.take_turns(lambda _: load("spawn", 1, *store.command, "stats"),
-                                          lambda _: load("spawn", 1, *store.command, "stats", "--since", "7d"))
-            yield Comparison(f"`stats` of {tasks:,} tasks", "p50", whole)
-            yield Comparison("The same for their last week", "p50", week, target=1)
 
 
 def finishes_while(store: Donelog, goes_on: Callable[[], bool]) -> Sample:
@@ -399,13 +300,15 @@ def relaying(plan: Plan) -> Iterator[Comparison]:
 
 
 def main() -> None:
-    parts = {"finish": finishing, "append": appending, "sustain": sustaining, "import": importing, "scale": scaling,
+    parts = {"finish": finishing, "crowd": crowding, "append": appending, "sustain": sustaining, "aggregate": sourcing,
+             "import": importing, "replay": replaying, "scale": scaling, "tasks": accumulating, "growth": growing,
              "backlog": piling_up, "query": querying, "share": sharing, "observe": observing, "output": printing,
              "stats": counting, "serve": serving, "care": caring, "relay": relaying}
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller sizes, in about a minute")
     parser.add_argument("--json", action="store_true", help="one object for the machine, then one for each row")
     parser.add_argument("--only", action="append", choices=parts, help="run just this part")
+    parser.add_argument("--rounds", type=int, help="take so many turns, where a result is within the noise")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     parser.add_argument("--dir", default="/var/tmp", help="a folder on the disk to measure (default: %(default)s)")
     flags = parser.parse_args()
@@ -418,11 +321,12 @@ def main() -> None:
     comparisons: list[Comparison] = []
     with tempfile.TemporaryDirectory(prefix="donelog-bench-", dir=flags.dir) as scratch:
         os.chmod(scratch, 0o711)  # PostgreSQL may run as another user.
-        sizes = ((3, 50, 1000, 35_000, 60_000, 200_000, 1000, 40_000, 10**8) if flags.quick else
-                 (5, 300, 5000, 500_000, 300_000, 10_000_000, 20_000, 1_000_000, 10**9))
+        rounds = flags.rounds or (3 if flags.quick else 5)
+        sizes = ((50, 1000, 35_000, 60_000, 200_000, 1000, 40_000, 10**8) if flags.quick else
+                 (300, 5000, 500_000, 300_000, 10_000_000, 20_000, 1_000_000, 10**9))
         for name in flags.only or parts:
             print(f"Measuring: {name}", file=sys.stderr)
-            comparisons += parts[name](Plan(Path(scratch), *sizes))
+            comparisons += parts[name](Plan(Path(scratch), rounds, *sizes))
     print("\n".join(json.dumps(row.as_json()) for row in comparisons) if flags.json else table(comparisons))
     if flags.chart:
         flags.chart.write_text(chart(comparisons))

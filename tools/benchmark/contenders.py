@@ -18,6 +18,7 @@ Sample = dict[str, float]
 
 TABLE = """create table events (position {} primary key, id text not null unique, stream text not null,
   version integer not null, event text not null, unique (stream, version))"""
+INSERT = "insert into events (id, stream, version, event)"
 
 
 def run(*words: object, user: str | None = None) -> str:
@@ -76,6 +77,16 @@ class Donelog:
     def peak_bytes(self) -> int:
         status = Path(f"/proc/{self.pid()}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid()}/stat").read_text().split(")")[1].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def finish_many(self, seed: int, count: int) -> Sample:
+        before = self.head()
+        sample = load("finish", seed, count, self.socket, 64)
+        expect("results and endings", self.head() - before, 2 * count)
+        return sample
 
     def import_generated(self, seed: int, count: int) -> Any:
         with subprocess.Popen([LOAD, "events", str(seed), str(count)], stdout=subprocess.PIPE) as events:
@@ -141,6 +152,7 @@ class Postgres:
         run(self.PROGRAMS / "initdb", "--no-sync", "-U", "bench", "-A", "trust", folder / "data", user=self.user)
         self.control("start", "-l", folder / "log", "-o", f"-k {folder} -h '' -c shared_buffers=1GB -c max_wal_size=4GB")
         self.query(TABLE.format("bigint generated always as identity"))
+        self.query("create table tasks (id text primary key, state text not null, version integer not null)")
 
     def control(self, *words: object) -> None:
         run(self.PROGRAMS / "pg_ctl", "-D", self.folder / "data", "-w", *words, user=self.user)
@@ -152,13 +164,30 @@ class Postgres:
         return int(self.query("select count(*) from events"))
 
     def append(self, seed: int, count: int, clients: int) -> Sample:
-        """pgbench cannot read events from a file, so it repeats one under random ids, four to a stream."""
+        """Four to a stream."""
+        return self.drive(seed, count, clients, "\\set stream :n / 4 * 100 + :client_id\n\\set version :n % 4\n"
+                          f"{INSERT} values (gen_random_uuid(), 'task-{seed}-' || :stream, :version, EVENT);")
+
+    def finish(self, seed: int, count: int, clients: int) -> Sample:
+        """The task's row and its event in one statement, which is one transaction and one round trip."""
+        return self.drive(seed, count, clients, "\\set task :n * 100 + :client_id\n"
+                          f"with task as (insert into tasks values ('job-{seed}-' || :task, 'done', 1) on conflict (id) "
+                          "do update set state = excluded.state, version = tasks.version + 1 returning id, version) "
+                          f"{INSERT} select gen_random_uuid(), id, version, EVENT from task;")
+
+    def load_and_append(self, seed: int, count: int, clients: int, streams: int) -> Sample:
+        """`\\aset` keeps the last row's version."""
+        return self.drive(seed, count, clients,
+                          f"\\set stream ((:n - 1) * {clients} + :client_id) % {streams}\n\\set version 0\n"
+                          "select version, event from events where stream = 'order-' || :stream order by version \\aset\n"
+                          "\\set next :version + 1\n"
+                          f"{INSERT} values (gen_random_uuid(), 'order-' || :stream, :next, EVENT);")
+
+    def drive(self, seed: int, count: int, clients: int, statements: str) -> Sample:
+        """Each turn `n` adds a row. pgbench cannot read events from a file, so it repeats one under random ids."""
         event = run(LOAD, "events", seed, 1).replace(":", "=")  # pgbench takes a colon for a variable.
-        script = self.folder / "append.sql"
-        script.write_text(
-            "\\set n :n + 1\n\\set stream :n / 4 * 100 + :client_id\n\\set version :n % 4\n"
-            "insert into events (id, stream, version, event) "
-            f"values (gen_random_uuid(), 'task-{seed}-' || :stream, :version, '{event}');\n")
+        script = self.folder / "turn.sql"
+        script.write_text("\\set n :n + 1\n" + statements.replace("EVENT", f"'{event}'") + "\n")
         before, each = self.size(), count // clients
         report = run(self.PROGRAMS / "pgbench", "-h", self.folder, "-U", "bench", "-n", "-M", "prepared", "-D", "n=0",
                      "-c", clients, "-t", each, "-f", script, "-l", f"--log-prefix={self.folder}/laps{seed}", "postgres")

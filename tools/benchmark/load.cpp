@@ -1,12 +1,16 @@
-// The benchmark's load generator. Each mode prints {"rate","p50","p99"}, in items a second and seconds.
+// The benchmark's load generator. Each mode prints {"rate","p50","p99","most"}, in items a second and
+// seconds.
 //
 //   load events SEED COUNT                          prints the events instead
 //   load append SEED COUNT SERVER SOCKET CLIENTS    each client waits for its answer before its next append
+//   load finish SEED COUNT SOCKET CLIENTS           the same, each of a task of its own
+//   load aggregate SEED COUNT SOCKET CLIENTS N      a read of one of N streams, and an append at its version
 //   load follow SEED COUNT SERVER SOCKET            from an append being sent to a subscriber having it
 //   load floor SEED COUNT FILE                      a write and an fdatasync of each
-//   load pipeline FILE SOCKET                       into Redis, 1,000 at a time
+//   load pipeline FILE SOCKET                       into Redis, which is sent more while it works
 //   load sqlite FILE DATABASE                       into SQLite, 1,000 to a transaction
 //   load unless SEED COUNT SOCKET CLIENTS           conditional appends
+//   load attempts COUNT SOCKET                      starts and finishes of one task
 //   load spawn COUNT CMD…                           whole processes; {} in a word becomes a random name
 
 #include <fcntl.h>
@@ -29,7 +33,7 @@
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/http/target.h"
-#include "engine/json/json.h"
+#include "engine/json/codec.h"
 #include "tools/benchmark/events.h"
 #include "tools/benchmark/wire.h"
 
@@ -50,8 +54,8 @@ class Stopwatch {
   void print() {
     const double seconds = std::chrono::duration<double>(Steady::now() - start_).count();
     std::ranges::sort(laps_);
-    fmt::print("{{\"rate\":{},\"p50\":{},\"p99\":{}}}\n", static_cast<double>(items_) / seconds,
-               laps_.at(laps_.size() / 2), laps_.at(laps_.size() * 99 / 100));
+    fmt::print("{{\"rate\":{},\"p50\":{},\"p99\":{},\"most\":{}}}\n", static_cast<double>(items_) / seconds,
+               laps_.at(laps_.size() / 2), laps_.at(laps_.size() * 99 / 100), laps_.back());
   }
 
  private:
@@ -81,40 +85,94 @@ void print_events(Words words) {
   for (std::uint64_t i = 0, count = number_in(words[1]); i < count; ++i) std::puts(event_at(seed, i).c_str());
 }
 
-void send_all(Server server, const std::string& socket, std::size_t clients,
-              const std::vector<std::string>& requests) {
+// Each client works on one item at a time. `step` is given the reply to the item's last request, or nothing,
+// and sends the next or returns false.
+using Step = std::function<bool(Wire& wire, std::size_t item, std::string_view reply)>;
+
+void work_through(Server server, const std::string& socket, std::size_t clients, std::size_t items,
+                  const Step& step) {
   const Fd poller(epoll_create1(0));
   std::vector<Wire> wires;
-  std::vector<Steady::time_point> sent_at(std::min(clients, requests.size()));
-  for (std::size_t i = 0; i < sent_at.size(); ++i) {
+  std::vector<std::pair<std::size_t, Steady::time_point>> begun(std::min(clients, items));
+  for (std::size_t i = 0; i < begun.size(); ++i) {
     epoll_event wanted{.events = EPOLLIN, .data = {.u64 = i}};
     epoll_ctl(poller.get(), EPOLL_CTL_ADD, wires.emplace_back(server, socket).fd(), &wanted);
   }
   Stopwatch watch;
-  std::size_t sent = 0;
-  const auto send_next = [&](std::size_t client) {
-    sent_at[client] = Steady::now();
-    if (sent < requests.size()) wires[client].send(requests[sent++]);
+  std::size_t next = 0;
+  const auto begin_next = [&](std::size_t client) {
+    begun[client] = {next, Steady::now()};
+    if (next < items) step(wires[client], next++, {});
   };
-  for (std::size_t client = 0; client < wires.size(); ++client) send_next(client);
+  for (std::size_t client = 0; client < wires.size(); ++client) begin_next(client);
   std::array<epoll_event, 64> ready{};
-  for (std::size_t answered = 0; answered < requests.size();) {
+  for (std::size_t done = 0; done < items;) {
     const int count = epoll_wait(poller.get(), ready.data(), ready.size(), -1);
     for (const epoll_event& event : std::span(ready).first(static_cast<std::size_t>(std::max(count, 0)))) {
       const std::size_t client = event.data.u64;
-      if (wires[client].receive() == 0) continue;
-      ++answered;
-      watch.lap(sent_at[client]);
-      send_next(client);
+      Wire& wire = wires[client];
+      if (wire.receive() == 0 ||
+          step(wire, begun[client].first, server == Server::kRedis ? "+" : wire.reply()))
+        continue;
+      ++done;
+      watch.lap(begun[client].second);
+      begin_next(client);
     }
   }
   watch.print();
+}
+
+void send_all(Server server, const std::string& socket, std::size_t clients,
+              const std::vector<std::string>& requests) {
+  work_through(server, socket, clients, requests.size(),
+               [&](Wire& wire, std::size_t item, std::string_view reply) {
+                 if (reply.empty()) wire.send(requests[item]);
+                 return reply.empty();
+               });
 }
 
 void append(Words words) {
   const Server server = server_in(words[2]);
   send_all(server, words[3], number_in(words[4]),
            prepared(words, [&](const std::string& event) { return append_request(server, event); }));
+}
+
+// One in eight fails.
+void finish(Words words) {
+  std::uint64_t index = 0;
+  const auto request_for = [&](const std::string& event) {
+    const json::View made(event);
+    json::Object body;
+    body.add("id", made["id"]).add("state", index % 8 == 7 ? "failed" : "done");
+    body.add("reason", made["data"]["summary"]).add("team", made["data"]["team"]);
+    return post_request(fmt::format("/v1/tasks/job-{}-{}/finish", words[0], index++), body.text());
+  };
+  send_all(Server::kDonelog, words[2], number_in(words[3]), prepared(words, request_for));
+}
+
+// The streams take turns, so no two clients have the same one at once.
+void load_and_append(Words words) {
+  const std::uint64_t streams = number_in(words[4]);
+  const auto stream_of = [&](std::size_t item) { return fmt::format("order-{}", item % streams); };
+  std::size_t index = 0;
+  const auto events = prepared(words, [&](std::string event) {
+    const std::string_view subject = json::View(event)["subject"].text();
+    return event.replace(event.find(subject), subject.size(), json::quote(stream_of(index++)));
+  });
+  const auto step = [&](Wire& wire, std::size_t item, std::string_view reply) {
+    constexpr std::string_view kVersion = R"(,"version":)";
+    if (reply.starts_with("HTTP/1.1 201")) return false;
+    if (reply.empty()) {
+      wire.send(fmt::format("GET /v1/events?stream={} HTTP/1.1\r\nhost: x\r\n\r\n", stream_of(item)));
+      return true;
+    }
+    const std::size_t last = reply.rfind(kVersion);
+    const std::string_view rest = last == std::string_view::npos ? "0" : reply.substr(last + kVersion.size());
+    wire.send(post_request(fmt::format("/v1/events?expect={}", rest.substr(0, rest.find(','))), events[item],
+                           "application/cloudevents+json"));
+    return true;
+  };
+  work_through(Server::kDonelog, words[2], number_in(words[3]), events.size(), step);
 }
 
 // Each event takes a name of its own, on the condition that no record at all has that tag.
@@ -168,7 +226,9 @@ void write_and_sync(Words words) {
   watch.print();
 }
 
-void in_batches(const std::string& path, const std::function<void(Words)>& load) {
+void in_batches(
+    const std::string& path, const std::function<void(Words)>& load,
+    const std::function<void()>& end = [] {}) {
   std::ifstream file(path);
   std::vector<std::string> batch(kBatch);
   Stopwatch watch;
@@ -179,17 +239,23 @@ void in_batches(const std::string& path, const std::function<void(Words)>& load)
     load(std::span(batch).first(size));
     watch.lap(start, size);
   }
+  end();
   watch.print();
 }
 
+// As `redis-cli --pipe` does, it waits only for the last reply. Redis keeps the others until they are read.
 void pipeline(Words words) {
   Wire wire(Server::kRedis, words[1]);
-  in_batches(words[0], [&](Words events) {
-    std::string requests;
-    for (const std::string& event : events) requests += append_request(Server::kRedis, event);
-    wire.send(requests);
-    wire.receive(events.size());
-  });
+  std::size_t sent = 0;
+  in_batches(
+      words[0],
+      [&](Words events) {
+        std::string requests;
+        for (const std::string& event : events) requests += append_request(Server::kRedis, event);
+        wire.send(requests);
+        sent += events.size();
+      },
+      [&] { wire.receive(sent); });
 }
 
 void fill_sqlite(Words words) {
@@ -223,7 +289,7 @@ void fill_sqlite(Words words) {
 
 // Each is a start and a finish of the same task. The caller counts the endings afterwards.
 void attempts(Words words) {
-  Wire wire(Server::kDonelog, words[1], /*status=*/200);
+  Wire wire(Server::kDonelog, words[1]);
   Stopwatch watch;
   for (std::uint64_t left = number_in(words[0]); left > 0; --left) {
     const auto start = Steady::now();
@@ -266,15 +332,17 @@ struct Mode {
   std::size_t words;
   void (*run)(Words);
 };
-constexpr std::array<Mode, 9> kModes{{{"events", 2, print_events},
-                                      {"append", 5, append},
-                                      {"unless", 4, append_unless},
-                                      {"follow", 4, follow},
-                                      {"floor", 3, write_and_sync},
-                                      {"pipeline", 2, pipeline},
-                                      {"sqlite", 2, fill_sqlite},
-                                      {"attempts", 2, attempts},
-                                      {"spawn", 2, spawn}}};
+constexpr std::array<Mode, 11> kModes{{{"events", 2, print_events},
+                                       {"append", 5, append},
+                                       {"finish", 4, finish},
+                                       {"aggregate", 5, load_and_append},
+                                       {"unless", 4, append_unless},
+                                       {"follow", 4, follow},
+                                       {"floor", 3, write_and_sync},
+                                       {"pipeline", 2, pipeline},
+                                       {"sqlite", 2, fill_sqlite},
+                                       {"attempts", 2, attempts},
+                                       {"spawn", 2, spawn}}};
 
 }  // namespace
 }  // namespace donelog::bench

@@ -16,7 +16,7 @@ class Comparison:
     ours: list[Sample]
     peer: str = ""
     theirs: list[Sample] = field(default_factory=list)
-    target: float | None = None  # The least advantage, or with no peer the most that the measure may be.
+    target: float | None = None  # The least advantage, or with no peer the worst that the measure may be.
 
     def advantages(self) -> list[float]:
         """How many times better donelog did in each round."""
@@ -28,7 +28,8 @@ class Comparison:
             return None
         if self.theirs:
             return statistics.median(self.advantages()) >= self.target
-        return medians(self.ours)[self.measure] <= self.target
+        value = medians(self.ours)[self.measure]
+        return value >= self.target if self.measure == "rate" else value <= self.target
 
     def as_json(self) -> dict[str, Any]:
         return {"work": self.work, "measure": self.measure, "donelog": medians(self.ours), "peer": self.peer or None,

@@ -45,6 +45,16 @@ std::string authorization() {
                          : fmt::format("authorization: Bearer {}\r\n", trim(read_file(path, 4096).value()));
 }
 
+// Of the one that `bytes` start with, or 0 until it is whole. A body is in chunks, one line, or empty.
+std::size_t size_of_reply(std::string_view bytes) {
+  const std::size_t body = bytes.find("\r\n\r\n");
+  const std::string_view header = bytes.substr(0, body);
+  std::string_view last = header.ends_with("chunked") ? "\r\n0\r\n\r\n" : "}\n";
+  if (header.ends_with("content-length: 0")) last = "\r\n\r\n";
+  const std::size_t end = bytes.find(last, body);
+  return end == std::string_view::npos ? 0 : end + last.size();
+}
+
 }  // namespace
 
 std::string post_request(std::string_view path, std::string_view body, std::string_view type) {
@@ -64,9 +74,8 @@ std::string follow_request(Server server) {
   return "GET /v1/events?last=0 HTTP/1.1\r\nhost: x\r\naccept: text/event-stream\r\n\r\n";
 }
 
-Wire::Wire(Server server, const std::string& socket, int status)
+Wire::Wire(Server server, const std::string& socket)
     : socket_(parse_number(socket) ? connect_on_loopback(*parse_number(socket)) : http::connect_to(socket)),
-      status_line_("HTTP/1.1 " + std::to_string(status)),
       redis_(server == Server::kRedis ? redisReaderCreate() : nullptr, redisReaderFree) {
   if (!socket_) throw system_error("cannot connect to " + socket);
   if (!parse_number(socket)) return;
@@ -111,10 +120,10 @@ std::size_t Wire::receive() {
     }
     return replies;
   }
-  // A receipt is one flat object and a newline.
-  for (std::size_t end = 0; (end = buffer_.find("}\n")) != std::string::npos; ++replies) {
-    if (!buffer_.starts_with(status_line_)) throw std::runtime_error(buffer_);
-    buffer_.erase(0, end + 2);
+  for (std::size_t size = 0; (size = size_of_reply(buffer_)) > 0; ++replies) {
+    if (!buffer_.starts_with("HTTP/1.1 2")) throw std::runtime_error(buffer_);
+    reply_.assign(buffer_, 0, size);
+    buffer_.erase(0, size);
   }
   return replies;
 }

@@ -24,14 +24,15 @@ std::string follow_request(Server server);
 class Wire {
  public:
   // `socket` is a path, or a port of 127.0.0.1 that speaks TLS.
-  // A reply of donelog's with another `status` is an error.
-  Wire(Server server, const std::string& socket, int status = 201);
+  Wire(Server server, const std::string& socket);
 
   int fd() const { return socket_.get(); }
   void send(std::string_view bytes) const;
   // Reads once, and returns how many replies that completed.
   std::size_t receive();
   void receive(std::size_t replies);
+  // The last of donelog's that was completed, with its header.
+  std::string_view reply() const { return reply_; }
   // Reads until `text` has come, and drops what was read.
   void await(std::string_view text);
 
@@ -40,8 +41,8 @@ class Wire {
 
   Fd socket_;
   std::shared_ptr<ssl_st> tls_;
-  std::string status_line_;
   std::string buffer_;
+  std::string reply_;
   std::unique_ptr<redisReader, void (*)(redisReader*)> redis_;
 };
 
