@@ -1894,6 +1894,9 @@ components:
             properties:
               position: {$ref: '#/components/schemas/Position'}
               until: {$ref: '#/components/schemas/Time'}
+        retrying:
+          oneOf: [{$ref: '#/components/schemas/Parked'}, {type: 'null'}]
+          description: Of the records that wait for another try, the last to fail
     Delivery:
       type: object
       required: [receipt, standby, done]
@@ -1917,7 +1920,8 @@ components:
         stream: {$ref: '#/components/schemas/Name'}
         failures: {type: integer, minimum: 0}
         time: {$ref: '#/components/schemas/Time'}
-        error: {type: string}
+        error: {type: string, description: 'Its last 1,000 bytes, as one printable line'}
+        whole_error: {type: string, description: 'Its last 16 KiB as they were given, or empty if that is `error`'}
     State: {enum: [running, done, failed, blocked, escalated, died, unknown, cancelled, expected]}
     Alert: {enum: [overdue, idle, not_started, turn_ended, question, api_error, null], description: Set for an open ending whose state is `running`}
     Pickup: {enum: [owed, built, sent, uncertain, parked, pending, quarantined, adopted, held, acked, none]}

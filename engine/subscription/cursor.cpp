@@ -28,8 +28,23 @@ struct Owed {
   std::uint32_t failures = 0;
   Time due;
   bool is_put_off = false;
+  std::optional<Parked> failure;
 };
-BOOST_DESCRIBE_STRUCT(Owed, (), (position, stream, failures, due, is_put_off))
+BOOST_DESCRIBE_STRUCT(Owed, (), (position, stream, failures, due, is_put_off, failure))
+
+// The cause of a failure tends to come last.
+std::string end_of(std::string_view error, std::size_t bytes) {
+  return error.size() <= bytes ? repair_utf8(error) : "…" + repair_utf8(error.substr(error.size() - bytes));
+}
+
+Parked with_error(Parked failure, std::string_view error) {
+  constexpr std::size_t kLineBytes = 1000;
+  constexpr std::size_t kWholeBytes = 16 * 1024;
+  failure.error = printable(end_of(trim(error), kLineBytes));
+  failure.whole_error = end_of(trim(error), kWholeBytes);
+  if (failure.whole_error == failure.error) failure.whole_error.clear();
+  return failure;
+}
 
 // No name holds a tab, so this is the header's key and starts all the cursor's other keys.
 std::string header_key(const std::string& name) {
@@ -118,7 +133,9 @@ void Cursor::load_holds() {
   });
   context_.store.scan(key(kOwed, ""), {}, [&](std::string_view /*key*/, std::string_view value) {
     const auto owed = stored<Owed>(value);
-    holds_[owed.stream].owed[owed.position] = {owed.failures, owed.due, owed.is_put_off};
+    holds_[owed.stream].owed[owed.position] = {
+        owed.failures, owed.due, owed.is_put_off,
+        owed.failure ? std::optional(owed.failure->time) : std::nullopt};
     return true;
   });
   for (auto hold = holds_.begin(); hold != holds_.end(); ++hold) {
@@ -205,17 +222,21 @@ CursorStatus Cursor::status() const {
                       .parked = header_.parked,
                       .filter = header_.filter,
                       .creator = header_.creator};
+  std::pair<std::optional<Time>, Position> last_failed;
   for (const auto& [stream, hold] : holds_) {
     status.position = std::min(status.position, std::get<Position>(hold.turn) - 1);
     status.lag += hold.owed.size();
     status.held += hold.owed.empty() ? 0U : 1U;
     for (const auto& [position, next] : hold.owed) {
       if (next.is_put_off) status.put_off.push_back({position, next.due - header_.skew});
+      last_failed = std::max(last_failed, {next.failed, position});
     }
     if (hold.after.value_or(header_.frontier) >= header_.frontier) continue;
     const std::uint64_t ahead = log.count(filter_for(stream), header_.frontier);
     status.lag += log.count(filter_for(stream), *hold.after) - ahead;
   }
+  if (const auto owed = last_failed.first ? context_.store.get(key(kOwed, last_failed.second)) : std::nullopt)
+    status.retrying = stored<Owed>(*owed).failure;
   std::ranges::sort(status.put_off, {}, &Postponed::position);
   status.put_off.resize(std::min<std::size_t>(status.put_off.size(), 10));
   return status;
@@ -250,9 +271,10 @@ Filter Cursor::filter_for(const std::string& stream) const {
   return filter;
 }
 
-void Cursor::owe(Holds::iterator hold, Position position, Try next) {
-  write(key(kOwed, position),
-        json::encode(Owed{position, hold->first, next.failures, next.due, next.is_put_off}));
+void Cursor::owe(Holds::iterator hold, Position position, Try next, std::optional<Parked> failure) {
+  if (failure) next.failed = failure->time;
+  write(key(kOwed, position), json::encode(Owed{position, hold->first, next.failures, next.due,
+                                                next.is_put_off, std::move(failure)}));
   hold->second.owed[position] = next;
 }
 
@@ -454,17 +476,17 @@ Settled Cursor::nack(const Nack& nack) {
   const auto hold = holds_.try_emplace(stream).first;
   Settled settled{.outcome = Fate::kParked, .failures = pass(hold, position) + 1};
   const Time time = now();
+  const Parked failure = with_error({position, stream, settled.failures, context_.clock.now()}, nack.error);
   if (nack.until) {
     const Time due = *nack.until + header_.skew;
     owe(hold, position, {settled.failures - 1, due, /*is_put_off=*/true});
     settled = {Fate::kPutOff, settled.failures - 1, std::clamp<Duration>(due - time, 0s, kLongestStated)};
   } else if (settled.failures <= nack.retries) {
     const Duration delay = delay_after(settled.failures, nack.backoff);
-    owe(hold, position, {settled.failures, time + delay});
+    owe(hold, position, {settled.failures, time + delay}, failure);
     settled = {Fate::kRetrying, settled.failures, delay};
   } else {
-    write(key(kParked, position),
-          json::encode(Parked{position, stream, settled.failures, context_.clock.now(), nack.error}));
+    write(key(kParked, position), json::encode(failure));
     ++header_.parked;
   }
   review(hold);
@@ -505,11 +527,14 @@ std::uint64_t Cursor::retry(const std::vector<Position>& positions) {
 }
 
 void Cursor::erase_error(Position position) {
-  const auto value = context_.store.get(key(kParked, position));
-  if (!value) return;
-  auto parked = stored<Parked>(*value);
-  parked.error = "[redacted]";
-  write(key(kParked, position), json::encode(parked));
+  constexpr std::string_view kErased = "[redacted]";
+  if (const auto parked = context_.store.get(key(kParked, position))) {
+    write(key(kParked, position), json::encode(with_error(stored<Parked>(*parked), kErased)));
+  } else if (const auto value = context_.store.get(key(kOwed, position))) {
+    auto owed = stored<Owed>(*value);
+    if (owed.failure) owed.failure = with_error(*owed.failure, kErased);
+    write(key(kOwed, position), json::encode(owed));
+  }
   save(Durability::kSynced);
 }
 

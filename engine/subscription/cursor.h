@@ -103,6 +103,7 @@ class Cursor {
     std::uint32_t failures = 0;
     Time due;
     bool is_put_off = false;
+    std::optional<Time> failed;  // If its error is stored.
   };
   using Turn = std::tuple<Time, Position, std::string_view>;  // When a hold is due, its record, its stream.
   struct Hold {
@@ -137,7 +138,7 @@ class Cursor {
   void save(Durability durability);
 
   Filter filter_for(const std::string& stream) const;
-  void owe(Holds::iterator hold, Position position, Try next);
+  void owe(Holds::iterator hold, Position position, Try next, std::optional<Parked> failure = {});
   void set_backlog(Holds::iterator hold, Position after);
   void schedule(Holds::iterator hold);
   void review(Holds::iterator hold);

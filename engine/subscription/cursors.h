@@ -24,6 +24,17 @@ struct Postponed {
 };
 BOOST_DESCRIBE_STRUCT(Postponed, (), (position, until))
 
+// A record that failed.
+struct Parked {
+  Position position{};
+  std::string stream;
+  std::uint32_t failures = 0;
+  Time time;
+  std::string error;        // The end of the last one, as one printable line.
+  std::string whole_error;  // Its last 16 KiB as they were given, unless that is `error`.
+};
+BOOST_DESCRIBE_STRUCT(Parked, (), (position, stream, failures, time, error, whole_error))
+
 struct CursorStatus {
   std::string name;
   Position position{};    // Every matching record through here is handled or parked.
@@ -35,9 +46,11 @@ struct CursorStatus {
   std::optional<std::string> connection;  // The state of the way to its far side, if it has one.
   std::optional<std::string> creator;     // As in `Subscription`.
   std::vector<Postponed> put_off;         // The first ten of such records, by position.
+  std::optional<Parked> retrying;         // Of the records that wait for another try, the last to fail.
 };
 BOOST_DESCRIBE_STRUCT(CursorStatus, (),
-                      (name, position, lag, parked, held, filter, built_in, connection, creator, put_off))
+                      (name, position, lag, parked, held, filter, built_in, connection, creator, put_off,
+                       retrying))
 
 struct Subscription {
   std::optional<Filter> filter;        // None means the cursor's own, or every record for a new one.
@@ -111,15 +124,6 @@ struct Settled {
   std::optional<Duration> retry_in;
 };
 BOOST_DESCRIBE_STRUCT(Settled, (), (outcome, failures, retry_in))
-
-struct Parked {
-  Position position{};
-  std::string stream;
-  std::uint32_t failures = 0;
-  Time time;
-  std::string error;  // The end of the last one, as one printable line.
-};
-BOOST_DESCRIBE_STRUCT(Parked, (), (position, stream, failures, time, error))
 
 // `LocalCursors` implements it beside a store, and a remote one over the socket. Any call may throw kInvalid,
 // kUnavailable or kDamaged, and is safe to repeat. All but `list` and `open` throw kNotFound for an unknown

@@ -12,14 +12,7 @@
 namespace donelog {
 namespace {
 
-constexpr std::size_t kErrorBytes = 1000;
 constexpr Duration kLongestLease = 24h;
-// The cause of a failure tends to come last.
-std::string end_of(std::string_view error) {
-  error = trim(error);
-  if (error.size() <= kErrorBytes) return printable(repair_utf8(error));
-  return "…" + printable(repair_utf8(error.substr(error.size() - kErrorBytes)));
-}
 
 void check(const Fetch& fetch) {
   check_name("holder", fetch.holder);
@@ -206,7 +199,7 @@ Settled LocalCursors::ack(const std::string& name, const Ack& ack) {
 
 Settled LocalCursors::nack(const std::string& name, const Nack& nack) {
   Nack kept = nack;
-  kept.error = end_of(options_.mask ? options_.mask(nack.error) : nack.error);
+  if (options_.mask) kept.error = options_.mask(nack.error);
   return with_cursor(name, Access::kWrite, [&](Cursor& cursor, Slot& slot) {
     if (cursor.has_claims()) slot.ring();
     return cursor.nack(kept);

@@ -55,7 +55,7 @@ class LocalCursors final : public Cursors {
   // Whether a cursor or a built-in subscriber has this name, and was not made by `creator`.
   bool is_anothers(const std::string& name, const std::string& creator);
 
-  // Erases the error of each cursor that has parked one of these records, since a handler's error may quote
+  // Erases the error of each cursor that has failed one of these records, since a handler's error may quote
   // it.
   void erase_errors(std::span<const Position> positions);
 

@@ -172,9 +172,10 @@ const Command kCommand{
                    "parked retry seek drop"}},
     .json =
         "`name`, `position`, `lag`, `parked`, `held` (streams that wait on a failure), `filter`, "
-        "`built_in`, the first ten records that are `put_off`, the token that was its `creator`, and a "
-        "relay's `connection`. `parked` prints `position`, `stream`, `failures`, `time` and "
-        "`error`.",
+        "`built_in`, the first ten records that are `put_off`, the last to fail of those that it is "
+        "`retrying`, the token that was its `creator`, and a "
+        "relay's `connection`. `parked` prints `position`, `stream`, `failures`, `time`, "
+        "`error`, and the `whole_error` if that line had to cut or escape it.",
     .examples = {{"See who is behind", "donelog cursors"},
                  {"See which wakes are parked, and why", "donelog cursors parked pickup"},
                  {"Make them owed again", "donelog cursors retry pickup"}},

@@ -43,6 +43,12 @@ const std::string& cursor_in(const http::Call& call, const Backend& backend) {
   return name;
 }
 
+// An error may date from before a key was named.
+void mask_error(Parked& failure, const Secrets& secrets) {
+  failure.error = secrets.mask(failure.error);
+  failure.whole_error = secrets.mask(failure.whole_error);
+}
+
 std::vector<CursorStatus> list_for(const Grant& grant, Cursors& cursors) {
   std::vector<CursorStatus> listed = cursors.list();
   if (!grant.has_any_cursor)
@@ -67,8 +73,13 @@ void open_cursor(http::Call& call, const Backend& backend) {
 
 void serve_cursors(http::Router& router, const Backend& backend) {
   Cursors& cursors = backend.cursors;
-  serve(router, kListCursorsRoute,
-        [&](Nothing, http::Call& call) { return list_for(grant_of(call.request()), cursors); });
+  serve(router, kListCursorsRoute, [&](Nothing, http::Call& call) {
+    std::vector<CursorStatus> listed = list_for(grant_of(call.request()), cursors);
+    for (CursorStatus& cursor : listed) {
+      if (cursor.retrying) mask_error(*cursor.retrying, *backend.keys.secrets());
+    }
+    return listed;
+  });
   serve_call(router, kOpenCursorRoute, [&](http::Call& call) { open_cursor(call, backend); });
   serve(router, kDropCursorRoute, [&](Nothing, http::Call& call) { cursors.drop(cursor_in(call, backend)); });
   serve_call(router, kFetchRoute, [&](http::Call& call) {
@@ -91,8 +102,8 @@ void serve_cursors(http::Router& router, const Backend& backend) {
   serve(router, kParkedRoute, [&](const ParkedQuery& query, http::Call& call) {
     parameters_of<ParkedQuery>(call).number("limit", ParkedQuery{}.limit);  // Refuses a larger one.
     std::vector<Parked> page = cursors.parked(cursor_in(call, backend), query.after, query.limit);
-    const auto secrets = backend.keys.secrets();  // An error may date from before a key was named.
-    for (Parked& parked : page) parked.error = secrets->mask(parked.error);
+    const auto secrets = backend.keys.secrets();
+    for (Parked& parked : page) mask_error(parked, *secrets);
     return page;
   });
   serve(router, kRetryRoute, [&](const RetryBody& body, http::Call& call) {

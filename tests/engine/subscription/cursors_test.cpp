@@ -196,6 +196,22 @@ TEST_F(CursorTest, HandsOverAtOnceWhenAWaitingHolderLeaves) {
   EXPECT_THAT(positions_in(standby.get()), ElementsAre(1));
 }
 
+TEST_F(CursorTest, KeepsTheWholeErrorOfARecordThatWaitsOrIsParked) {
+  const std::string error = "first\n" + std::string(6000, 'x') + "\nlast";
+  add({"a", "b"});
+  cursors->nack("c", {.receipt = fetch(1).receipt, .error = error, .retries = 0});
+  EXPECT_EQ(cursors->parked("c", {}, 10).at(0).whole_error, error);
+  EXPECT_FALSE(cursors->list().at(0).retrying);
+
+  cursors->nack("c", {.receipt = fetch(1).receipt, .error = error, .backoff = 5min});
+  restart();
+  EXPECT_EQ(cursors->list().at(0).retrying.value().whole_error, error);
+
+  cursors->erase_errors(std::vector{Position{1}, Position{2}});
+  for (const Parked& failure : {cursors->parked("c", {}, 10).at(0), cursors->list().at(0).retrying.value()})
+    EXPECT_EQ(failure.error + failure.whole_error, "[redacted]");
+}
+
 TEST_F(CursorTest, RefusesWhatWasNotDeliveredAndBoundsErrors) {
   add({"a"});
   add({"a"}, "other");
