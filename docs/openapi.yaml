@@ -1151,6 +1151,7 @@ paths:
               properties:
                 id: {$ref: '#/components/schemas/RequestId'}
                 tasks: {type: array, items: {$ref: '#/components/schemas/Name'}}
+                only: {type: array, items: {$ref: '#/components/schemas/Position'}, description: Exactly these endings of the tasks}
                 executor: {type: string, description: 'The task that the caller is working on, which is refused'}
       responses:
         '200':

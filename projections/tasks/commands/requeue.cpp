@@ -1,5 +1,7 @@
 #include "projections/tasks/commands/requeue.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "engine/base/unicode.h"
@@ -9,15 +11,15 @@
 
 namespace donelog {
 
-std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_stranded,
-                                    std::span<const std::string> teams) {
+std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_stranded, const Requeue& requeue) {
   if (task.open_endings().empty()) {
     throw Error(Code::kNotFound,
                 fmt::format("{} has no unacknowledged ending to wake for", printable(task.id)),
                 "See what needs the collector: donelog inbox");
   }
   return move_debts(task, debts::kRequeue, [&](const Ending& ending) {
-    if (!is_selected(ending.team, teams)) return false;
+    if (!is_selected(ending.team, requeue.teams)) return false;
+    if (!requeue.only.empty() && std::ranges::count(requeue.only, ending.position) == 0) return false;
     if (is_stranded(ending.debt)) return true;
     if (ending.debt.pickup == Pickup::kBuilt) {
       throw Error(
@@ -47,7 +49,7 @@ std::vector<Requeued> carry_out(Transaction& transaction, const Requeue& requeue
   const auto moved = run_moves(transaction, Step::kRequeued, tasks, [&] {
     for (const Requeued& answer : answers) {
       transaction.known_task(answer.task);
-      if (auto again = decide_requeue(transaction.task(answer.task, Selection{}), is_stranded, requeue.teams))
+      if (auto again = decide_requeue(transaction.task(answer.task, Selection{}), is_stranded, requeue))
         transaction.add(answer.task, std::move(*again));
     }
   });

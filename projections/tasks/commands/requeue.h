@@ -20,8 +20,9 @@ struct Requeue {
   std::vector<TaskId> tasks;
   TaskId executor;
   std::vector<std::string> teams;  // The owner's own: only their endings. None means all.
+  std::vector<Position> only;      // Exactly these endings of the tasks. None means all.
 };
-BOOST_DESCRIBE_STRUCT(Requeue, (), (id, tasks, executor))
+BOOST_DESCRIBE_STRUCT(Requeue, (), (id, tasks, executor, only))
 
 struct Requeued {
   TaskId task;
@@ -32,7 +33,7 @@ BOOST_DESCRIBE_STRUCT(Requeued, (), (task, duplicate))
 // Nothing if every open ending is waiting for its first try already. A debt `is_stranded` if it waits on a
 // machine that may never be heard from again.
 std::optional<Moved> decide_requeue(const Task& task, const DebtTest& is_stranded,
-                                    std::span<const std::string> teams = {});
+                                    const Requeue& requeue = {});
 
 // Makes each task's open endings owed again, at once. Throws kNotFound if a task has none, and kConflict
 // while a runner may be sending for it.
