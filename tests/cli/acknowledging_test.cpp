@@ -50,7 +50,7 @@ TEST_F(Acknowledging, OnlyClosesJustTheNamedEnding) {
   EXPECT_EQ(box.run({"ack", "t@4", "--only"}).status, 1);
   sh("USER=kim donelog ack t@5 --only --note 'merged'; donelog ack t@5 --only");
   EXPECT_THAT(open(), ElementsAre("t@2"));
-  EXPECT_THAT(sh("donelog why t"), HasSubstr(R"(Acknowledged, by "kim", note "merged")"));
+  EXPECT_THAT(sh("donelog why t"), HasSubstr(R"(Acknowledged, by "kim", note "merged". That closed @5 ()"));
 }
 
 TEST_F(Acknowledging, AllSelectsEndingsByTeamAndState) {

@@ -1,5 +1,7 @@
 #include "projections/tasks/views/history.h"
 
+#include <map>
+
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
@@ -161,21 +163,45 @@ std::string words_for(const Record& record) {
   return "This record was lost to damage" + aside("type", record.event()["data"]["type"].string());
 }
 
+// Which endings an acknowledgement closed, if the task has had more than one. `endings` has the words for
+// each.
+std::string closed_by(const Moved& moved, const std::map<Ref, std::string>& endings) {
+  constexpr std::size_t kListed = 5;
+  if (moved.step != Step::kAcked || endings.size() < 2) return {};
+  std::vector<std::string> named;
+  for (const Ref& ref : moved.endings) {
+    if (named.size() < kListed && endings.contains(ref)) named.push_back(endings.at(ref));
+  }
+  if (named.size() < moved.endings.size())
+    named.push_back(
+        counted(moved.endings.size() - named.size(), named.empty() ? "earlier ending" : "other ending"));
+  return ". That closed " + join(named, ", ");
+}
+
 }  // namespace
 
 std::vector<HistoryLine> history_of(Log& log, const std::string& task, bool has_schedules, Position to,
-                                    const ContentFinder& find_content) {
+                                    const ContentFinder& find_content,
+                                    const std::function<void(std::string&)>& edit) {
   check_task_id(task);
   const MachineNames machines(log);
   std::vector<HistoryLine> lines;
+  std::map<Ref, std::string> endings;
   for_each_record(
       log, {.filter = {task}, .to = to, .last = kLines, .corrected = true, .archive = ArchiveUse::kOptional},
       [&](const Record& record) {
-        const auto fact = to_fact(record);
+        auto fact = to_fact(record);
+        auto* moved = fact ? std::get_if<Moved>(&fact->change) : nullptr;
+        if (fact && edit) edit_free_text(*fact, edit);
+        if (moved != nullptr && edit) edit(moved->detail);
         lines.push_back({record.position(),
                          fact ? time_to_print(fact->time, record.recorded()) : record.recorded(),
                          record.type(),
                          fact ? words_for(*fact, machines, has_schedules, find_content) : words_for(record)});
+        if (const auto* ended = fact ? std::get_if<Ended>(&fact->change) : nullptr)
+          endings[fact->ref] =
+              fmt::format("@{} ({})", number(fact->position), label_of(ended->state, ended->alert));
+        if (moved != nullptr) lines.back().text += closed_by(*moved, endings);
         if (!record.is_remnant()) return;
         lines.back().missing = true;
         lines.back().text += ". Any text of it is missing, with its file of the archive";

@@ -23,8 +23,9 @@ BOOST_DESCRIBE_STRUCT(HistoryLine, (), (position, time, type, text, missing))
 using ContentFinder = std::function<std::optional<Position>(const std::string& sha256)>;
 
 // The last 1,000 records of a task's stream through `to`, in words. In a fleet, each names its machine.
-// `has_schedules` is as in `Summary`.
+// `has_schedules` is as in `Summary`. `edit` may change each piece of free text before it is quoted.
 std::vector<HistoryLine> history_of(Log& log, const std::string& task, bool has_schedules,
-                                    Position to = kLastPosition, const ContentFinder& find_content = {});
+                                    Position to = kLastPosition, const ContentFinder& find_content = {},
+                                    const std::function<void(std::string&)>& edit = {});
 
 }  // namespace donelog
