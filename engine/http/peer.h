@@ -16,7 +16,7 @@ namespace donelog::http {
 struct Peer {
   enum class Phase {
     kReading,
-    kWorking,   // A worker has the socket and the parser's request.
+    kWorking,   // A worker has the socket, the parser's request and `output`.
     kClosing,   // Nothing more is read. It closes once `output` is sent.
     kDraining,  // Refused. What it still sends is dropped, since a close would hide the answer from it.
   };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -28,14 +28,18 @@ void Router::add(std::string method, std::string_view path, Handler handler) {
   if (path == "/") routes_.back().segments.clear();
 }
 
-void Router::add_grouped(std::string method, std::string path, GroupHandler handler) {
-  // A request that spells the path in another way reaches a worker, and is a group of one.
+void Router::add_grouped(std::string method, std::string_view path, Thread thread, GroupHandler handler) {
+  // A request that spells the path in another way is served alone, as a group of one.
   add(method, path, [handler](Call& call) {
-    Exchange exchange{.request = call.request()};
+    Exchange exchange{call.request(), call.arguments};
     handler(std::array{&exchange});
+    if (exchange.failure) std::rethrow_exception(exchange.failure);
     call.response = std::move(exchange.response);
   });
-  grouped_.push_back({std::move(method), std::move(path), std::move(handler)});
+  GroupedRoute route{
+      std::move(method), std::string(path.substr(0, path.find('{'))), {}, thread, std::move(handler)};
+  if (route.before != path) route.after = path.substr(path.find('}') + 1);
+  grouped_.push_back(std::move(route));
 }
 
 void Router::add_screen(std::function<void(const Request&)> screen) {
@@ -50,11 +54,18 @@ std::vector<std::string> Router::routes() const {
 }
 
 bool Router::GroupedRoute::matches(const Request& request) const {
-  return request.method == method && path_of(request.target) == path;
+  const std::string_view path = path_of(request.target);
+  if (request.method != method || !path.starts_with(before)) return false;
+  if (!after) return path == before;
+  const std::size_t end = path.find('/', before.size());
+  return path.substr(std::min(end, path.size())) == *after;
 }
 
-bool Router::is_grouped(const Request& request) const {
-  return std::ranges::any_of(grouped_, [&](const GroupedRoute& route) { return route.matches(request); });
+std::optional<std::size_t> Router::grouped_route(const Request& request, Thread thread) const {
+  for (std::size_t i = 0; i < grouped_.size(); ++i) {
+    if (grouped_[i].thread == thread && grouped_[i].matches(request)) return i;
+  }
+  return std::nullopt;
 }
 
 Response Router::response_to(const std::exception& failure) const {
@@ -66,20 +77,30 @@ Response Router::response_to(const std::exception& failure) const {
 void Router::serve(std::span<Exchange> group) const {
   for (const GroupedRoute& route : grouped_) {
     std::vector<Exchange*> admitted;
-    admitted.reserve(group.size());
     for (Exchange& exchange : group) {
       if (!route.matches(exchange.request)) continue;
       try {
         for (const auto& screen : screens_) screen(exchange.request);
+        if (route.after) {
+          const auto index = static_cast<std::size_t>(std::ranges::count(route.before, '/') - 1);
+          exchange.arguments = {path_segments(exchange.request.target).at(index)};
+        }
         admitted.push_back(&exchange);
-      } catch (const std::exception& failure) {
-        exchange.response = response_to(failure);
+      } catch (const std::exception&) {
+        exchange.failure = std::current_exception();
       }
     }
     try {
       if (!admitted.empty()) route.handler(admitted);
+    } catch (const std::exception&) {
+      for (Exchange* exchange : admitted) exchange->failure = std::current_exception();
+    }
+  }
+  for (Exchange& exchange : group) {
+    try {
+      if (exchange.failure) std::rethrow_exception(std::exchange(exchange.failure, nullptr));
     } catch (const std::exception& failure) {
-      for (Exchange* exchange : admitted) exchange->response = response_to(failure);
+      exchange.response = response_to(failure);
     }
   }
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <exception>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,7 +15,15 @@ namespace donelog::http {
 
 struct Exchange {
   Request request;
+  std::vector<std::string> arguments;  // As in `Call`.
   Response response;
+  std::exception_ptr failure;  // A handler may set this in place of the response.
+};
+
+// Where a grouped route is served.
+enum class Thread {
+  kServer,  // This spares two hand-offs. But nothing is read meanwhile, so the handler must never wait long.
+  kWorker,
 };
 
 using Handler = std::function<void(Call&)>;
@@ -27,9 +37,9 @@ class Router {
   // The handler runs on a worker thread, beside others.
   void add(std::string method, std::string_view path, Handler handler);
 
-  // The handler runs on the server's own thread, with all of its requests that are ready, in the order of
-  // their arrival. Nothing is read meanwhile, so those that come while it syncs make the next group.
-  void add_grouped(std::string method, std::string path, GroupHandler handler);
+  // The handler is given all of its requests that are ready, in the order of their arrival. Those that come
+  // while it runs make the next group. `path` has at most one segment in braces.
+  void add_grouped(std::string method, std::string_view path, Thread thread, GroupHandler handler);
 
   // `screen` sees every request before its handler does, on any thread, and may throw to refuse it.
   void add_screen(std::function<void(const Request&)> screen);
@@ -41,7 +51,8 @@ class Router {
   std::vector<std::string> routes() const;
 
   // The server calls these.
-  bool is_grouped(const Request& request) const;
+  // The number of the request's route, if that is grouped on `thread`.
+  std::optional<std::size_t> grouped_route(const Request& request, Thread thread) const;
   void serve(std::span<Exchange> group) const;
   // Returns whether the connection can serve another request.
   bool serve(Call& call) const;
@@ -54,7 +65,9 @@ class Router {
   };
   struct GroupedRoute {
     std::string method;
-    std::string path;
+    std::string before;  // The path up to its braces, or all of it.
+    std::optional<std::string> after;
+    Thread thread;
     GroupHandler handler;
     bool matches(const Request& request) const;
   };

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -12,8 +13,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
-#include "engine/http/peer.h"
-#include "engine/http/workers.h"
+#include "engine/http/handoff.h"
 
 namespace donelog::http {
 namespace {
@@ -135,9 +135,7 @@ class Server::Loop {
   Instant awaited_until_;
   std::atomic<Instant> idle_since_ = now_;
 
-  std::mutex returned_mutex_;
-  std::vector<std::pair<Peer*, bool>> returned_;  // By workers, each with whether it stays open.
-  Workers workers_;
+  Handoff handoff_{router_, bell_.get(), limits_.stall};
   std::jthread thread_;
 };
 
@@ -161,6 +159,8 @@ Server::Loop::~Loop() {
   thread_.join();
   listener_ = Fd();
   for (const auto& [peer, owned] : peers_) peer->stop.request_stop();
+  handoff_.finish();
+  for (const Handoff::Returned& returned : handoff_.take_back()) flush(*returned.peer);
 }
 
 void Server::Loop::turn() {
@@ -182,17 +182,17 @@ void Server::Loop::read_ready(int timeout_ms) {
   std::array<epoll_event, 256> events;
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(), timeout_ms);
   now_ = steady_now();
-  bool rang = false;
-  for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(std::max(count, 0)))) {
+  const auto ready = std::span(events).first(static_cast<std::size_t>(std::max(count, 0)));
+  // First, since a client whom a worker has answered may have sent its next request already.
+  if (std::ranges::any_of(ready, [&](const epoll_event& event) { return event.data.ptr == &bell_; }))
+    take_back();
+  for (const epoll_event& event : ready) {
     if (event.data.ptr == &listener_) {
       accept_one();
-    } else if (event.data.ptr == &bell_) {
-      rang = true;
-    } else if (Peer& peer = *static_cast<Peer*>(event.data.ptr); !peer.is_touched) {
-      on_event(peer);
+    } else if (event.data.ptr != &bell_) {
+      if (Peer& peer = *static_cast<Peer*>(event.data.ptr); !peer.is_touched) on_event(peer);
     }
   }
-  if (rang) take_back();
 }
 
 void Server::Loop::accept_one() {
@@ -224,7 +224,8 @@ void Server::Loop::accept_one() {
 
 void Server::Loop::on_event(Peer& peer) {
   if (peer.phase == Phase::kWorking) {
-    peer.stop.request_stop();
+    // Most clients are silent until they are answered, so the watch is changed only for one that is not.
+    peer.watched == hang_up_events_ ? void(peer.stop.request_stop()) : watch(peer, hang_up_events_);
     return;
   }
   touch(peer);
@@ -255,7 +256,7 @@ void Server::Loop::collect(Peer& peer, std::string_view fresh) {
     while (peer.phase == Phase::kReading && !bytes.empty()) {
       bytes.remove_prefix(peer.parser.feed(bytes));
       Request& request = peer.parser.message();
-      if (!peer.parser.is_done() || !router_.is_grouped(request)) break;
+      if (!peer.parser.is_done() || !router_.grouped_route(request, Thread::kServer)) break;
       if (!request.keep_alive) peer.phase = Phase::kClosing;
       if (group_.size() == askers_.size()) group_.emplace_back();
       std::swap(group_[askers_.size()].request, request);
@@ -278,10 +279,7 @@ void Server::Loop::collect(Peer& peer, std::string_view fresh) {
 void Server::Loop::take_back() {
   eventfd_t rings = 0;
   eventfd_read(bell_.get(), &rings);
-  std::unique_lock lock(returned_mutex_);
-  const auto returned = std::exchange(returned_, {});
-  lock.unlock();
-  for (const auto& [peer, stays_open] : returned) {
+  for (const auto& [peer, stays_open] : handoff_.take_back()) {
     peer->phase = stays_open ? Phase::kReading : Phase::kClosing;
     start_next_request(*peer);
     touch(*peer);
@@ -324,16 +322,9 @@ void Server::Loop::settle(Peer& peer) {
 
 void Server::Loop::hand_over(Peer& peer) {
   peer.phase = Phase::kWorking;
-  peer.stop = {};
+  watch(peer, EPOLLIN);
   try {
-    workers_.run([this, &peer, stop = peer.stop.get_token()] {
-      Call call(peer.socket.get(), peer.parser.message(), stop, limits_.stall);
-      const bool stays_open = router_.serve(call);
-      const std::scoped_lock lock(returned_mutex_);
-      returned_.emplace_back(&peer, stays_open);
-      eventfd_write(bell_.get(), 1);
-    });
-    watch(peer, hang_up_events_);
+    handoff_.lend(peer);
   } catch (const std::system_error&) {
     refuse(peer, Refusal(503, "there is no thread to spare"));
     settle(peer);
@@ -364,10 +355,7 @@ void Server::Loop::touch(Peer& peer) {
 }
 
 void Server::Loop::watch(Peer& peer, std::uint32_t events) {
-  // A one-shot watch may have fired, so it is always set anew.
-  if (std::exchange(peer.watched, events) != events || events == hang_up_events_) {
-    control(EPOLL_CTL_MOD, peer.socket, events, &peer);
-  }
+  if (std::exchange(peer.watched, events) != events) control(EPOLL_CTL_MOD, peer.socket, events, &peer);
 }
 
 bool Server::Loop::control(int operation, const Fd& fd, std::uint32_t events, void* tag) const {

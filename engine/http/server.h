@@ -19,8 +19,8 @@ struct Limits {
   Duration stall = 30s;
 };
 
-// An HTTP/1.1 server. One thread reads every connection and serves the grouped routes; each other request
-// goes to a worker. A connection's requests are served, and answered, in order.
+// An HTTP/1.1 server. One thread reads every connection, and serves the routes that ask for that; other
+// requests go to workers. A connection's requests are served, and answered, in order.
 class Server {
  public:
   // Starts to serve a listening, non-blocking stream socket. `router` must outlive the server.

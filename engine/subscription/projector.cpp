@@ -1,12 +1,17 @@
 #include "engine/subscription/projector.h"
 
+#include <utility>
+
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 
 namespace donelog {
 namespace {
 
-constexpr std::size_t kSaveAfterBytes = 1024 * 1024;
+// A replay saves seldom, so that most entries have come and gone meanwhile. At the head, queries wait for a
+// save, so it is kept short.
+constexpr std::size_t kSaveInReplayBytes = 4 * 1024 * 1024;
+constexpr std::size_t kSaveAtHeadBytes = 256 * 1024;
 constexpr std::uint64_t kProgressEvery = 1024;
 
 std::size_t sum_of(const State& state) {
@@ -62,6 +67,7 @@ bool Projector::finds_other_version() {
 
 void Projector::forget() {
   state_.ignores_store_ = true;
+  state_.added_.clear();
   state_.unsaved_.clear();
   saved_ = cursor_ = Position{};
 }
@@ -74,7 +80,9 @@ const State& Projector::catch_up(const Progress& progress) {
   cursor_ = for_each_record(log_, rest, [&](const Record& record) {
     if (progress && applied++ % kProgressEvery == 0) progress(stage, number(cursor_), number(head));
     apply(record);
+    save_past(kSaveInReplayBytes);
   });
+  save_past(kSaveAtHeadBytes);
   return state_;
 }
 
@@ -104,8 +112,11 @@ void Projector::apply(const Record& record) {
   }
   state_.replaced_.clear();
   cursor_ = record.position();
+}
+
+void Projector::save_past(std::size_t bytes) {
   try {
-    if (state_.unsaved_bytes_ >= kSaveAfterBytes) save();
+    if (state_.unsaved_bytes_ >= bytes) save();
   } catch (const Error& error) {
     // On a full disk the state stays in memory, so that queries go on.
     if (error.code() != Code::kUnavailable) throw;
@@ -115,6 +126,9 @@ void Projector::apply(const Record& record) {
 void Projector::save() {
   const Position position = cursor();
   state_.unsaved_bytes_ = 0;
+  for (const auto entry : std::exchange(state_.added_, {})) {
+    if (!entry->second) state_.unsaved_.erase(entry);
+  }
   if (state_.ignores_store_) {
     // An erasure that fails may yet appear, so the store is not read until one succeeds.
     store_.erase_all(keys_of(projection_));

@@ -34,6 +34,7 @@ class Projector {
 
  private:
   void apply(const Record& record);
+  void save_past(std::size_t bytes);
   bool finds_other_version();
   void forget();
 

@@ -1,5 +1,6 @@
 #include "projections/tasks/task_service.h"
 
+#include <array>
 #include <utility>
 
 #include "engine/subscription/local_cursors.h"
@@ -23,26 +24,38 @@ struct TaskService::Parts {
   LocalLog& log;
   const Clock& clock;
   const StoreFiles* files;
-  std::mutex mutex;
+  // They are taken in this order. The first is held from a decision until its sync.
+  std::mutex turn;
+  std::mutex tasks_mutex;
+  std::mutex dedupe_mutex;
   WriterIdentity identity;
   TasksProjection tasks_projection;
   DedupeProjection dedupe_projection;
   Projector tasks;
   Projector dedupe;
   Past past{log, [this](std::string_view after, const TaskList::TaskSink& visit) {
-              Locked(*this).table().each_known_task(after, visit);
+              Reading(*this, {}).table().each_known_task(after, visit);
             }};
+
+  // Each projector, and the mutex that guards it.
+  static constexpr std::array kProjectors{std::pair{&Parts::tasks, &Parts::tasks_mutex},
+                                          std::pair{&Parts::dedupe, &Parts::dedupe_mutex}};
 };
 
-TaskService::Locked::Locked(Parts& parts) : parts_(parts), lock_(parts.mutex) {}
+TaskService::Reading::Reading(Parts& parts, std::unique_lock<std::mutex> turn)
+    : parts_(parts), turn_(std::move(turn)), tasks_lock_(parts.tasks_mutex) {}
+
+TaskService::Locked::Locked(Parts& parts) : Reading(parts, std::unique_lock(parts.turn)) {}
 
 Transaction TaskService::Locked::begin(const std::string& id) {
-  parts_.log.await_writable();
-  return {parts_.log, parts_.tasks.catch_up(), parts_.identity, id, parts_.clock.now(), parts_.files};
+  LocalLog& log = parts_.log;
+  log.await_writable();
+  const auto append = [&log](std::span<const Event> events) { return log.append(events, {}); };
+  return {log, append, parts_.tasks.catch_up(), parts_.identity, id, parts_.clock.now(), parts_.files};
 }
 
 Transaction TaskService::Locked::begin_dry_run() {
-  return {parts_.log, parts_.tasks.catch_up(), parts_.identity, {}, parts_.clock.now(), nullptr};
+  return {parts_.log, {}, parts_.tasks.catch_up(), parts_.identity, {}, parts_.clock.now(), nullptr};
 }
 
 std::uint64_t TaskService::Locked::change_inbox(
@@ -66,23 +79,24 @@ std::uint64_t TaskService::Locked::change_inbox(
   return changed;
 }
 
-TaskTable TaskService::Locked::table() {
+TaskTable TaskService::Reading::table() {
   return TaskTable(parts_.tasks.catch_up());
 }
 
-FleetState TaskService::Locked::fleet() {
+FleetState TaskService::Reading::fleet() {
   return {parts_.tasks.catch_up(), writer(), parts_.files != nullptr && parts_.files->is_copy()};
 }
 
-const State& TaskService::Locked::dedupe() {
+const State& TaskService::Reading::dedupe() {
+  if (!dedupe_lock_) dedupe_lock_ = std::unique_lock(parts_.dedupe_mutex);
   return parts_.dedupe.catch_up();
 }
 
-const std::string& TaskService::Locked::writer() const {
+const std::string& TaskService::Reading::writer() const {
   return parts_.identity.writer();
 }
 
-Position TaskService::Locked::head() {
+Position TaskService::Reading::head() {
   return parts_.tasks.cursor();
 }
 
@@ -99,36 +113,64 @@ Time TaskService::now() const {
   return parts_->clock.now();
 }
 
+void TaskService::execute_each(std::span<const TaskJob> jobs) {
+  Parts& parts = *parts_;
+  for (const JobRound& round : rounds_of(jobs)) {
+    const std::lock_guard turn(parts.turn);
+    std::unique_lock lock(parts.tasks_mutex, std::defer_lock);
+    const State* state = nullptr;
+    try {
+      parts.log.await_writable();
+      lock.lock();
+      state = &parts.tasks.catch_up();
+    } catch (const std::exception&) {
+      for (const TaskJob* job : round) job->fail();
+      continue;
+    }
+    run_round(
+        round,
+        [&](const std::string& id, Transaction::Append append) {
+          return Transaction(parts.log, std::move(append), *state, parts.identity, id, now(), parts.files);
+        },
+        [&](std::span<Batch> batches) {
+          // The state comes from the log, which shows a record only once it is synced.
+          lock.unlock();
+          parts.log.append_each(batches);
+          lock.lock();
+        });
+  }
+}
+
 StatusPage TaskService::query(const StatusQuery& query) {
   FoundTasks found;
   if (query.as_of) {
     found = parts_->past.find(query, *query.as_of);
   } else {
-    Locked locked = lock();
-    found = find_tasks(locked.table(), query);
-    found.page.head = locked.head();
+    Reading reading = read();
+    found = find_tasks(reading.table(), query);
+    found.page.head = reading.head();
   }
   describe_tasks(log(), found, now(), query.brief);
-  Locked locked = lock();
-  add_circumstances(found, locked.fleet());
-  found.page.has_schedules = locked.table().has_schedules();
+  Reading reading = read();
+  add_circumstances(found, reading.fleet());
+  found.page.has_schedules = reading.table().has_schedules();
   return std::move(found.page);
 }
 
 Summary TaskService::summary(const SummaryQuery& query) {
-  Locked locked = lock();
-  const FleetState fleet = locked.fleet();
-  const TaskTable table = locked.table();
+  Reading reading = read();
+  const FleetState fleet = reading.fleet();
+  const TaskTable table = reading.table();
   Summary summary = table.summary(query.team);
   summary.role = role_of(table, fleet);
-  summary.head = locked.head();
+  summary.head = reading.head();
   return summary;
 }
 
 std::vector<HistoryLine> TaskService::history(const std::string& task) {
-  const bool has_schedules = lock().table().has_schedules();
+  const bool has_schedules = read().table().has_schedules();
   return history_of(log(), task, has_schedules, kLastPosition,
-                    [&](const std::string& sha256) { return find_content(lock().dedupe(), task, sha256); });
+                    [&](const std::string& sha256) { return find_content(read().dedupe(), task, sha256); });
 }
 
 std::vector<WatchedAttempt> TaskService::watched_attempts() {
@@ -178,41 +220,42 @@ void TaskService::alert_of_silence(const std::string& task, Attempt attempt) {
 }
 
 void TaskService::maintain(const Progress& progress) {
-  for (Projector* projector : {&parts_->tasks, &parts_->dedupe}) {
-    const std::lock_guard lock(parts_->mutex);
-    projector->catch_up(progress);
-    projector->save();
+  for (const auto& [projector, mutex] : Parts::kProjectors) {
+    const std::lock_guard lock(*parts_.*mutex);
+    (*parts_.*projector).catch_up(progress);
+    (*parts_.*projector).save();
   }
 }
 
 void TaskService::verify(StateStore& scratch, const Progress& progress) {
   Parts replay(parts_->log, scratch, parts_->clock);
-  for (const auto projector : {&Parts::tasks, &Parts::dedupe}) {
+  for (const auto& [projector, mutex] : Parts::kProjectors) {
     (replay.*projector).catch_up(progress);
-    const std::lock_guard lock(parts_->mutex);
-    ((*parts_).*projector).check_against(replay.*projector);
+    const std::lock_guard turn(parts_->turn);
+    const std::lock_guard lock(*parts_.*mutex);
+    (*parts_.*projector).check_against(replay.*projector);
   }
 }
 
 void TaskService::rebuild(const Progress& progress) {
-  for (Projector* projector : {&parts_->tasks, &parts_->dedupe}) {
-    const std::lock_guard lock(parts_->mutex);
-    projector->reset();
-    projector->catch_up(progress);
-    projector->save();
+  for (const auto& [projector, mutex] : Parts::kProjectors) {
+    const std::lock_guard lock(*parts_.*mutex);
+    (*parts_.*projector).reset();
+    (*parts_.*projector).catch_up(progress);
+    (*parts_.*projector).save();
   }
 }
 
 void TaskService::become_new_writer() {
-  const std::lock_guard lock(parts_->mutex);
+  const Locked locked = lock();
   parts_->identity.begin_epoch();
 }
 
 std::vector<BuiltIn> TaskService::subscribers() {
-  const auto built_in = [this](Projector& projector, const Projection& projection) {
+  const auto built_in = [this](Projector& projector, std::mutex& mutex, const Projection& projection) {
     return BuiltIn{
-        projection.name(), [this, &projector, filter = projection.filter()] {
-          const Locked locked = lock();
+        projection.name(), [this, &projector, &mutex, filter = projection.filter()] {
+          const std::lock_guard lock(mutex);
           projector.catch_up();
           const Position position = projector.cursor();
           CursorStatus status{.position = position, .lag = log().count(filter, position), .filter = filter};
@@ -221,8 +264,8 @@ std::vector<BuiltIn> TaskService::subscribers() {
           return status;
         }};
   };
-  return {built_in(parts_->tasks, parts_->tasks_projection),
-          built_in(parts_->dedupe, parts_->dedupe_projection)};
+  return {built_in(parts_->tasks, parts_->tasks_mutex, parts_->tasks_projection),
+          built_in(parts_->dedupe, parts_->dedupe_mutex, parts_->dedupe_projection)};
 }
 
 }  // namespace donelog

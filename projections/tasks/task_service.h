@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/base/progress.h"
-#include "projections/tasks/commands/transaction.h"
+#include "projections/tasks/task_jobs.h"
 #include "projections/tasks/views/history.h"
 #include "projections/tasks/views/status.h"
 #include "projections/tasks/views/summary.h"
@@ -26,16 +26,8 @@ class TaskService {
  public:
   // The state at the head of the log. Every other call waits while this exists, and what it gives is good
   // until then.
-  class Locked {
+  class Reading {
    public:
-    // An empty `id` is drawn at random.
-    Transaction begin(const std::string& id = {});
-    // For decisions that will not be appended, so it works on a store that cannot be written.
-    Transaction begin_dry_run();
-    // Appends what `decide` has to say of each task in the inbox. Returns how many tasks that changed.
-    std::uint64_t change_inbox(
-        const std::function<std::vector<Change>(const Task&, const FleetState&)>& decide);
-
     TaskTable table();
     FleetState fleet();
     const State& dedupe();
@@ -45,15 +37,34 @@ class TaskService {
 
    private:
     friend class TaskService;
-    explicit Locked(Parts& parts);
+    Reading(Parts& parts, std::unique_lock<std::mutex> turn);
 
     Parts& parts_;
-    std::unique_lock<std::mutex> lock_;
+    std::unique_lock<std::mutex> turn_;
+    std::unique_lock<std::mutex> tasks_lock_;
+    std::unique_lock<std::mutex> dedupe_lock_;
+  };
+
+  // The same, once no decision is still on its way to the disk, so that the next can rest on it.
+  class Locked : public Reading {
+   public:
+    // An empty `id` is drawn at random.
+    Transaction begin(const std::string& id = {});
+    // For decisions that will not be appended, so it works on a store that cannot be written.
+    Transaction begin_dry_run();
+    // Appends what `decide` has to say of each task in the inbox. Returns how many tasks that changed.
+    std::uint64_t change_inbox(
+        const std::function<std::vector<Change>(const Task&, const FleetState&)>& decide);
+
+   private:
+    friend class TaskService;
+    explicit Locked(Parts& parts);
   };
 
   TaskService(LocalLog& log, StateStore& state, const Clock& clock, const StoreFiles* files = nullptr);
   ~TaskService();
 
+  Reading read() { return {*parts_, {}}; }
   Locked lock() { return Locked(*parts_); }
   LocalLog& log() const;
   Time now() const;
@@ -66,6 +77,10 @@ class TaskService {
     Transaction transaction = locked.begin(request.id);
     return carry_out(transaction, request);
   }
+
+  // Carries out each job, or tells it of its failure. Those about different tasks share one sync, during
+  // which queries go on.
+  void execute_each(std::span<const TaskJob> jobs);
 
   StatusPage query(const StatusQuery& query);
   Summary summary(const SummaryQuery& query = {});

@@ -165,7 +165,7 @@ void wait_for_event(Log& log, const Departure& departure, http::Call& call) {
 void serve_log(http::Router& router, const Backend& backend) {
   LocalLog& log = backend.store.log();
   router.add_grouped(
-      std::string(name_of(kPost)), std::string(kAppendRoute.path),
+      std::string(name_of(kPost)), kAppendRoute.path, http::Thread::kServer,
       [&](std::span<http::Exchange* const> group) { append_events(log, *backend.keys.secrets(), group); });
   serve_call(router, kReadRoute, [&](http::Call& call) { read_events(log, backend.departure, call); });
   serve_call(router, kWaitRoute, [&](http::Call& call) { wait_for_event(log, backend.departure, call); });

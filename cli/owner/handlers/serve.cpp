@@ -6,8 +6,7 @@
 
 namespace donelog {
 
-void take_from_path(const http::Call& call, std::string& named) {
-  const std::string& in_path = call.arguments[0];
+void take_from_path(const std::string& in_path, std::string& named) {
   if (!named.empty() && named != in_path) {
     throw Error(Code::kInvalid,
                 fmt::format("the path names {}, but the body {}", in_quotes(in_path), in_quotes(named)));

@@ -16,11 +16,16 @@ namespace donelog {
 
 // Throws kInvalid for a parameter that is not a member of `Request`.
 template <class Request>
-http::Parameters parameters_of(const http::Call& call) {
+http::Parameters parameters_of(const http::Request& sent) {
   std::vector<std::string_view> names;
   boost::mp11::mp_for_each<json::detail::MembersOf<Request>>(
       [&](auto each) { names.emplace_back(each.name); });
-  return {call.request().target, names};
+  return {sent.target, names};
+}
+
+template <class Request>
+http::Parameters parameters_of(const http::Call& call) {
+  return parameters_of<Request>(call.request());
 }
 
 // Leaves `value` as it is if the parameter is not given.
@@ -51,26 +56,32 @@ void read_parameter(const http::Parameters& parameters, std::string_view name, T
 void hint_at_prefix(http::Response& response, Log& log, const Filter& filter);
 
 // Fills `named` from the path. Throws kInvalid if the body has named another.
-void take_from_path(const http::Call& call, std::string& named);
+void take_from_path(const std::string& in_path, std::string& named);
 
 // Throws kInvalid for a field or a parameter that the request lacks, so that none is ignored. No body is an
 // empty object. `envelope` is how deep the caller's own `data` lies in a body.
 template <Method kMethod, class Request, class Reply>
-Request request_of(const http::Call& call, const Route<kMethod, Request, Reply>& route,
-                   std::size_t envelope = 1) {
+Request request_of(const http::Request& sent, std::span<const std::string> arguments,
+                   const Route<kMethod, Request, Reply>& route, std::size_t envelope = 1) {
   Request request{};
   if constexpr (has_body(kMethod)) {
-    parameters_of<Nothing>(call);
-    const std::string_view body = call.request().body;
+    parameters_of<Nothing>(sent);
+    const std::string_view body = sent.body;
     const std::string text = checked_body(trim(body).empty() ? "{}" : body, envelope);
     request = json::decode<Request>(json::View(text), json::Unknown::kRefuse);
   } else {
-    const http::Parameters parameters = parameters_of<Request>(call);
+    const http::Parameters parameters = parameters_of<Request>(sent);
     boost::mp11::mp_for_each<json::detail::MembersOf<Request>>(
         [&](auto each) { read_parameter(parameters, each.name, request.*each.pointer); });
   }
-  if (route.in_path != nullptr) take_from_path(call, route.in_path(request));
+  if (route.in_path != nullptr) take_from_path(arguments[0], route.in_path(request));
   return request;
+}
+
+template <Method kMethod, class Request, class Reply>
+Request request_of(const http::Call& call, const Route<kMethod, Request, Reply>& route,
+                   std::size_t envelope = 1) {
+  return request_of(call.request(), call.arguments, route, envelope);
 }
 
 // For a handler that reads the request and writes the response itself.

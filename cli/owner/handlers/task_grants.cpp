@@ -26,7 +26,7 @@ void confine(Acknowledge& request, const Grant& grant, TaskService& tasks) {
   std::vector<std::string> named;
   std::ranges::transform(request.tasks, std::back_inserter(named), &AckTarget::task);
   if (!request.wake.empty()) {
-    const std::vector<WakePart> parts = tasks.lock().table().wakes().parts_of(request.wake);
+    const std::vector<WakePart> parts = tasks.read().table().wakes().parts_of(request.wake);
     std::ranges::transform(parts, std::back_inserter(named), &WakePart::task);
   }
   require_teams(grant, tasks, named);

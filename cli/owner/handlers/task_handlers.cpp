@@ -1,17 +1,13 @@
 #include <fmt/core.h>
 
 #include "cli/owner/handlers/handlers.h"
-#include "cli/owner/handlers/serve.h"
-#include "cli/owner/handlers/task_grants.h"
+#include "cli/owner/handlers/masked_routes.h"
 #include "cli/protocol/task_routes.h"
 #include "cli/protocol/wake_routes.h"
 #include "engine/base/unicode.h"
 #include "engine/log/moment.h"
 #include "engine/store/store.h"
 #include "projections/markers/content.h"
-#include "projections/secrets/key_watch.h"
-#include "projections/secrets/masking.h"
-#include "projections/tasks/task_service.h"
 #include "projections/tasks/unrecorded.h"
 #include "projections/tasks/views/text_reader.h"
 #include "projections/wakes/due/local_wakes.h"
@@ -19,46 +15,15 @@
 namespace donelog {
 namespace {
 
-// Serves routes with the sealed keys masked in requests, and in replies and errors too, since the log may
-// hold text from before a key was named. A request is held to its grant.
-struct Masked {
-  http::Router& router;
-  KeyWatch& keys;
-  TaskService& tasks;
-
-  template <Method kMethod, class Request, class Reply, class Handler>
-  void serve_call(const Route<kMethod, Request, Reply>& route, Handler handler) const {
-    donelog::serve_call(router, route, [&watch = keys, handler](http::Call& call) {
-      const std::shared_ptr<const Secrets> secrets = watch.secrets();
-      try {
-        Reply reply = handler(call, *secrets);
-        mask_text(reply, *secrets);
-        set_json(call.response, json::encode(reply));
-      } catch (const Error& error) {
-        if (secrets->found_in(error.what()) || secrets->found_in(error.hint())) throw secrets->mask(error);
-        throw;
-      }
-    });
-  }
-
-  template <Method kMethod, class Request, class Reply, class Handler>
-  void serve(const Route<kMethod, Request, Reply>& route, Handler handler) const {
-    serve_call(route, [route, handler, &service = tasks](http::Call& call, const Secrets& secrets) {
-      if constexpr (requires(Request request) { request.task; })
-        secrets.refuse_in(call.arguments[0], "the task's id");
-      Request request = request_of(call, route);
-      mask_text(request, secrets);
-      confine(request, grant_of(call.request()), service);
-      return handler(std::move(request));
-    });
-  }
-};
-
 // What an executor saved while the log was out of reach came first, and its exit must not count as a death
 // before that.
+void record_saved_requests(const Backend& backend) {
+  record_unrecorded(backend.directory, backend.tasks, *backend.keys.secrets());
+}
+
 template <class Request>
 auto after_saved_requests(const Backend& backend, const Request& request) {
-  record_unrecorded(backend.directory, backend.tasks, *backend.keys.secrets());
+  record_saved_requests(backend);
   return backend.tasks.execute(request);
 }
 
@@ -95,7 +60,7 @@ StatusPage status_for(const http::Call& call, TaskService& tasks, StatusQuery qu
 }
 
 ActivityPage activity_of(TaskService& tasks, const ActivityQuery& query, const Grant& grant) {
-  ActivityPage page = tasks.lock().table().activity(query);
+  ActivityPage page = tasks.read().table().activity(query);
   for (TaskActivity& row : page.rows) {
     if (const auto position = std::exchange(row.unread, {}))
       row.team = team_in(json::View(data_of_result(tasks.log(), *position).text));
@@ -111,18 +76,24 @@ void serve_tasks(http::Router& router, const Backend& backend) {
   Log& log = backend.store.log();
   const Masked masked{router, backend.keys, tasks};
 
-  masked.serve(kStartRoute, [&](Start start) {
-    if (start.process) start.process = with_kernel_boot(*start.process);
-    const Running running = tasks.execute(start);
-    await_file_clock();  // So that no marker of this attempt looks older than its start.
-    return running;
+  masked.serve_together(kStartRoute, [&](std::span<Start> starts, std::span<const TaskJob> jobs) {
+    for (Start& start : starts) {
+      if (start.process) start.process = with_kernel_boot(*start.process);
+    }
+    tasks.execute_each(jobs);
+    await_file_clock();  // So that no marker of an attempt looks older than its start.
   });
-  masked.serve(kAttachRoute, [&](Attach attach) {
-    attach.process = with_kernel_boot(attach.process);
-    return after_saved_requests(backend, attach);
+  masked.serve_together(kAttachRoute, [&](std::span<Attach> attaches, std::span<const TaskJob> jobs) {
+    for (Attach& attach : attaches) attach.process = with_kernel_boot(attach.process);
+    record_saved_requests(backend);
+    tasks.execute_each(jobs);
   });
-  masked.serve(kFinishRoute, [&](const Finish& finish) { return after_saved_requests(backend, finish); });
-  masked.serve(kExitRoute, [&](const Exited& exited) { return after_saved_requests(backend, exited); });
+  const auto end_each = [&](auto /*requests*/, std::span<const TaskJob> jobs) {
+    record_saved_requests(backend);
+    tasks.execute_each(jobs);
+  };
+  masked.serve_together(kFinishRoute, end_each);
+  masked.serve_together(kExitRoute, end_each);
   masked.serve(kBeatRoute, [&](const SignOfLife& sign) { return tasks.execute(sign); });
   masked.serve(kObserveRoute, [&](Observe observe) {
     if (observe.process) observe.process = with_kernel_boot(*observe.process);

@@ -22,9 +22,10 @@ void keep_term(const Task& task, Moved& moved) {
 
 }  // namespace
 
-Transaction::Transaction(LocalLog& log, const State& state, const WriterIdentity& identity, std::string id,
-                         Time now, const StoreFiles* files)
+Transaction::Transaction(LocalLog& log, Append append, const State& state, const WriterIdentity& identity,
+                         std::string id, Time now, const StoreFiles* files)
     : log_(log),
+      append_(std::move(append)),
       state_(state),
       identity_(identity),
       table_(state),
@@ -42,8 +43,8 @@ const std::vector<Fact>& Transaction::run(const std::function<void()>& decide) {
   for (const Fact& fact : facts_) events.push_back(to_event(fact));
   if (events.empty()) return facts_;
 
-  const std::vector<Receipt> receipts = log_.append(events, {});
-  for (std::size_t i = 0; i < facts_.size(); ++i) facts_[i].position = receipts[i].position;
+  const std::vector<Receipt> receipts = append_(events);
+  for (std::size_t i = 0; i < facts_.size(); ++i) facts_[i].position = receipts.at(i).position;
   return facts_;
 }
 
@@ -54,7 +55,7 @@ void Transaction::run_in_fleet(const std::function<std::optional<FleetFact>()>& 
   fact->ref = ref_in_request(writer(), id_, 0);
   fact->time = now_;
   const Event event = to_event(*fact);
-  log_.append({&event, 1}, {});
+  append_({&event, 1});
 }
 
 // It may have been carried out before a restore.

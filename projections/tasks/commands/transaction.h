@@ -21,17 +21,20 @@ struct StoreFiles {
   std::function<bool()> is_copy = [] { return false; };
 };
 
-// The load-decide-append loop for one request, which may touch several tasks. `TaskService` makes one at a
-// time.
+// The load-decide-append loop for one request, which may touch several tasks. `TaskService` lets one decide
+// at a time.
 //
 // A request has an `id`, which its client draws at random. Its events have the ids ID.1, ID.2 and so on, so
 // the log itself remembers whether it has been carried out: a repeat takes effect once, and gets the same
 // reply.
 class Transaction {
  public:
+  // Does what `Log::append` does.
+  using Append = std::function<std::vector<Receipt>(std::span<const Event>)>;
+
   // An empty `id` is drawn at random.
-  Transaction(LocalLog& log, const State& state, const WriterIdentity& identity, std::string id, Time now,
-              const StoreFiles* files);
+  Transaction(LocalLog& log, Append append, const State& state, const WriterIdentity& identity,
+              std::string id, Time now, const StoreFiles* files);
 
   const std::string& id() const { return id_; }
   LocalLog& log() const { return log_; }
@@ -73,6 +76,7 @@ class Transaction {
   void add_fact(const std::string& task_id, Change change);
 
   LocalLog& log_;
+  Append append_;
   const State& state_;
   const WriterIdentity& identity_;
   TaskTable table_;

@@ -135,7 +135,7 @@ void relist(const Listings& before, Listings after, const std::string& task, Sta
     if (!std::ranges::binary_search(after.keys, listing)) state.erase(listing);
   }
   for (const std::string& listing : after.keys) {
-    if (!std::ranges::binary_search(before.keys, listing)) state.put(listing, task);
+    if (!std::ranges::binary_search(before.keys, listing)) state.add(listing, task);
   }
   for (const auto& [name, count] : before.counts) after.counts[name] -= count;
   for (const auto& [name, more] : after.counts) {

@@ -10,9 +10,9 @@
 namespace donelog {
 
 DueWakes LocalWakes::due(const WakePolicy& policy) {
-  auto locked = tasks_.lock();
-  DueWakes plan = plan_pass(locked.table(), locked.fleet(), policy, tasks_.now());
-  plan.head = locked.head();
+  auto reading = tasks_.read();
+  DueWakes plan = plan_pass(reading.table(), reading.fleet(), policy, tasks_.now());
+  plan.head = reading.head();
   return plan;
 }
 

@@ -23,8 +23,8 @@ std::vector<Collector> collectors_of(const std::string& store) {
 
 std::vector<Neglect> find_neglect(TaskService& tasks, const std::string& store) {
   const std::vector<Collector> collectors = collectors_of(store);
-  auto locked = tasks.lock();
-  const QueueReader open = locked.table().queue(Queue::kAges);
+  auto reading = tasks.read();
+  const QueueReader open = reading.table().queue(Queue::kAges);
   const Time now = tasks.now();
   std::vector<Neglect> found;
   for (const Collector& collector : collectors) {

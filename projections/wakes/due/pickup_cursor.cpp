@@ -118,7 +118,7 @@ BuiltIn pickup_cursor(TaskService& tasks) {
     return pickup_status(table, locked.head());
   };
   pickup.parked = [&tasks](Position after, std::uint64_t limit) {
-    return parked_endings(tasks.log(), tasks.lock().table(), after, limit);
+    return parked_endings(tasks.log(), tasks.read().table(), after, limit);
   };
   pickup.retry = [&tasks](const std::vector<Position>& positions) {
     auto locked = tasks.lock();

@@ -55,7 +55,7 @@ std::string receive_all(const Fd& socket) {
 class Http : public ::testing::Test {
  protected:
   void SetUp() override {
-    router.add_grouped("POST", "/group", [this](std::span<Exchange* const> group) {
+    router.add_grouped("POST", "/group", Thread::kServer, [this](std::span<Exchange* const> group) {
       group_size = group.size();
       if (group[0]->request.body == "hold") gate.acquire();
       for (Exchange* one : group) one->response.body = "<" + one->request.body + ">";
