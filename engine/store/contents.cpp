@@ -161,13 +161,19 @@ void Contents::index_record(const Record& record) {
 
 void Contents::tend_index() {
   index->extend_filter();
-  if (unsealed_records() < options.segment_records && unsealed_bytes < options.segment_bytes) return;
+  const double fullness =
+      std::max(static_cast<double>(unsealed_records()) / static_cast<double>(options.segment_records),
+               static_cast<double>(unsealed_bytes) / static_cast<double>(options.segment_bytes));
+  // Each commit pays its share, so that the last segment is unpacked well before this one is full.
+  if (index->unpack(1.5 * fullness)) {
+    head_file.sync();
+    database.begin_flush();
+  }
+  if (fullness < 1) return;
   Writes writes(database);
   if (std::exchange(has_end_marker, false)) erase_end_marker(writes);
   index->seal(writes);
   unsealed_bytes = 0;
-  head_file.sync();
-  database.begin_flush();
 }
 
 StoreOptions with_env(StoreOptions options) {

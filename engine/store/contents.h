@@ -39,7 +39,7 @@ struct Contents {
   std::uint64_t unsealed_records() const { return number(head.load()) - number(index->sealed()); }
   // Leaves it with no index, which the next opening makes again from the records.
   void erase_index();
-  // Seals the open segment if it is full. Call it between commits.
+  // Unpacks some of the last segment, and seals the open one if it is full. Call it between commits.
   void tend_index();
 
   StoreOptions options;

@@ -136,6 +136,12 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   // Debts are listed and then erased, and a scan must step over each erased key until it is compacted away.
   auto state = family_options(filtered);
   state.write_buffer_size = 4 * kMiB;
+  // Each flush overlaps all of the first level, so a large one would be written again and again.
+  state.max_bytes_for_level_base = 8 * kMiB;
+  state.target_file_size_base = 2 * kMiB;
+  // A new task is looked for, and is not there.
+  state.memtable_prefix_bloom_size_ratio = 0.02;
+  state.memtable_whole_key_filtering = true;
   state.merge_operator = tally_merger();
   state.table_properties_collector_factories.push_back(
       rocksdb::NewCompactOnDeletionCollectorFactory(1024, 256));

@@ -11,6 +11,7 @@
 #include "engine/log/tags.h"
 #include "engine/store/bytes.h"
 #include "engine/store/key_filter.h"
+#include "engine/store/sealed_keys.h"
 
 namespace donelog::store {
 namespace {
@@ -19,7 +20,8 @@ constexpr std::string_view kIdPrefix = "i";
 constexpr std::string_view kOldSegmentPrefix = "t";  // Format 1's, which ended each of its segments.
 constexpr std::string_view kSealedKey = "u";
 constexpr std::string_view kPastLists = "t";
-constexpr std::string_view kPastAll = "v";
+constexpr std::string_view kPastSealed = "v";
+constexpr std::string_view kPackedKey = "w";
 
 // Reading so many keys in order costs about as much as looking one up.
 constexpr std::uint64_t kKeysToALookUp = 8;
@@ -75,28 +77,41 @@ struct Index::Segment {
   std::set<std::string> type_lists;  // Their names, so that matching a glob costs no pass over all.
   std::string name;                  // Room for the thread that adds.
 
+  // Of the last sealed segment, until all are unpacked. They are newer than any stored under the same keys.
+  std::shared_ptr<const SealedKeys> packed = std::make_shared<SealedKeys>("");
+  std::size_t unpacked = 0;
+
   // Nearly every look-up is for a key that is absent, and RocksDB is slow to say so. The filter has every
   // sealed key that sorts before `filtered_to`. It starts empty, so that a start reads nothing.
   KeyFilter filter;
   std::string filtered_to;
   mutable std::uint64_t unfiltered_look_ups = 0;
 
-  void put_ids(Writes& writes) const {
+  void pack_ids(std::string& bytes) const {
     std::vector<std::pair<std::uint64_t, Position>> sorted(ids.begin(), ids.end());
-    std::ranges::sort(sorted);
+    std::ranges::sort(sorted, {}, &std::pair<std::uint64_t, Position>::first);
     for (const auto& [slot, position] : sorted) {
       std::string value;
       append_varint(value, number(position));
-      writes.put(Family::kIndex, numbered_key(kIdPrefix, slot), value);
+      SealedKeys::append(bytes, numbered_key(kIdPrefix, slot), value);
     }
   }
 
-  void put_lists(Writes& writes) const {
+  // Older runs are few, and are found by seeking, so they get their keys at once.
+  void pack_lists(std::string& bytes, Writes& writes) const {
     std::vector<const std::pair<const std::string, Run>*> sorted;
     sorted.reserve(lists.size());
     for (const auto& entry : lists) sorted.push_back(&entry);
     std::ranges::sort(sorted, [](const auto* a, const auto* b) { return a->first < b->first; });
-    for (const auto* entry : sorted) put_runs(writes, entry->first, entry->second);
+    for (const auto* entry : sorted)
+      SealedKeys::append(bytes, newest_run_key(entry->first),
+                         put_older_runs(writes, entry->first, entry->second));
+  }
+
+  void hold_packed(std::string bytes) {
+    packed = std::make_shared<SealedKeys>(std::move(bytes));
+    unpacked = 0;
+    for (const SealedKeys::Entry& entry : packed->entries()) filter.add(entry.key);
   }
 };
 
@@ -104,6 +119,7 @@ Index::Index(Database& database, std::string_view store_id)
     : database_(database),
       seed_(XXH3_64bits(store_id.data(), store_id.size())),
       open_(std::make_unique<Segment>()) {
+  open_->hold_packed(database_.get(Family::kIndex, kPackedKey).value_or(""));
   Entries entry = database_.entries(Family::kIndex);
   if (!entry.seek_before(kSealedKey)) return;
   if (entry.key() == kSealedKey) {
@@ -187,7 +203,7 @@ void Index::each_list(const std::string& prefix, const std::string& after, Posit
                       const std::function<bool(const std::string&, ListSize)>& visit) const {
   const std::string start = std::max({prefix, after + '\0', std::string(prefix.empty() ? " " : "")});
   std::vector<std::pair<std::string, ListSize>> open;
-  bool needs_stored = false;
+  std::shared_ptr<const SealedKeys> packed;
   {
     const std::lock_guard lock(open_->mutex);
     const auto add = [&](const std::string& list, const Run& run) {
@@ -200,7 +216,7 @@ void Index::each_list(const std::string& prefix, const std::string& after, Posit
     } else {
       for (const auto& [list, run] : open_->lists) add(list, run);
     }
-    needs_stored = from <= open_->sealed;
+    if (from <= open_->sealed) packed = open_->packed;
   }
   std::ranges::sort(open, {}, &std::pair<std::string, ListSize>::first);
 
@@ -214,8 +230,7 @@ void Index::each_list(const std::string& prefix, const std::string& after, Posit
       goes_on = visit(list, size_of(decode_run(value)));
     return goes_on;
   };
-  if (needs_stored)
-    database_.scan(Family::kIndex, newest_run_key(start), newest_run_key(prefix + '\xFF'), merge);
+  if (packed) packed->scan_over(database_, newest_run_key(start), newest_run_key(prefix + '\xFF'), merge);
   for (; goes_on && next != open.end(); ++next) goes_on = visit(next->first, next->second);
 }
 
@@ -241,14 +256,16 @@ Version Index::add(IdSlot slot, const std::string& stream, const std::string& ty
   open_->end = position;
   // Two new events of one batch can be given the same slot.
   for (std::uint64_t free = number(slot); !open_->ids.emplace(free, position).second;) {
+    std::string key;
     do {
-      ++free;
-    } while (database_.get(Family::kIndex, numbered_key(kIdPrefix, free)));
+      key = numbered_key(kIdPrefix, ++free);
+    } while (open_->packed->find(key) || database_.get(Family::kIndex, key));
   }
   return version;
 }
 
 void Index::remove(Writes& writes, const std::string& tag, const std::set<Position>& positions) {
+  unpack();
   const std::string list = kTagList + tag;
   remove_from_stored(database_, writes, list, {positions.begin(), positions.upper_bound(open_->sealed)});
   const std::lock_guard lock(open_->mutex);
@@ -260,8 +277,11 @@ void Index::remove(Writes& writes, const std::string& tag, const std::set<Positi
 
 void Index::seal(Writes& writes) {
   if (open_->end == open_->sealed) return;
-  open_->put_ids(writes);
-  open_->put_lists(writes);
+  unpack();
+  std::string packed;
+  open_->pack_ids(packed);
+  open_->pack_lists(packed, writes);
+  writes.put(Family::kIndex, kPackedKey, packed);
   std::string end;
   append_varint(end, number(open_->end));
   writes.put(Family::kIndex, kSealedKey, end);
@@ -269,12 +289,31 @@ void Index::seal(Writes& writes) {
   writes.commit(Durability::kSynced);
 
   const std::lock_guard lock(open_->mutex);
-  for (const auto& [slot, position] : open_->ids) open_->filter.add(numbered_key(kIdPrefix, slot));
-  for (const auto& [list, run] : open_->lists) open_->filter.add(newest_run_key(list));
+  open_->hold_packed(std::move(packed));
   open_->sealed = open_->end;
   open_->ids.clear();
   open_->lists.clear();
   open_->type_lists.clear();
+}
+
+bool Index::unpack(double share) {
+  constexpr std::size_t kWorthAWrite = 64;
+  const std::vector<SealedKeys::Entry>& entries = open_->packed->entries();
+  const auto due = static_cast<std::size_t>(std::min(share, 1.0) * static_cast<double>(entries.size()));
+  const bool is_last = due == entries.size();
+  if (entries.empty() || (!is_last && due <= open_->unpacked + std::min(kWorthAWrite, entries.size() / 4)))
+    return false;
+  Writes writes(database_);
+  for (std::size_t i = open_->unpacked; i < due; ++i)
+    writes.put(Family::kIndex, entries[i].key, entries[i].value);
+  if (is_last) writes.erase(Family::kIndex, kPackedKey);
+  // Until the last, a write that is lost is made again from the packed value.
+  writes.commit(is_last ? Durability::kSynced : Durability::kLazy);
+  open_->unpacked = due;
+  if (!is_last) return false;
+  const std::lock_guard lock(open_->mutex);
+  open_->hold_packed({});
+  return true;
 }
 
 void Index::extend_filter() {
@@ -302,6 +341,7 @@ std::optional<std::string> Index::stored(const std::string& key) const {
     } else if (!open_->filter.may_hold(key)) {
       return std::nullopt;
     }
+    if (auto value = open_->packed->find(key)) return value;
   }
   return database_.get(Family::kIndex, key);
 }
@@ -313,7 +353,11 @@ std::uint64_t Index::first_slot(std::string_view source, std::string_view id) co
 
 IndexSurvey Index::survey() const {
   IndexSurvey survey{.sealed = lacks_lists_through_};
-  database_.scan(Family::kIndex, kIdPrefix, kPastAll, [&](std::string_view key, std::string_view value) {
+  std::unique_lock lock(open_->mutex);
+  const std::shared_ptr<const SealedKeys> packed = open_->packed;
+  const Position sealed = open_->sealed;
+  lock.unlock();
+  packed->scan_over(database_, kIdPrefix, kPastSealed, [&](std::string_view key, std::string_view value) {
     if (key.starts_with(kIdPrefix)) {
       add_id(survey.sums, number_in_key(key), Position{take_varint(value)});
     } else if (key == kSealedKey) {
@@ -324,7 +368,8 @@ IndexSurvey Index::survey() const {
     }
     return true;
   });
-  return survey;
+  // If a seal has come between, the packed keys are those of the wrong segment.
+  return survey.sealed > sealed ? this->survey() : survey;
 }
 
 void Index::add_to(IndexSums& sums, const Record& record) const {
@@ -340,7 +385,7 @@ void Index::add_to(IndexSums& sums, const Record& record) const {
 
 void Index::erase(Writes& writes) {
   for (const std::string_view prefix :
-       {kIdPrefix, kOlderRunPrefix, kNewestRunPrefix, kOldSegmentPrefix, kSealedKey}) {
+       {kIdPrefix, kOlderRunPrefix, kNewestRunPrefix, kOldSegmentPrefix, kSealedKey, kPackedKey}) {
     writes.erase_range(Family::kIndex, prefix, std::string(1, static_cast<char>(prefix[0] + 1)));
   }
 }

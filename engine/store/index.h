@@ -56,11 +56,11 @@ struct ListSize {
 };
 
 // Finds records by id, and by the lists that they are in. The newest records, the open segment, are indexed
-// in memory only, so a commit writes nothing but records. A full segment is written out in key order, which
-// is several times cheaper.
+// in memory only, so a commit writes nothing but records. A full segment is sealed as one value, and then
+// unpacked in key order, which is several times cheaper than an insert for each record.
 //
-// One thread at a time may `add`, `remove`, `seal` and `extend_filter`. Any may look up, and may be told of
-// records not yet committed.
+// One thread at a time may `add`, `remove`, `seal`, `unpack` and `extend_filter`. Any may look up, and may be
+// told of records not yet committed.
 class Index {
  public:
   // Starts after the last sealed segment. The caller adds the records past that.
@@ -100,6 +100,9 @@ class Index {
   void remove(Writes& writes, const std::string& tag, const std::set<Position>& positions);
   // Commits the open segment with `writes`, and starts the next. All of its records must be committed.
   void seal(Writes& writes);
+  // Gives entries of the last sealed segment keys of their own, until this share of them has. Returns whether
+  // this call did so for the last.
+  bool unpack(double share = 1);
   // Reads some more of the sealed keys into a filter that spares later look-ups. It spends about as much as
   // look-ups have lately spent for want of it, so only a busy store pays.
   void extend_filter();

@@ -74,7 +74,7 @@ Run read_older_runs(const Database& database, std::string_view list, Position po
   return found;
 }
 
-void put_runs(Writes& writes, std::string_view list, const Run& run) {
+std::string put_older_runs(Writes& writes, std::string_view list, const Run& run) {
   std::span<const Position> rest(run.positions.data(), run.positions.size());
   while (rest.size() > Run::kMostStored) {
     const auto full = rest.first(Run::kMostStored);
@@ -82,7 +82,7 @@ void put_runs(Writes& writes, std::string_view list, const Run& run) {
     writes.put(Family::kIndex, numbered_key(older_runs_key(list), number(full.back())),
                encode_run(run.count - rest.size(), full));
   }
-  writes.put(Family::kIndex, newest_run_key(list), encode_run(run.count, rest));
+  return encode_run(run.count, rest);
 }
 
 void remove_from_run(Run& run, const std::set<Position>& positions, Position through) {
@@ -109,7 +109,8 @@ void remove_from_stored(const Database& database, Writes& writes, std::string_vi
   Run run = decode_run(*value);
   remove_from_run(run, positions, kLastPosition);
   // The newest run may be left empty, since it holds the count of the whole list.
-  run.count == 0 ? writes.erase(Family::kIndex, key) : put_runs(writes, list, run);
+  run.count == 0 ? writes.erase(Family::kIndex, key)
+                 : writes.put(Family::kIndex, key, encode_run(run.count, run.positions));
 }
 
 }  // namespace donelog::store

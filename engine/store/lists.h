@@ -65,8 +65,8 @@ std::string older_runs_key(std::string_view list);
 // Some of the list's older runs, from `position` on or back. Empty if they have nothing there.
 Run read_older_runs(const Database& database, std::string_view list, Position position, Order order);
 
-// Adds a run that goes on from the list's newest, which it replaces.
-void put_runs(Writes& writes, std::string_view list, const Run& run);
+// Adds the older parts of a run that goes on from the list's newest. Returns the value that replaces that.
+std::string put_older_runs(Writes& writes, std::string_view list, const Run& run);
 
 // Takes positions out of a run, and lowers its count by those of `positions` that are no later than
 // `through`.

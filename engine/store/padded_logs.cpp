@@ -18,9 +18,10 @@ using rocksdb::Slice;
 using Options = const rocksdb::IOOptions&;
 using Debug = rocksdb::IODebugContext*;
 
-// Padding grows with the log, so a store that is little used stays small.
+// Padding grows with the log, so a store that is little used stays small. The sync after it must write it
+// all, so more at once would lengthen the slowest appends.
 constexpr std::uint64_t kLeastPadding = 16 * 1024;
-constexpr std::uint64_t kMostPadding = 512 * 1024;
+constexpr std::uint64_t kMostPadding = 128 * 1024;
 // Beside a write of this size, the journal costs less than writing each byte twice.
 constexpr std::size_t kLargeWrite = 64 * 1024;
 

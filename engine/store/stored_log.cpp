@@ -79,6 +79,7 @@ void StoredLog::close() noexcept {
         Writes writes(contents.database);
         contents.index->seal(writes);
       }
+      contents.index->unpack();
       if (contents.database.has_lazy_writes()) {
         Writes nothing(contents.database);
         contents.commit(nothing, Durability::kSynced);
