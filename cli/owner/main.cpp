@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -174,5 +175,8 @@ int run(int count, char** words) {
 }  // namespace donelog
 
 int main(int count, char** words) {
+  // By default each thread keeps what it has freed, and RocksDB's large blocks soon come from the heap too.
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 512 * 1024);
   return donelog::run(count, words);
 }

@@ -58,7 +58,7 @@ void DedupeProjection::apply(const Record& record, State& state) {
   if (file != nullptr) state.put(key_of_file(fact->task, *file), {});
   if (result == nullptr && (file == nullptr || file->kind != FileKind::kLedgerRow)) return;
   const std::string& sha256 = result != nullptr ? result->sha256 : file->sha256;
-  if (sha256 != kErasedDigest && !find_content(state, fact->task, sha256))
+  if (sha256 != kErasedDigest && (record.version() == Version{1} || !find_content(state, fact->task, sha256)))
     state.put(key_of(fact->task, sha256), std::to_string(number(record.position())));
 }
 

@@ -175,8 +175,10 @@ void apply_note(const TaskNote& note, State& state) {
   state.put(key(prefix, task.id), encode_task(task));
 }
 
-void apply_to_task(const Fact& fact, State& state) {
-  auto [task, prefix] = find_task(state, fact.task);
+void apply_to_task(const Fact& fact, Version version, State& state) {
+  // Nothing is known of a task before its stream's first record, and the store is slow to say so.
+  auto [task, prefix] =
+      version == Version{1} ? std::pair(Task{.id = fact.task}, kTasks) : find_task(state, fact.task);
   if (prefix == kArchivedTasks) state.erase(key(prefix, task.id));
   // Half of all facts are of these kinds, which touch no debt and no attempt, and so no list.
   if (task.backlog.empty() &&
@@ -241,7 +243,7 @@ void TasksProjection::apply(const Record& record, State& state) {
     for (const TaskNote& note : notes_in(record)) apply_note(note, state);
     return;
   }
-  apply_to_task(*fact, state);
+  apply_to_task(*fact, record.version(), state);
   const auto* moved = std::get_if<Moved>(&fact->change);
   if (moved != nullptr && is_of_a_try(*moved)) apply_to_wake(*fact, *moved, state);
   if (gives_schedule(*fact) && !state.get(kHasSchedules)) state.put(kHasSchedules, {});
