@@ -1071,7 +1071,7 @@ paths:
       operationId: activity
       tags: [tasks]
       x-scopes: [read, collector, admin]
-      summary: 'Starts, endings and wakes by when they happened, which `stats` sums up'
+      summary: 'Starts, endings, wakes and acknowledgements by when they happened, which `stats` sums up'
       parameters:
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}}
         - {name: until, in: query, schema: {$ref: '#/components/schemas/Time'}}
@@ -2233,6 +2233,10 @@ components:
         duration: {oneOf: [{$ref: '#/components/schemas/Duration'}, {type: 'null'}]}
         wake: {type: string, description: 'That went out, or may have'}
         unread: {type: 'null'}
+        waits:
+          type: array
+          items: {$ref: '#/components/schemas/Duration'}
+          description: How long each ending had waited for this wake, or else for this acknowledgement
     ComparedEnding:
       type: object
       properties:

@@ -24,6 +24,16 @@ TEST_F(Statistics, CountsAttemptsEndingsRetriesAndWakes) {
   EXPECT_EQ(box.run({"stats", "--by", "week"}).status, 2);
 }
 
+TEST_F(Statistics, TimesEachEndingsWaitForItsWakeAndItsAcknowledgement) {
+  box.write_in_store("pickup.enabled", "enabled\n");
+  sh(R"(donelog finish a failed; donelog finish a blocked; donelog finish b done; donelog pickup --once -- true
+        donelog finish c done; donelog ack a@4; mkdir files; touch files/old.done; donelog adopt files
+        donelog ack old)");
+  EXPECT_EQ(
+      sh("donelog stats --json | jq -c '[.to_wake.endings, .to_ack.endings, .to_ack.max > .to_wake.max]'"),
+      "[3,2,true]\n");
+}
+
 TEST_F(Statistics, AdoptedHistoryCountsOnItsOwnDatesWithItsFilesTeams) {
   sh(R"(mkdir files; cd files
         echo '{"task_id":"a","Team":"dev1"}' >a.result.json; touch a.done; echo '{"team_id":7}' >b.done.failed

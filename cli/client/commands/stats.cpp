@@ -88,7 +88,10 @@ const Command kCommand{
               kTeamsFlag},
     .json =
         "a row on each line, with its `key`, `attempts`, `endings`, a count under each state's name, "
-        "`failure_rate`, `duration` (`mean`, `median`, `p95` and `max`, in seconds), `retries` and `wakes`.",
+        "`failure_rate`, `duration` (`mean`, `median`, `p95` and `max`, in seconds), `retries` and `wakes`. "
+        "`to_wake` and `to_ack` are like `duration`, and run from an ending to its wake and to its "
+        "acknowledgement. "
+        "They leave out reminders, escalations and adopted history.",
     .examples = {{"How did each team do this week?", "donelog stats --since 7d"},
                  {"The trend", "donelog stats --by day"}},
     .works_from_afar = true,

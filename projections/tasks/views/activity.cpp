@@ -1,6 +1,7 @@
 #include "projections/tasks/views/activity.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -17,18 +18,26 @@ bool counts(const Ending& ending) {
   return ending.has_arrived() && ending.occasion == Occasion::kEnding && !ending.unproven;
 }
 
-// One for each team that the wake carried.
-std::vector<TaskActivity> rows_of(const Task& task, const Moved& moved) {
-  if (moved.wake.empty() || (moved.step != Step::kSent && moved.step != Step::kUncertain)) return {};
+// One for each team that the wake carried, or whose endings were acknowledged.
+std::vector<TaskActivity> rows_of(const Task& task, const Moved& moved, Time time) {
+  const bool is_wake = !moved.wake.empty() && (moved.step == Step::kSent || moved.step == Step::kUncertain);
+  if (!is_wake && moved.step != Step::kAcked) return {};
+  const bool ends_wait = !is_wake || (moved.step == Step::kSent && moved.round() == Round::kFirst);
   const std::set<Ref> cited(moved.endings.begin(), moved.endings.end());
-  std::set<std::string> teams;
+  std::map<std::string, std::vector<Duration>> teams;
   for (const Ending& ending : task.endings) {
-    if (cited.contains(ending.ref)) teams.insert(ending.team);
+    if (!cited.contains(ending.ref)) continue;
+    std::vector<Duration>& waits = teams[ending.team];
+    if (ends_wait && ending.is_open() && ending.debt.pickup != Pickup::kAdopted)
+      waits.push_back(
+          std::chrono::floor<std::chrono::milliseconds>(std::max(time - ending.time, Duration{})));
   }
-  if (teams.empty()) teams.insert(task.team());
+  if (teams.empty()) teams[task.team()];
   std::vector<TaskActivity> rows;
-  rows.reserve(teams.size());
-  for (const std::string& team : teams) rows.push_back({.team = team, .wake = moved.wake});
+  for (auto& [team, waits] : teams) {
+    if (is_wake || !waits.empty())
+      rows.push_back({.team = team, .wake = is_wake ? moved.wake : "", .waits = std::move(waits)});
+  }
   return rows;
 }
 
@@ -36,7 +45,7 @@ std::vector<TaskActivity> rows_of(const Task& task, const Fact& fact, Attempt be
   const auto if_new = [&](Attempt attempt) {
     return attempt > begun ? std::optional(attempt) : std::nullopt;
   };
-  if (const auto* moved = std::get_if<Moved>(&fact.change)) return rows_of(task, *moved);
+  if (const auto* moved = std::get_if<Moved>(&fact.change)) return rows_of(task, *moved, fact.time);
   if (const auto* started = std::get_if<Started>(&fact.change); started != nullptr && !started->is_expected)
     return {{.team = started->team, .begins = if_new(started->attempt)}};
   const auto* ended = std::get_if<Ended>(&fact.change);

@@ -15,7 +15,7 @@ constexpr auto names_of(StatsKey /*unused*/) {
   return std::to_array<std::string_view>({"team", "task", "day"});
 }
 
-// In seconds, of the endings that had a start. Percentiles are by nearest rank.
+// In seconds. Percentiles are by nearest rank.
 struct Durations {
   std::uint64_t endings = 0;
   double mean = 0;
@@ -37,13 +37,15 @@ struct StatsRow {
   std::uint64_t cancelled = 0;
   std::uint64_t unknown = 0;
   std::optional<double> failure_rate;  // The share that is not done, of the endings that were not cancelled.
-  std::optional<Durations> duration;
-  std::uint64_t retries = 0;  // Attempts after a task's first.
-  std::uint64_t wakes = 0;    // That went out, or may have.
+  std::optional<Durations> duration;   // Of the endings that had a start.
+  std::uint64_t retries = 0;           // Attempts after a task's first.
+  std::uint64_t wakes = 0;             // That went out, or may have.
+  std::optional<Durations> to_wake;    // From an ending to its wake.
+  std::optional<Durations> to_ack;     // From an ending to its acknowledgement.
 };
 BOOST_DESCRIBE_STRUCT(StatsRow, (),
                       (key, attempts, endings, done, failed, blocked, escalated, died, cancelled, unknown,
-                       failure_rate, duration, retries, wakes))
+                       failure_rate, duration, retries, wakes, to_wake, to_ack))
 
 // Sums up activity, which must come in order of time. Days are those of the local zone.
 class Stats {
@@ -51,6 +53,8 @@ class Stats {
   explicit Stats(StatsKey by) : by_(by) {}
 
   void add(const TaskActivity& activity);
+  // Under a key of the caller's own.
+  void add(const TaskActivity& activity, std::string key);
   // In order of key.
   void each_row(const std::function<void(const StatsRow&)>& visit);
 
@@ -62,6 +66,8 @@ class Stats {
     std::uint32_t wakes = 0;
     std::size_t last_wake = 0;  // The hash of its id.
     std::vector<Duration> durations;
+    std::vector<Duration> to_wake;
+    std::vector<Duration> to_ack;
   };
 
   StatsKey by_;

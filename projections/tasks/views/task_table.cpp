@@ -190,8 +190,10 @@ void apply_to_task(const Fact& fact, Version version, State& state) {
   take_from_backlog(state, task, fact);
   const Listings failed = failed_endings_of(task);
   const Attempt begun = latest_begun(task);
+  const bool is_move = std::holds_alternative<Moved>(fact.change);
+  if (is_move) note_activity(state, task, fact, begun);
   task = evolve(std::move(task), fact);
-  note_activity(state, task, fact, begun);
+  if (!is_move) note_activity(state, task, fact, begun);
   relist(failed, failed_endings_of(task), task.id, state);
   move_to_backlog(state, task);
   relist(listed, listings_of(task), task.id, state);

@@ -22,7 +22,7 @@ namespace donelog {
 class TasksProjection final : public Projection {
  public:
   std::string name() const override { return "tasks"; }
-  std::uint32_t version() const override { return 3; }
+  std::uint32_t version() const override { return 4; }
   Filter filter() const override { return with_notes(task_and_fleet_events()); }
   ArchiveUse archive_use() const override { return ArchiveUse::kNone; }
   void apply(const Record& record, State& state) override;
