@@ -43,9 +43,10 @@ std::string_view take_digits(std::string_view& text) {
 Duration take_fraction(std::string_view& text) {
   if (!has_shape(text, ".0")) return {};
   text.remove_prefix(1);
-  std::string micros(take_digits(text).substr(0, 6));
-  micros.resize(6, '0');
-  return Duration(std::stoi(micros));
+  const std::string_view digits = take_digits(text);
+  Duration::rep micros = 0;
+  for (std::size_t i = 0; i < 6; ++i) micros = micros * 10 + (i < digits.size() ? digits[i] - '0' : 0);
+  return Duration(micros);
 }
 
 // Reads the first of `formats` that fits. A NUL must follow `text`.

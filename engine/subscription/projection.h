@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,7 +40,7 @@ class State {
   Changes unsaved_;
   std::size_t unsaved_bytes_ = 0;
   std::vector<Changes::iterator> added_;  // Those whose keys the store is known to lack.
-  // For each change that the current record made, the unsaved entry that it replaced, if any.
+  // For each change that the current call made, the unsaved entry that it replaced, if any.
   std::vector<std::pair<Changes::iterator, std::optional<Changes::mapped_type>>> replaced_;
 };
 
@@ -60,6 +61,9 @@ class Projection {
   // Folds in the next matching record. What it writes must depend on nothing but `record` and `state`: after
   // a crash, the records since the last save are applied again. If it throws, its changes are undone.
   virtual void apply(const Record& record, State& state) = 0;
+  // One that gains by taking many records at once does so here, and returns true. The state must end as
+  // `apply` would leave it. If it throws, its changes for all of them are undone.
+  virtual bool apply_together(std::span<const Record> /*records*/, State& /*state*/) { return false; }
 };
 
 }  // namespace donelog

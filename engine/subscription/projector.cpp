@@ -12,7 +12,7 @@ namespace {
 // save, so it is kept short.
 constexpr std::size_t kSaveInReplayBytes = 4 * 1024 * 1024;
 constexpr std::size_t kSaveAtHeadBytes = 256 * 1024;
-constexpr std::uint64_t kProgressEvery = 1024;
+constexpr std::size_t kBatchBytes = 2 * 1024 * 1024;
 
 std::size_t sum_of(const State& state) {
   std::size_t sum = 0;
@@ -75,13 +75,19 @@ void Projector::forget() {
 const State& Projector::catch_up(const Progress& progress) {
   const std::string stage = progress ? "Replaying " + projection_.name() : "";
   const Position head = progress ? log_.head() : Position{};
-  std::uint64_t applied = 0;
   const Query rest{.filter = filter_, .from = cursor() + 1, .archive = projection_.archive_use()};
-  cursor_ = for_each_record(log_, rest, [&](const Record& record) {
-    if (progress && applied++ % kProgressEvery == 0) progress(stage, number(cursor_), number(head));
-    apply(record);
-    save_past(kSaveInReplayBytes);
+  std::string batch;
+  const Position through = log_.read(rest, [&](std::string_view lines) {
+    if (progress && batch.empty()) progress(stage, number(cursor_), number(head));
+    if (batch.append(lines).size() >= kBatchBytes) {
+      apply(batch);
+      batch.clear();
+      save_past(kSaveInReplayBytes);
+    }
+    return true;
   });
+  apply(batch);
+  cursor_ = through;
   save_past(kSaveAtHeadBytes);
   return state_;
 }
@@ -103,15 +109,24 @@ void Projector::check_against(Projector& replay) {
       Remedy::kRebuild);
 }
 
-void Projector::apply(const Record& record) {
+void Projector::apply(std::string_view lines) {
+  std::vector<Record> records;
+  while (!lines.empty()) records.emplace_back(take_line(lines));
+  const auto keep_through = [&](const Record& record) {
+    state_.replaced_.clear();
+    cursor_ = record.position();
+  };
   try {
-    projection_.apply(record, state_);
+    if (!records.empty() && projection_.apply_together(records, state_)) return keep_through(records.back());
+    for (const Record& record : records) {
+      projection_.apply(record, state_);
+      keep_through(record);
+      save_past(kSaveInReplayBytes);
+    }
   } catch (...) {
     state_.undo();
     throw;
   }
-  state_.replaced_.clear();
-  cursor_ = record.position();
 }
 
 void Projector::save_past(std::size_t bytes) {

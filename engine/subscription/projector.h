@@ -33,7 +33,7 @@ class Projector {
   Position cursor();
 
  private:
-  void apply(const Record& record);
+  void apply(std::string_view lines);
   void save_past(std::size_t bytes);
   bool finds_other_version();
   void forget();

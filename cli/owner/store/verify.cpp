@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
+#include <future>
 
 #include "engine/base/file.h"
 #include "engine/base/on_exit.h"
@@ -40,11 +42,7 @@ fs::path temporary_folder() {
   return named != nullptr && access(named, W_OK) == 0 ? named : "/tmp";
 }
 
-}  // namespace
-
-Verified verify_store(Store& store, TaskService& tasks, const Progress& progress, ArchiveUse archive) {
-  const Verified verified = store.verify(progress, archive);
-
+void verify_projections(TaskService& tasks, const Progress& progress) {
   // The replay goes to disk, since it is as large as the projections. The store's own disk may be read-only.
   const fs::path temporary = temporary_folder();
   remove_abandoned(temporary);
@@ -56,6 +54,25 @@ Verified verify_store(Store& store, TaskService& tasks, const Progress& progress
   });
   const SystemClock clock;
   tasks.verify(Store(scratch, clock).state(), progress);
+}
+
+}  // namespace
+
+// The records and the projections are checked side by side. Damage to the first is the cause of any to the
+// second, so they report in that order.
+Verified verify_store(Store& store, TaskService& tasks, const Progress& progress, ArchiveUse archive) {
+  enum class Records { kUnchecked, kSound, kFailed };
+  std::atomic records = Records::kUnchecked;
+  auto replay = std::async(std::launch::async, [&] {
+    verify_projections(tasks, [&](std::string_view stage, std::uint64_t done, std::uint64_t total) {
+      if (records == Records::kFailed) throw Error(Code::kStopped, "the check of the records failed");
+      if (records == Records::kSound) progress(stage, done, total);
+    });
+  });
+  const OnExit abandon([&] { records = Records::kFailed; });
+  const Verified verified = store.verify(progress, archive);
+  records = Records::kSound;
+  replay.get();
   return verified;
 }
 

@@ -1,209 +1,22 @@
 #include "projections/tasks/views/task_table.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
-#include "engine/json/codec.h"
-#include "projections/fleet/membership/fleet_state.h"
+#include "projections/tasks/views/task_keys.h"
 
 namespace donelog {
-
 namespace {
 
-constexpr std::string_view kTasks = "task/";
-constexpr std::string_view kArchivedTasks = "archived/";
-constexpr std::string_view kInbox = "inbox/";
-constexpr std::string_view kTeamInboxes = "team-inbox/";
-constexpr std::string_view kMembers = "member/";
-constexpr std::string_view kUnended = "unended/";
-constexpr std::string_view kHasSchedules = "schedules";
-constexpr std::string_view kWatched = "watch/";
-constexpr std::string_view kCounts = "count/";
-constexpr std::string_view kFailed = "failed/";
-
-std::string key(std::string_view prefix, std::string_view rest) {
-  return std::string(prefix).append(rest);
-}
-
-std::string prefix_of_failed(Pickup pickup) {
-  return key(kFailed, name_of(pickup)) + '/';
-}
-
-std::string key_of_failed(Pickup pickup, Position position) {
-  return fmt::format("{}{:020}", prefix_of_failed(pickup), number(position));
-}
-
-// The inbox's sections, in order. Adopted history has its own, so that it can be passed over at no cost.
-constexpr std::array<std::string_view, 4> kSections{"0-failed/", "1-adopted-failed/", "2-done/",
-                                                    "3-adopted-done/"};
-
-constexpr bool is_adopted(std::size_t section) {
-  return section % 2 == 1;
-}
-
-InboxPlace place_of(const std::vector<const EndingGroup*>& open) {
-  const bool done =
-      std::ranges::all_of(open, [](const EndingGroup* g) { return g->state == TaskState::kDone; });
-  const bool adopted =
-      std::ranges::all_of(open, [](const EndingGroup* g) { return g->pickup == Pickup::kAdopted; });
-  return {(done ? 2U : 0U) + (adopted ? 1U : 0U), std::ranges::min(open, {}, &EndingGroup::first)->first};
-}
-
-std::uint64_t count_of(const State& state, std::string_view name) {
-  return parse_number(state.get(key(kCounts, name)).value_or("")).value_or(0);
-}
-
-// What a task adds to the lists and the counts. It follows from its state, so a change is a difference of
-// two.
-struct Listings {
-  std::vector<std::string> keys;  // Sorted. The value of each is the task's id.
-  std::map<std::string, std::int64_t> counts;
-  std::map<std::pair<Queue, std::string>, std::int64_t> retries;  // By queue and collector.
-};
-
-// A team's or a group's name in a key, which no name can break out of.
-std::string named(std::string_view prefix, std::string_view name) {
-  return key(prefix, json::quote(name)) + '\n';
-}
-
-// Each team has an inbox of its own too, so that a selection costs no more than it holds.
-std::string inbox_of(std::string_view team) {
-  return named(kTeamInboxes, lower_case(team));
-}
+using namespace task_keys;
 
 std::vector<std::string> inboxes_of(std::span<const std::string> teams) {
   std::set<std::string> inboxes;
   for (const std::string& team : teams) inboxes.insert(inbox_of(team));
   return teams.empty() ? std::vector{std::string(kInbox)} : std::vector(inboxes.begin(), inboxes.end());
-}
-
-void list_in_inboxes(const std::vector<EndingGroup>& open, Listings& listings) {
-  std::map<std::string, std::vector<const EndingGroup*>> inboxes;
-  for (const EndingGroup& group : open) {
-    inboxes[std::string(kInbox)].push_back(&group);
-    if (!group.team.empty()) inboxes[inbox_of(group.team)].push_back(&group);
-  }
-  for (const auto& [inbox, groups] : inboxes) {
-    const InboxPlace place = place_of(groups);
-    listings.keys.push_back(inbox + place.key());
-    listings.counts[key(inbox, kSections.at(place.section))] = 1;
-    for (const EndingGroup* group : groups)
-      listings.counts[key(inbox, name_of(group->pickup))] += static_cast<std::int64_t>(group->count);
-  }
-}
-
-Listings listings_of(const Task& task) {
-  const std::vector<EndingGroup> open = task.open_groups();
-  Listings listings{queue_keys(open)};
-  auto& [keys, counts, retries] = listings;
-  for (const Run& run : task.runs) {
-    if (watched_attempt_of(task, run)) keys.push_back(key(kWatched, run.ref.source) + '/' + task.id);
-    if (run.fan_out.empty()) continue;
-    keys.push_back(named(kMembers, run.fan_out) + task.id);
-    if (run.attempt == task.attempt() && task.is_live(run))
-      keys.push_back(named(kUnended, run.fan_out) + task.id);
-  }
-  list_in_inboxes(open, listings);
-  for (const EndingGroup& group : open) {
-    if (is_retry(group.queue)) retries[{group.queue, group.collector}] = counts[std::string(kFailed)] = 1;
-    for (const auto& [collector, queue] : group.escalations) {
-      if (is_retry(queue) && group.pickup != Pickup::kHeld && group.pickup != Pickup::kAdopted)
-        retries[{queue, collector}] = 1;
-    }
-  }
-  std::ranges::sort(keys);
-  return listings;
-}
-
-// The entries of those of its endings that are not in the backlog.
-Listings failed_endings_of(const Task& task) {
-  Listings listings;
-  for (const Ending& ending : task.endings) {
-    if (ending.is_open() && is_retry(queue_of(ending.debt)))
-      listings.keys.push_back(key_of_failed(ending.debt.pickup, ending.position));
-  }
-  std::ranges::sort(listings.keys);
-  return listings;
-}
-
-void relist(const Listings& before, Listings after, const std::string& task, State& state) {
-  for (const std::string& listing : before.keys) {
-    if (!std::ranges::binary_search(after.keys, listing)) state.erase(listing);
-  }
-  for (const std::string& listing : after.keys) {
-    if (!std::ranges::binary_search(before.keys, listing)) state.add(listing, task);
-  }
-  for (const auto& [name, count] : before.counts) after.counts[name] -= count;
-  for (const auto& [name, more] : after.counts) {
-    if (more == 0) continue;
-    const std::int64_t count = static_cast<std::int64_t>(count_of(state, name)) + more;
-    count == 0 ? state.erase(key(kCounts, name)) : state.put(key(kCounts, name), std::to_string(count));
-  }
-  for (const auto& [queue, count] : before.retries) after.retries[queue] -= count;
-  for (const auto& [queue, more] : after.retries) {
-    if (more != 0) count_retries(state, queue.first, queue.second, more);
-  }
-}
-
-// A task, and the prefix that it is stored under.
-std::pair<Task, std::string_view> find_task(const State& state, const std::string& id) {
-  for (const std::string_view prefix : {kTasks, kArchivedTasks}) {
-    if (const auto stored = state.get(key(prefix, id))) return {decode_task(*stored), prefix};
-  }
-  return {Task{.id = id}, kTasks};
-}
-
-void apply_note(const TaskNote& note, State& state) {
-  auto [task, prefix] = find_task(state, note.task);
-  if (!task.exists() || !note.reading.empty()) return;
-  if (note.ending) {
-    take_from_backlog(state, task, {.change = Moved{.endings = {*note.ending}}});
-    if (const auto ending = std::ranges::find(task.endings, *note.ending, &Ending::ref);
-        ending != task.endings.end()) {
-      ending->contents.clear();
-      if (!ending->reason_digest.empty()) ending->reason_digest = kErasedDigest;
-      if (ending->text != Position{}) ending->text = note.text.value_or(ending->text);
-    }
-    move_to_backlog(state, task);
-  } else if (!task.is_active()) {
-    state.erase(key(std::exchange(prefix, kArchivedTasks), task.id));
-  }
-  state.put(key(prefix, task.id), encode_task(task));
-}
-
-void apply_to_task(const Fact& fact, Version version, State& state) {
-  // Nothing is known of a task before its stream's first record, and the store is slow to say so.
-  auto [task, prefix] =
-      version == Version{1} ? std::pair(Task{.id = fact.task}, kTasks) : find_task(state, fact.task);
-  if (prefix == kArchivedTasks) state.erase(key(prefix, task.id));
-  // Half of all facts are of these kinds, which touch no debt and no attempt, and so no list.
-  if (task.backlog.empty() &&
-      (std::holds_alternative<ResultWritten>(fact.change) || std::holds_alternative<FileRead>(fact.change))) {
-    state.put(key(kTasks, fact.task), encode_task(evolve(std::move(task), fact)));
-    return;
-  }
-  const Listings listed = listings_of(task);
-  take_from_backlog(state, task, fact);
-  const Listings failed = failed_endings_of(task);
-  const Attempt begun = latest_begun(task);
-  const bool is_move = std::holds_alternative<Moved>(fact.change);
-  if (is_move) note_activity(state, task, fact, begun);
-  task = evolve(std::move(task), fact);
-  if (!is_move) note_activity(state, task, fact, begun);
-  relist(failed, failed_endings_of(task), task.id, state);
-  move_to_backlog(state, task);
-  relist(listed, listings_of(task), task.id, state);
-  state.put(key(kTasks, task.id), encode_task(task));
-}
-
-bool gives_schedule(const Fact& fact) {
-  if (const auto* started = std::get_if<Started>(&fact.change)) return !started->schedule_id.empty();
-  const auto* result = std::get_if<ResultWritten>(&fact.change);
-  return result != nullptr && result->callback_context != CallbackContext::kUnresolved;
 }
 
 // The least key above `after`, or the start.
@@ -231,24 +44,11 @@ std::optional<InboxPlace> InboxPlace::of(const Task& task, std::span<const std::
 }
 
 bool InboxPlace::is_adopted() const {
-  return donelog::is_adopted(section);
+  return task_keys::is_adopted(section);
 }
 
 std::string InboxPlace::key() const {
   return fmt::format("{}{:016x}", kSections.at(section), number(position));
-}
-
-void TasksProjection::apply(const Record& record, State& state) {
-  const auto fact = to_fact(record);
-  if (!fact) {
-    if (const auto of_fleet = to_fleet_fact(record)) apply_to_fleet(*of_fleet, record.position(), state);
-    for (const TaskNote& note : notes_in(record)) apply_note(note, state);
-    return;
-  }
-  apply_to_task(*fact, record.version(), state);
-  const auto* moved = std::get_if<Moved>(&fact->change);
-  if (moved != nullptr && is_of_a_try(*moved)) apply_to_wake(*fact, *moved, state);
-  if (gives_schedule(*fact) && !state.get(kHasSchedules)) state.put(kHasSchedules, {});
 }
 
 Task TaskTable::task(const std::string& id) const {

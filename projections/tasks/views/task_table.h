@@ -25,7 +25,8 @@ class TasksProjection final : public Projection {
   std::uint32_t version() const override { return 4; }
   Filter filter() const override { return with_notes(task_and_fleet_events()); }
   ArchiveUse archive_use() const override { return ArchiveUse::kNone; }
-  void apply(const Record& record, State& state) override;
+  void apply(const Record& record, State& state) override { apply_together({&record, 1}, state); }
+  bool apply_together(std::span<const Record> records, State& state) override;
 };
 
 // Reads what `TasksProjection` wrote.
