@@ -17,7 +17,7 @@ function(donelog_tests folder)
 endfunction()
 
 donelog_tests(engine donelog::store donelog::subscription donelog::http donelog_rocksdb)
-donelog_tests(projections donelog::relay donelog::audit donelog::holdups donelog::markers donelog::store)
+donelog_tests(projections donelog::relay donelog::audit donelog::board donelog::holdups donelog::markers donelog::store)
 donelog_tests(simulation donelog::runner donelog::markers donelog::care donelog::store donelog_rocksdb)
 donelog_tests(cli OpenSSL::Crypto donelog::import donelog::holdups donelog::store donelog_rocksdb nlohmann_json::nlohmann_json)
 add_dependencies(cli_tests donelog donelogd donelog-relay donelog-ui donelog-serve donelog-dial)

@@ -38,27 +38,33 @@ void LiveBoard::catch_up(Log& log, KeyWatch& keys) {
   added_ = log.read(
       {.filter = Board::filter(), .from = added_ + 1, .corrected = true, .archive = ArchiveUse::kNone},
       [&](std::string_view lines) {
-        for (const std::scoped_lock lock(board_mutex_); !lines.empty();) {
-          const Record record(take_line(lines));
-          board_.add(record, *secrets);
-          added_ = record.position();
+        {
+          const std::scoped_lock lock(board_mutex_);
+          board_.add(log, lines, *secrets);
         }
+        lines.remove_suffix(1);
+        added_ = Record(lines.substr(lines.rfind('\n') + 1)).position();
         publish(/*is_at_head=*/false);
         return true;
       });
   publish(/*is_at_head=*/true);
 }
 
-LiveBoard::Progress LiveBoard::await(Position position, Duration timeout, const std::stop_token& stop) {
+LiveBoard::Progress LiveBoard::await(Position position, Duration timeout) {
   std::unique_lock lock(progress_mutex_);
-  moved_.wait_for(lock, stop, timeout,
-                  [&] { return progress_.has_caught_up && progress_.through >= position; });
+  moved_.wait_for(lock, timeout, [&] { return progress_.has_caught_up && progress_.through >= position; });
   return progress_;
 }
 
-BoardPage LiveBoard::find(const BoardQuery& query) {
+BoardPage LiveBoard::find(Log& log, const BoardQuery& query, const std::shared_ptr<const Secrets>& secrets) {
   const std::scoped_lock lock(board_mutex_);
-  return board_.find(query);
+  return board_.find(log, query, secrets);
+}
+
+BoardChoice LiveBoard::choose(Log& log, const BoardQuery& query,
+                              const std::shared_ptr<const Secrets>& secrets) {
+  const std::scoped_lock lock(board_mutex_);
+  return board_.choose(log, query, secrets);
 }
 
 }  // namespace donelog::ui

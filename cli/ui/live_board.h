@@ -3,7 +3,6 @@
 #include <condition_variable>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <string>
 
 #include "engine/base/error.h"
@@ -28,10 +27,11 @@ class LiveBoard {
   // once the owner is stopped or the store is gone.
   [[noreturn]] void follow(Log& log, KeyWatch& keys);
 
-  // Returns once the board has reached `position`, or at the timeout or a stop.
-  Progress await(Position position, Duration timeout, const std::stop_token& stop = {});
+  // Returns once the board has reached `position`, or at the timeout.
+  Progress await(Position position, Duration timeout);
 
-  BoardPage find(const BoardQuery& query);
+  BoardPage find(Log& log, const BoardQuery& query, const std::shared_ptr<const Secrets>& secrets);
+  BoardChoice choose(Log& log, const BoardQuery& query, const std::shared_ptr<const Secrets>& secrets);
 
  private:
   void catch_up(Log& log, KeyWatch& keys);
@@ -41,7 +41,7 @@ class LiveBoard {
   Board board_;
   Position added_{};  // The follower's alone.
   std::mutex progress_mutex_;
-  std::condition_variable_any moved_;
+  std::condition_variable moved_;
   Progress progress_;
 };
 

@@ -1,9 +1,11 @@
-// The program that `donelog ui` becomes: donelog-ui STORE PORT text|json
+// The program that `donelog ui` becomes: donelog-ui STORE PORT text|json all|tasks
 // It is a client of the owner, so the page outlives any one owner.
 
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
+#include <ctime>
 #include <span>
 
 #include <fmt/core.h>
@@ -12,11 +14,14 @@
 #include "cli/terminal/document.h"
 #include "cli/terminal/exit.h"
 #include "cli/terminal/output.h"
+#include "cli/ui/loopback_auth.h"
 #include "cli/ui/site.h"
+#include "engine/base/pause.h"
 #include "engine/base/text.h"
+#include "engine/base/unicode.h"
+#include "engine/client/owner_discovery.h"
 #include "engine/client/remote_log.h"
 #include "engine/http/server.h"
-#include "projections/secrets/key_watch.h"
 
 namespace donelog::ui {
 namespace {
@@ -33,20 +38,27 @@ constexpr http::Limits kLimits{.header_bytes = 64 * 1024, .body_bytes = 64 * 102
   leave(cli::exit_for(error.code()));
 }
 
-[[noreturn]] void serve(const std::string& store, std::uint16_t port, cli::Output& out) {
-  LocalConnection connection(store, IfMissing::kRefuse);
+[[noreturn]] void serve(Site& site, std::uint16_t port, cli::Output& out) {
+  LocalConnection connection(site.store, IfMissing::kRefuse);
   RemoteLog log(connection);
-  log.head();
+  const auto reach_store = [&] {
+    if (!store_exists(site.store) && !connect_to_owner(site.store)) return;
+    log.head();
+    site.first_stop_mark = stop_mark(site.store);
+    site.has_store = true;
+  };
+  reach_store();
   LoopbackAuth auth(port);
-  KeyWatch keys(store, /*may_write=*/false);
-  LiveBoard board;
-  const http::Router router = site_for(store, auth, board, keys);
+  const http::Router router = router_for(site, auth);
   const http::Server server(auth.take_listener(), router, kLimits);
   out.line(out.json() ? cli::line_of({{"url", auth.address()}}) : auth.address());
   out.flush();
   out.note("Open this address in a browser, and keep it to yourself. Ctrl-C ends the page.");
+  if (!site.has_store)
+    out.note(fmt::format("There is no store at {} yet. The page waits for one.", printable(site.store)));
   try {
-    board.follow(log, keys);
+    for (; !site.has_store; reach_store()) pause_for(200ms, {});
+    site.board.follow(log, site.keys);
   } catch (const Error& error) {
     if (error.code() != Code::kStopped) fail(out, error);
     out.note(fmt::format("Stopped serving: {}.", error.what()));
@@ -57,14 +69,18 @@ constexpr http::Limits kLimits{.header_bytes = 64 * 1024, .body_bytes = 64 * 102
 [[noreturn]] void run(std::span<char*> words) {
   std::signal(SIGPIPE, SIG_IGN);
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int /*signal*/) { _exit(0); });
+  // Some sentences have a local time in them. The page knows it for UTC, and puts it in the browser's zone.
+  setenv("TZ", "UTC", /*overwrite=*/1);
+  tzset();
   cli::Output out;
   try {
-    const auto port = words.size() == 4 ? parse_number(words[2]) : std::nullopt;
+    const auto port = words.size() == 5 ? parse_number(words[2]) : std::nullopt;
     if (!port || *port > UINT16_MAX)
       throw Error(Code::kInvalid, "donelog-ui is not run directly", "Run: donelog ui");
     out.set_json(std::string_view(words[3]) == "json");
     out.mask_keys_of(words[1]);
-    serve(words[1], static_cast<std::uint16_t>(*port), out);
+    Site site{words[1], std::string_view(words[4]) == "tasks"};
+    serve(site, static_cast<std::uint16_t>(*port), out);
   } catch (const Error& error) {
     fail(out, error);
   } catch (const std::exception& failure) {

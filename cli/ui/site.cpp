@@ -4,13 +4,13 @@
 #include <array>
 
 #include "cli/protocol/local_connection.h"
-#include "cli/terminal/environment.h"
+#include "cli/ui/actions.h"
+#include "cli/ui/event_views.h"
+#include "cli/ui/loopback_auth.h"
 #include "cli/ui/page_files.h"
 #include "cli/ui/store_views.h"
 #include "cli/ui/task_views.h"
 #include "engine/client/owner_discovery.h"
-#include "engine/json/codec.h"
-#include "projections/secrets/key_watch.h"
 
 namespace donelog::ui {
 namespace {
@@ -18,58 +18,30 @@ namespace {
 // An operator would rather hear of a hung owner than wait for it.
 constexpr Duration kPatience = 10s;
 
-struct Retry {
-  std::string name;
-  std::vector<Position> positions;  // None means all.
-};
-BOOST_DESCRIBE_STRUCT(Retry, (), (name, positions))
-
-struct Target {
-  std::string task;
-  std::vector<Position> endings;
-};
-BOOST_DESCRIBE_STRUCT(Target, (), (task, endings))
-
-template <class Body>
-Body body_of(const PageRequest& request) {
-  const std::string text = json::compact(request.call.request().body);
-  return json::decode<Body>(json::View(text), json::Unknown::kRefuse);
-}
-
-std::string acknowledge(PageRequest& request) {
-  const auto target = body_of<Target>(request);
-  if (target.endings.empty())
-    throw Error(Code::kInvalid, "an acknowledgement needs the positions of the endings that were seen");
-  return json::encode(ask(request.owner, kAcknowledgeRoute,
-                          {.tasks = {{.task = target.task, .only = target.endings}},
-                           .executor = cli::executor(),
-                           .by = cli::user_name() + " on the page"})
-                          .at(0));
-}
-
-std::string wake(PageRequest& request) {
-  return json::encode(ask(request.owner, kRequeueRoute,
-                          {.tasks = {body_of<Target>(request).task}, .executor = cli::executor()})
-                          .at(0));
-}
-
-std::string retry(PageRequest& request) {
-  const auto retry = body_of<Retry>(request);
-  return json::encode(request.cursors.retry(retry.name, retry.positions));
-}
-
-struct Action {
+struct Endpoint {
   const char* method;
   const char* name;
   std::string (*answer)(PageRequest&);
 };
 
-constexpr std::array kActions{
-    Action{"GET", "news", news_view},     Action{"GET", "store", store_view},
-    Action{"GET", "parked", parked_view}, Action{"GET", "list", list_view},
-    Action{"GET", "task", task_view},     Action{"POST", "ack", acknowledge},
-    Action{"POST", "wake", wake},         Action{"POST", "retry", retry},
-};
+constexpr auto kEndpoints = std::to_array<Endpoint>({
+    {"GET", "news", news_view},
+    {"GET", "when", when_view},
+    {"GET", "store", store_view},
+    {"GET", "parked", parked_view},
+    {"GET", "list", list_view},
+    {"GET", "choice", choice_view},
+    {"GET", "task", task_view},
+    {"GET", "charts", chart_view},
+    {"GET", "events", events_view},
+    {"GET", "names", names_view},
+    {"GET", "record", record_view},
+    {"POST", "ack", acknowledge},
+    {"POST", "wake", wake},
+    {"POST", "reopen", reopen},
+    {"POST", "cancel", cancel},
+    {"POST", "retry", retry},
+});
 
 void serve_file(http::Call& call) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kTypes{{
@@ -88,28 +60,35 @@ void serve_file(http::Call& call) {
   add_protections(call.response);
 }
 
+void serve_endpoint(Site& site, const Endpoint& endpoint, http::Call& call) {
+  const std::shared_ptr<const Secrets> secrets = site.keys.secrets();
+  try {
+    if (!site.has_store && endpoint.answer == store_view) {
+      set_json(call.response, missing_store_view(site.store));
+    } else {
+      if (!site.has_store) throw Error(Code::kNotFound, "there is no store yet");
+      // After `donelog stop` this program is about to end, and must not start the owner again.
+      if (stop_mark(site.store) != site.first_stop_mark) throw Error(Code::kStopped, "the owner was stopped");
+      LocalConnection connection(site.store, IfMissing::kRefuse, kPatience);
+      connection.persist(Purpose::kWait, [](const Connection::Exchange& /*exchange*/) {});
+      PageRequest request{call, site.store, site.tasks_only, site.board, secrets, connection};
+      set_json(call.response, secrets->mask_json(endpoint.answer(request)));
+    }
+  } catch (const Error& error) {
+    call.response = http::error_response(secrets->mask(error));
+  }
+  add_protections(call.response);
+}
+
 }  // namespace
 
-http::Router site_for(const std::string& store, const LoopbackAuth& auth, LiveBoard& board, KeyWatch& keys) {
+http::Router router_for(Site& site, const LoopbackAuth& auth) {
   http::Router router;
   router.add_screen([&auth](const http::Request& request) { auth.admit(request); });
   router.add("GET", "/{token}/{file}", serve_file);
-  for (const Action& action : kActions) {
-    const auto handler = [&, &answer = action.answer, first_mark = stop_mark(store)](http::Call& call) {
-      const std::shared_ptr<const Secrets> secrets = keys.secrets();
-      try {
-        // After `donelog stop` this program is about to end, and must not start the owner again.
-        if (stop_mark(store) != first_mark) throw Error(Code::kStopped, "the owner was stopped");
-        LocalConnection connection(store, IfMissing::kRefuse, kPatience);
-        connection.persist(Purpose::kWait, [](const Connection::Exchange& /*exchange*/) {});
-        PageRequest request{call, store, board, *secrets, connection};
-        set_json(call.response, secrets->mask_json(answer(request)));
-      } catch (const Error& error) {
-        call.response = http::error_response(secrets->mask(error));
-      }
-      add_protections(call.response);
-    };
-    router.add(action.method, std::string("/{token}/api/") + action.name, handler);
+  for (const Endpoint& endpoint : kEndpoints) {
+    router.add(endpoint.method, std::string("/{token}/api/") + endpoint.name,
+               [&](http::Call& call) { serve_endpoint(site, endpoint, call); });
   }
   return router;
 }

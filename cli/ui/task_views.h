@@ -1,7 +1,6 @@
 #pragma once
 
-// What the page shows of tasks, as JSON. page/api.js has the shapes. The parameter `at`, a position or a
-// time, asks about a past moment.
+// What the page shows of tasks, as JSON. page/api.js has the shapes.
 
 #include <string>
 
@@ -9,10 +8,16 @@
 
 namespace donelog::ui {
 
-// One page of the inbox or of all tasks, with their timelines.
+// One page of a list. While the log is first read, only the top of the inbox has rows.
 std::string list_view(PageRequest& request);
 
-// A task's `why`, and its newest records.
+// The open endings that a list selects, on all of its pages.
+std::string choice_view(PageRequest& request);
+
+// A task's endings in full, and its `why`.
 std::string task_view(PageRequest& request);
+
+// `stats` by team, and by the days that the page names.
+std::string chart_view(PageRequest& request);
 
 }  // namespace donelog::ui

@@ -41,7 +41,7 @@ constexpr Note kRunElsewhere[] = {
     {"docs/guides/migration.md", "donelog pickup --dry-run", "tests/cli/migration_test.cpp"},
     {"docs/guides/migration.md", "pickup.enabled", "tests/cli/migration_test.cpp"},
     {"docs/guides/monitoring.md", "donelog metrics", "tests/cli/metrics_test.cpp"},
-    {"docs/guides/monitoring.md", "donelog ui", "tests/clients/page.js"},
+    {"docs/guides/page.md", "donelog ui", "tests/clients/page.js"},
     {"docs/design/performance.md", "", "tools/bench"},
 };
 

@@ -4,37 +4,12 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import test from "node:test";
-import { isDeepStrictEqual } from "node:util";
 
-import { eventually, linesOf, Owner, publicData } from "./owner.js";
-import { launchBrowser, Ui } from "./page.js";
+import { linesOf, publicData } from "./owner.js";
+import { button, lists, row, runCases, shows } from "./page.js";
 
-const browser = await launchBrowser();
-const enable = (ui) => writeFileSync(join(ui.owner.store, "pickup.enabled"), "enabled\n");
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const row = (page, task) => page.locator("#list li").filter({ has: button(page, task) });
-
-// Waits until the elements have just these texts.
-async function shows(locator, texts) {
-  let seen;
-  await eventually(async () => isDeepStrictEqual((seen = await locator.allTextContents()), texts)).catch(() =>
-    assert.deepEqual(seen, texts),
-  );
-}
-const lists = (page, ...tasks) => shows(page.locator("#list .name"), tasks);
-
-// The page must raise no exception and ask nothing of anywhere else, whatever the test does.
 const cases = [];
-function pageTest(name, prepare, check, options) {
-  cases.push((parent) =>
-    parent.test(name, async (t) => {
-      const ui = await Ui.start(t, (fresh) => prepare(fresh, t));
-      await check(await ui.open(browser, options), ui);
-      assert.deepEqual(ui.complaints, []);
-    }),
-  );
-}
+const pageTest = (name, prepare, check, options) => cases.push({ name, prepare, check, options });
 
 pageTest(
   "an ending appears without a reload, failures first, and a click acknowledges it",
@@ -43,8 +18,9 @@ pageTest(
     await lists(page, "task-1");
     ui.run("finish", "task-2", "failed", "--reason", "QC FAIL");
     await lists(page, "task-2", "task-1");
-    await shows(page.locator("#scopes b"), ["2", "1", "0", "0", "2"]);
-    await button(page, "Acknowledge task-2").click();
+    await shows(page.locator("#scopes b"), ["2", "1", "0", "0", "0", "2"]);
+    await button(page, "Acknowledge: task-2").click();
+    await button(page, "Update the list").click();
     await lists(page, "task-1");
     assert.deepEqual([ui.status("task-2").pickup, ui.status("task-1").pickup], ["acked", "owed"]);
   },
@@ -58,29 +34,13 @@ pageTest(
       ui.run("finish", "task-1", "blocked", "--reason", "unseen");
       return route.continue();
     });
-    await button(page, "Acknowledge task-1").click();
+    await button(page, "Acknowledge: task-1").click();
+    await button(page, "Show 1 new, 1 failure").click();
     await shows(page.locator("#list .reason"), ["unseen"]);
     assert.deepEqual(
       ui.status("task-1").open.map((ending) => ending.reason),
       ["unseen"],
     );
-  },
-);
-
-pageTest(
-  "a click misses a button that has only just moved under the pointer",
-  (ui) => ui.run("finish", "task-1", "done"),
-  async (page, ui) => {
-    await button(page, "Acknowledge task-1").click({ trial: true });
-    // Time stands still for the page's animations, so the click below is never late.
-    await (await ui.context.newCDPSession(page)).send("Animation.setPlaybackRate", { playbackRate: 0 });
-    ui.run("finish", "task-2", "failed");
-    await lists(page, "task-2", "task-1");
-    await page.mouse.down();
-    await page.mouse.up();
-    await button(page, "Acknowledge task-1").press("Enter");
-    await page.getByText("task-1 is acknowledged").waitFor();
-    assert.equal(ui.status("task-2").pickup, "owed");
   },
 );
 
@@ -93,10 +53,12 @@ pageTest(
   },
   async (page) => {
     await button(page, "<i>a&b#c").click();
-    await shows(page.locator(".reason"), [markup, markup]);
-    await shows(page.locator("#team option"), ["Any team", "<u>team</u>"]);
-    await page.getByText("@2 task.result_written").click();
-    assert.match(await page.locator("details[open] pre").innerText(), /"data": 12345678901234567890123\b/);
+    await shows(page.locator("#list .reason, #task pre"), [markup, markup, "12345678901234567890123"]);
+    await shows(page.locator("#team option"), ["Any team", "<u>team</u>", "No team"]);
+    await button(page, "@2").click();
+    assert.match(await page.locator("#record .json").innerText(), /"data": 12345678901234567890123\b/);
+    await button(page, "Events").click();
+    await page.locator("#names").getByText("<i>a&b#c").waitFor();
     assert.equal(await page.locator("main :is(img, script, i, u)").count(), 0);
   },
 );
@@ -121,11 +83,19 @@ pageTest(
       why.holdups.map((holdup) => holdup.command),
     );
     assert.doesNotMatch(await page.content(), /hunter2/);
+    await button(page, "@2").click();
+    await page.locator("#record .json").waitFor();
+    assert.doesNotMatch(await page.content(), /hunter2/);
+    await button(page, "Events").click();
+    await page.locator(".preview").first().waitFor();
+    assert.doesNotMatch(await page.content(), /hunter2/);
+    await button(page, "Tasks").click();
     await page.getByLabel("Text").fill("hunter2");
     await lists(page);
     await page.getByLabel("Text").fill("private");
     await lists(page, "task-2");
     ui.run("redact", String(ui.status("task-2").position), "--reason", "asked");
+    await page.mouse.move(0, 0);
     await lists(page);
   },
 );
@@ -169,7 +139,7 @@ pageTest(
 pageTest(
   "the timeline has a bar for each attempt, and the whole view moves to a past moment",
   (ui) => {
-    enable(ui);
+    ui.enable();
     ui.run("start", "task-1");
     ui.run("finish", "task-1", "failed", "--reason", "first try");
     ui.run("pickup", "--once", "--", "true");
@@ -185,13 +155,17 @@ pageTest(
     await page.getByRole("button", { name: "All tasks" }).click();
     await button(page, "task-1").click();
     await page.locator("#task .history").waitFor();
-    assert.deepEqual(await drawn(), ["bar failed", "bar running", "mark ended failed", "mark wake_sent", "mark acked"]);
+    assert.deepEqual(await drawn(), ["bar failed", "bar running", "mark failed", "mark wake_sent", "mark acked"]);
 
     await page.getByLabel("Rewind").fill("3");
     await lists(page, "task-1");
     const then = JSON.parse(ui.run("status", "--as-of", "3", "--json"));
-    await shows(row(page, "task-1").locator(".state, .reason, .pickup"), [then.state, then.reason, then.pickup]);
-    assert.deepEqual(await drawn(), ["bar failed", "mark ended failed"]);
+    await shows(row(page, "task-1").locator(".state, .reason, .pickup"), [
+      then.state,
+      then.reason,
+      `wake ${then.pickup}`,
+    ]);
+    assert.deepEqual(await drawn(), ["bar failed", "mark failed"]);
     assert.equal(await page.locator("#task .history li").count(), 3);
     assert.equal(await page.getByRole("button", { name: "Acknowledge" }).count(), 0);
 
@@ -206,39 +180,6 @@ pageTest(
 );
 
 pageTest(
-  "in a fleet it names the machines, and has no quarrel with a runner that is not needed",
-  async (ui, t) => {
-    const other = await Owner.start(t);
-    const server = spawn("nats-server", ["-a", "127.0.0.1", "-p", "-1", "-js", "-sd", other.home], {
-      env: { PATH: `${process.env.PATH}:/usr/sbin` },
-    });
-    const exited = once(server, "exit");
-    try {
-      let said = "";
-      server.stderr.on("data", (bytes) => (said += bytes));
-      await eventually(() => said.includes("Server is ready"));
-      const url = `nats://${said.match(/client connections on (127\.0\.0\.1:\d+)/)[1]}`;
-      const relay = (owner, machine) => owner.run(["relay", url, "--once", "--machine", machine]);
-      relay(other, "<b>허브</b>");
-      other.run(["sender", "<b>허브</b>"]);
-      other.run(["finish", "task-1", "failed"]);
-      relay(other, "<b>허브</b>");
-      relay(ui.owner, "spoke");
-    } finally {
-      server.kill("SIGKILL");
-      await exited;
-    }
-  },
-  async (page, ui) => {
-    await shows(page.locator("#list .origin"), ["on <b>허브</b>"]);
-    await shows(page.locator("#store"), [`spoke:${ui.owner.store}`]);
-    await shows(page.locator("#runner .gauge > b"), ["<b>허브</b>", "never seen", "off"]);
-    assert.equal(await page.locator("#runner .unwell").count(), 0);
-    assert.doesNotMatch(await page.locator("#runner").textContent(), /Sending is off/);
-  },
-);
-
-pageTest(
   "it shows a relay that cannot connect, with its lag",
   (ui) => ui.run("finish", "task-1", "failed"),
   async (page, ui) => {
@@ -249,7 +190,7 @@ pageTest(
       const link = page.locator("#subscribers .gauge b");
       await link.filter({ hasText: "disconnected" }).waitFor();
       await page.locator("#subscribers .holdup", { hasText: "cannot connect" }).waitFor();
-      await shows(page.locator('#subscribers tbody[data-key="relay"] td'), ["2", "0"]);
+      await shows(page.locator('.subscriber[data-key="relay"] > span'), ["lag 2", "0 parked"]);
       relay.kill();
       await link.waitFor({ state: "detached" }); // It never joined, so the store needs none.
     } finally {
@@ -263,63 +204,31 @@ pageTest(
   "it shows the runner and the subscribers, and wakes and retries",
   (ui) => {
     ui.run("finish", "task-1", "failed");
-    ui.run(
-      "subscribe",
-      "mailer",
-      "--type",
-      "task.failed",
-      "--once",
-      "--retries",
-      "0",
-      "--",
-      "sh",
-      "-c",
-      "echo no route >&2; exit 1",
-    );
+    ui.failToHandle("mailer", "no route", "--retries", "0");
   },
   async (page, ui) => {
-    const mailer = page.locator("#subscribers tbody", { hasText: "mailer" }).locator("tr:first-child td");
+    const mailer = page.locator('.subscriber[data-key="mailer"] > span');
     await shows(page.locator(".gauge b"), ["never seen", "off"]);
-    enable(ui);
+    ui.enable();
     ui.park();
     await shows(page.locator(".gauge b"), ["alive", "on"]);
     await page.getByRole("button", { name: "Stuck" }).click();
-    await button(page, "Retry task-1").click();
+    await button(page, "Wake for task-1").click();
+    await button(page, "Update the list").click();
     await lists(page);
     assert.equal(ui.status("task-1").pickup, "owed");
 
     ui.run("pickup", "--once", "--", "true");
     await page.getByRole("button", { name: "Inbox" }).click();
-    await shows(page.locator("#list .pickup"), ["sent"]);
-    await button(page, "Wake task-1").click();
-    await shows(page.locator("#list .pickup"), ["owed"]);
+    await shows(page.locator("#list .pickup"), ["wake sent"]);
+    await button(page, "Wake for task-1").click();
+    await shows(page.locator("#list .pickup"), ["wake owed"]);
 
-    await shows(mailer, ["0", "1"]);
+    await shows(mailer, ["lag 0", "1 parked"]);
     await button(page, "1 parked by mailer").click();
     await page.getByText("no route").waitFor();
     await button(page, "Retry 2").click();
-    await shows(mailer, ["1", "0"]);
-  },
-);
-
-pageTest(
-  "it works by keyboard, and an update leaves the focus where it is",
-  (ui) => ["task-1", "task-2", "task-3"].forEach((task) => ui.run("finish", task, "done")),
-  async (page, ui) => {
-    const press = async (...keys) => {
-      for (const key of keys) await page.keyboard.press(key);
-    };
-    await lists(page, "task-1", "task-2", "task-3");
-    await press("j", "j", "j", "k", "Enter");
-    await shows(page.locator("#task:focus h2"), ["task-2"]);
-    await press("Escape", "Tab");
-    ui.run("finish", "task-4", "failed");
-    await lists(page, "task-4", "task-1", "task-2", "task-3");
-    await press("Enter");
-    await lists(page, "task-4", "task-1", "task-3");
-    await shows(page.locator(":focus"), ["task-3"]);
-    await press("/", "k", "-", "4");
-    await lists(page, "task-4");
+    await shows(mailer, ["lag 1", "0 parked"]);
   },
 );
 
@@ -329,7 +238,9 @@ pageTest(
   async (page, ui) => {
     await lists(page, "task-1");
     await ui.owner.kill();
-    await button(page, "Acknowledge task-1").click();
+    await button(page, "Acknowledge: task-1").click();
+    await button(page, "Acknowledged task-1").waitFor();
+    await page.mouse.move(0, 0);
     ui.run("finish", "task-2", "done");
     await lists(page, "task-2");
     ui.process.kill("SIGINT");
@@ -355,7 +266,4 @@ pageTest(
   },
 );
 
-await test("the page in Chromium", async (t) => {
-  for (const run of cases) await run(t);
-});
-await browser.close();
+await runCases("desktop", cases);

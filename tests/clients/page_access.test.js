@@ -5,10 +5,10 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import test from "node:test";
 
-import { launchBrowser, Ui } from "./page.js";
+import { launchChromium, shows, Ui } from "./page.js";
 
 const start = (t) => Ui.start(t, (ui) => ui.run("finish", "task-1", "failed"));
-const ack = JSON.stringify({ task: "task-1", endings: [2] });
+const ack = JSON.stringify({ endings: [2] });
 
 async function ask(ui, path, { headers, body } = {}) {
   const sent = request({
@@ -43,7 +43,15 @@ test("a request needs the token, a loopback host and the page's own origin", asy
     [403, `${base}api/ack`, { headers: { origin: "http://127.0.0.1:1" }, body: ack }],
     [403, `${base}api/ack`, { headers: { origin: "null" }, body: ack }],
     [403, `${base}api/ack`, { body: ack }],
-    [400, `${base}api/ack`, { headers: { origin }, body: JSON.stringify({ task: "task-1" }) }],
+    [400, `${base}api/ack`, { headers: { origin }, body: "{}" }],
+    ...[[1], [2, 2], [2, 99], [0]].map((endings) => [
+      400,
+      `${base}api/ack`,
+      { headers: { origin }, body: JSON.stringify({ endings }) },
+    ]),
+    [400, `${base}api/events?query=%5B`],
+    [400, `${base}api/charts?day=today`],
+    [404, `${base}api/record?position=99`],
     [400, `${base}api/list?at=99`],
     [404, `${base}v1/events`],
     [404, `${base}..%2Fdonelog.conf`],
@@ -59,9 +67,9 @@ test("a page of another origin cannot act, even with the token, and the page run
   const ui = await start(t);
   const other = createServer((_, response) => response.end("another site")).listen(0, "127.0.0.1");
   t.after(() => other.close());
-  const browser = await launchBrowser();
+  const browser = await launchChromium();
   t.after(() => browser.close());
-  const page = await ui.open(browser);
+  const page = await ui.visit(browser);
   const asked = page.waitForRequest(/api\/store/);
   assert.ok(!(await (await asked).allHeaders()).referer);
   await assert.rejects(page.addScriptTag({ content: "document.title = 'run'" }), /Content Security|Trusted/);
@@ -84,8 +92,27 @@ test("it listens on loopback alone, keeps its token out of argv, and ends with t
   assert.ok(!readFileSync(`/proc/${ui.process.pid}/cmdline`, "utf8").includes(ui.url.pathname.slice(1, -1)));
 
   assert.throws(() => ui.run("ui", "--port", ui.url.port), { status: 5, stderr: /Choose another --port/ });
-  assert.throws(() => ui.run("ui", "--store", join(ui.owner.home, "none")), { status: 1, stderr: /there is no store/ });
   ui.run("stop");
   assert.deepEqual(await ui.exited, [0, null]);
   assert.ok(!existsSync(join(ui.owner.store, "donelog.sock")));
+});
+
+test("with --tasks-only, no application's event can be read", async (t) => {
+  const ui = await Ui.start(t, (fresh) => {
+    fresh.flags = ["--tasks-only"];
+    fresh.run("finish", "task-1", "failed");
+    fresh.run("emit", "card.charged", "task-1", "--data", '"4242"');
+    fresh.run("emit", "card.refused", "order-7");
+  });
+  for (const [status, path] of [
+    [200, "record?position=2"],
+    [403, "record?position=3"],
+    [403, "events"],
+    [403, "names"],
+  ])
+    assert.equal((await ask(ui, `${ui.url.pathname}api/${path}`)).statusCode, status, path);
+  assert.deepEqual((await (await fetch(`${ui.url}api/task?task=order-7`)).json()).history, []);
+  const browser = await launchChromium();
+  t.after(() => browser.close());
+  await shows((await ui.visit(browser)).locator("#tabs button"), ["Tasks", "Charts"]);
 });

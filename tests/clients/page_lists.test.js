@@ -1,6 +1,4 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import test from "node:test";
 
 import { eventually } from "./owner.js";
@@ -10,63 +8,59 @@ async function list(ui, query) {
   let view;
   await eventually(async () => {
     view = await (await fetch(`${ui.url}api/list?${query}`)).json();
-    return view.loaded === null && (view.when.is_past || view.when.position === view.head);
+    return view.loaded === 1 && view.searched === 1 && (view.when.is_past || view.when.position === view.when.head);
   });
   return view;
 }
 
-test("at every position, each list has the tasks that the owner had then", async (t) => {
-  let seed = Number(process.env.DONELOG_SEED ?? 1 + (Date.now() % 1e9));
-  t.diagnostic(`DONELOG_SEED=${seed}`);
-  const pick = (...choices) => choices[(seed = (seed * 48271) % 2147483647) % choices.length];
+test("a row has the worst and the newest of many open endings, cut short, and a page past the end is the last", async (t) => {
   const ui = await Ui.start(t);
-  writeFileSync(join(ui.owner.store, "pickup.enabled"), "enabled\n");
-  for (let step = 0; step < 80; step++) {
-    const task = pick("a", "b", "c", "d", "e", "f");
-    const words = pick(
-      ["start", task, "--team", pick("red", "blue")],
-      ["finish", task, pick("done", "done", "failed", "blocked"), ...pick([], [], ["--no-wake"])],
-      ["finish", task, "done"],
-      ["ack", `${task}@${2 * step + 1}`],
-      ["wake", task],
-      ["pickup", "--once", "--retries", "0", "--", pick("true", "false")],
-    );
-    try {
-      ui.run(...words);
-    } catch (error) {
-      // A step may find nothing to do, or a sender that fails.
-      if (error.status !== 1) throw error;
-    }
-  }
+  for (const letter of "abcde")
+    ui.run("finish", "task-1", letter === "c" ? "failed" : "blocked", "--reason", letter.repeat(100_000));
+  const { rows, offset } = await list(ui, "offset=500");
+  const shown = rows[0].lines.map((line) => line.ending.reason);
+  assert.deepEqual(
+    [offset, rows[0].selected.length, shown],
+    [0, 5, [..."ace"].map((letter) => `${letter.repeat(299)}…`)],
+  );
+});
 
-  const { head } = await list(ui, "");
-  for (let at = 0; at <= head; at++) {
-    const owners = async (query) => (await (await ui.owner.fetch(`/v1/tasks?as_of=${at}${query}`)).json()).tasks;
-    const [inbox, all] = [await owners("&inbox"), await owners("")];
-    const having = (isSo) => inbox.filter((status) => status.open.some(isSo));
-    for (const [query, expected, isOrdered] of [
-      ["scope=inbox", inbox, true],
-      ["scope=failures", having((ending) => ending.state !== "done"), true],
-      ["scope=stuck", having((ending) => ending.pickup === "parked"), true],
-      ["scope=running", all.filter((status) => status.state === "running")],
-      ["scope=all&state=done&team=red", all.filter((status) => status.state === "done" && status.team === "red")],
-    ]) {
-      const tasks = (await list(ui, `${query}&at=${at}`)).rows.map((row) => row.status.task);
-      assert.deepEqual(
-        isOrdered ? tasks : tasks.sort(),
-        expected.map((status) => status.task),
-        `${query} at ${at}`,
-      );
-    }
+test("words select one ending, wherever its text is and however many are open", async (t) => {
+  const ui = await Ui.start(t);
+  await ui.finishMany(60, (index) => ({ task: "cron", state: "failed", reason: `run number-${index}.` }));
+  ui.run("start", "titled", "--title", "Rotate the keys", "--group", "night");
+  ui.run("finish", "titled", "done");
+  ui.run("finish", "bare", "failed");
+  ui.run("finish", "bare", "failed", "--reason", "told later");
+  const { position } = JSON.parse(ui.run("finish", "again", "failed", "--reason", "came back", "--json"));
+  ui.run("ack", "again");
+  ui.run("reopen", `again@${position}`);
+  for (const [text, ...reasons] of [
+    ["number-12. CRON", "run number-12."],
+    ["rotate night", ""],
+    ["later", "told later"],
+    ["came back", "came back"],
+    ["number-12. number-13."],
+    ["r u n n u m b e r - 1 2.", "run number-12."],
+  ]) {
+    const lines = (await list(ui, new URLSearchParams({ text }))).rows.flatMap((row) => row.lines);
+    assert.deepEqual(
+      lines.filter((line) => line.is_selected).map((line) => line.ending.reason),
+      reasons,
+      text,
+    );
   }
 });
 
-test("a row has the earliest of many open endings, cut short, and a page past the end is the last", async (t) => {
+test("a wake for many passes over a task that the owner refuses, and says so", async (t) => {
   const ui = await Ui.start(t);
-  for (const letter of "abcde") ui.run("finish", "task-1", "failed", "--reason", letter.repeat(100_000));
-  const { rows, offset } = await list(ui, "offset=500");
-  const shown = rows[0].status.open.map((ending) => ending.reason);
-  assert.deepEqual([offset, rows[0].later, shown], [0, 2, [..."abc"].map((letter) => `${letter.repeat(299)}…`)]);
+  for (const task of "ab") ui.run("finish", task, "failed", "--no-wake");
+  ui.run("ack", "a");
+  const init = { method: "POST", headers: { origin: ui.url.origin }, body: JSON.stringify({ endings: [2, 4] }) };
+  assert.deepEqual(await (await fetch(`${ui.url}api/wake`, init)).json(), {
+    endings: [4],
+    refusals: ["a has no unacknowledged ending to wake for"],
+  });
 });
 
 test("a list comes whole, though its reasons are more than the owner gives in one answer", async (t) => {

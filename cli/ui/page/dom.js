@@ -33,9 +33,13 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} id */
 export const field = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
+/** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
+export const all = (selector, within = document) =>
+  /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+
 /**
- * A button that actions.js handles. Its key is all that it would do, so it never changes its meaning under the
- * pointer or the focus.
+ * A button that controls.js handles. Unless it is given another, its key is all that it would do, so it never
+ * changes its meaning under the focus.
  * @param {Record<string, string | number>} data
  * @param {Attributes} attributes
  * @param {Child[]} children
@@ -44,6 +48,13 @@ export function button(data, attributes, ...children) {
   const dataset = Object.fromEntries(Object.entries(data).map(([name, value]) => [`data-${name}`, value]));
   return html("button", { ...dataset, "data-key": JSON.stringify(data), ...attributes }, ...children);
 }
+
+/** @type {(choices: Record<string, string>, attributes: Attributes, ...children: Child[]) => Element} */
+export const link = (choices, attributes, ...children) =>
+  button({ action: "go", to: JSON.stringify(choices) }, attributes, ...children);
+
+// These belong to the reader, to steady.js and to an action that is under way.
+const NOT_DRAWN = ["open", "style", "aria-busy"];
 
 /** @param {Node} node */
 const keyOf = (node) => `${node.nodeName} ${node instanceof Element ? (node.getAttribute("data-key") ?? "") : ""}`;
@@ -59,8 +70,7 @@ function update(old, fresh) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    // The reader decides whether a <details> is open.
-    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+    if (!NOT_DRAWN.includes(name) && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   adopt(old, [...fresh.childNodes]);

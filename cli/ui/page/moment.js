@@ -1,6 +1,6 @@
-// The controls that move the page to a past moment.
+// The controls that move the page to a past moment, and the words for whether it is up to date.
 
-/** @import { List } from "./api.js" */
+/** @import { When } from "./api.js" */
 import { byId, field, html, show } from "./dom.js";
 import { choose, view } from "./view.js";
 import { localTime, numeral } from "./words.js";
@@ -26,11 +26,9 @@ time.addEventListener("change", () => {
   if (time.checkValidity() && chosen.getFullYear() >= 1970) choose({ at: chosen.toISOString(), offset: "" });
 });
 
-/**
- * @param {List} list
- * @param {string} now
- */
-export function showMoment({ when, head }, now) {
+/** @param {When} when */
+export function showMoment(when) {
+  const { head, time: now } = when;
   const isBeforeAll = when.is_past && when.position === 0;
   const words = isBeforeAll
     ? "before the first record"
@@ -40,7 +38,8 @@ export function showMoment({ when, head }, now) {
   if (document.activeElement !== time) time.value = isBeforeAll ? "" : localTime(now).replace(" ", "T");
   show(
     byId("past"),
-    when.is_past && html("p", {}, "As of ", html("b", {}, words), ". Nothing can be changed from here."),
+    when.is_past &&
+      html("p", {}, "As of ", html("b", {}, words), html("span", {}, ". Nothing can be changed from here.")),
   );
 }
 
@@ -49,7 +48,7 @@ export function showLiveness(fault) {
   isAsking = false;
   if (hasSlidOn) queueMicrotask(slide);
   show(byId("fault"), fault && html("p", {}, html("b", {}, "Not up to date: "), fault));
-  show(byId("live"), view.at ? "Back to live" : fault ? "Offline" : "Live");
+  show(byId("live"), view.at ? "Back to live" : fault ? "Not up to date" : "Live");
   document.body.classList.toggle("is-past", view.at !== "");
   document.body.classList.toggle("is-stale", fault !== "");
 }

@@ -1,8 +1,9 @@
 // The panels about the store as a whole: the runner and the subscribers.
 
-/** @import { Parked, Role, Store, Subscriber } from "./api.js" */
-import { button, byId, html, show } from "./dom.js";
-import { holdupItem } from "./task.js";
+/** @import { Failure, Parked, Role, Store, Subscriber } from "./api.js" */
+import { button, byId, html, link, show } from "./dom.js";
+import { holdupItem, textBlock } from "./panels.js";
+import { inOldOrder, isInUse } from "./steady.js";
 import { view } from "./view.js";
 import { between, counted, localTime, numeral } from "./words.js";
 
@@ -65,65 +66,128 @@ function relayRows({ now, relay: { link, fleet, since, error } }) {
   ];
 }
 
+/** @type {{ of: string, records: Failure[] }} The parked records on the screen. */
+let shown = { of: "", records: [] };
+
+/**
+ * @param {Failure} failure
+ * @param {string} words
+ * @param {Element | false} action
+ */
+const failureItem = ({ position, stream, time, error }, words, action) =>
+  html(
+    "li",
+    { "data-key": position },
+    html("bdi", { title: localTime(time) }, `${stream}@${position}`, html("span", { class: "faint" }, ` ${words}`)),
+    action,
+    error && textBlock(error),
+  );
+
 /**
  * @param {Subscriber} subscriber
- * @param {Parked[]} records
+ * @param {Parked} parked
  */
-function parkedRecords({ name, parked }, records) {
-  /** @param {Parked} record */
-  const item = ({ position, stream, failures, time, error }) =>
+function parkedRecords({ name, parked: count }, { records, has_more: hasMore }) {
+  const of = JSON.stringify([name, view.error]);
+  const isKept = shown.of === of && isInUse("#subscribers");
+  shown = { of, records: isKept ? inOldOrder(shown.records, records, (record) => record.position) : records };
+  /** @param {Failure} record */
+  const retry = ({ position, is_gone: isGone }) =>
+    isGone
+      ? button(
+          { action: "say", words: `Record ${position} is no longer parked.` },
+          { class: "link spent", "data-key": "retry" },
+          "Retried",
+        )
+      : button(
+          { action: "retry", name, position },
+          { class: "link", "data-key": "retry", "data-writes": true, "aria-label": `Retry ${position}` },
+          "Retry",
+        );
+  return [
     html(
-      "li",
-      { "data-key": position },
-      html("bdi", { title: `Parked at ${localTime(time)}` }, `${stream}@${position}`),
+      "div",
+      { class: "buttons" },
+      html("input", {
+        type: "search",
+        "data-view": "error",
+        placeholder: "Find in errors",
+        "aria-label": "Find in errors",
+      }),
       !view.at &&
-        button({ action: "retry", name, position }, { class: "link", "aria-label": `Retry ${position}` }, "Retry"),
-      html("p", { class: "faint" }, `${counted(failures, "failure")}: ${error}`),
-    );
-  return html(
-    "td",
-    { colspan: 3, class: "parked-records" },
-    html("ul", {}, ...records.map(item)),
-    parked > records.length && html("p", { class: "faint" }, `and ${numeral(parked - records.length)} more`),
-    !view.at && parked > 1 && button({ action: "retry", name }, {}, `Retry all ${numeral(parked)}`),
-  );
+        button(
+          { action: "retry", name },
+          { "data-writes": true, title: "Whatever the search finds" },
+          `Retry all ${numeral(count)}`,
+        ),
+    ),
+    html(
+      "ul",
+      {},
+      ...shown.records.map((record) =>
+        failureItem(record, counted(record.failures, "failure"), !view.at && retry(record)),
+      ),
+    ),
+    shown.records.length === 0 &&
+      html("p", { class: "faint" }, view.error ? "No parked record matches." : "Nothing is parked."),
+    hasMore && html("p", { class: "faint" }, `These are the first ${records.length}.`),
+  ];
 }
 
 /**
  * @param {Subscriber} subscriber
- * @param {Parked[]} records
+ * @param {Parked | null} parked
  */
-function subscriberRows(subscriber, records) {
-  const { name, position, lag, parked, held } = subscriber;
-  const isOpen = parked > 0 && name === view.parked;
-  const about = { class: "link bad", "aria-expanded": String(isOpen), "aria-label": `${parked} parked by ${name}` };
+function subscriberItem(subscriber, parked) {
+  const { name, position, lag, parked: count, held, retrying } = subscriber;
+  const open = name === view.parked ? parked : null;
+  const about = {
+    class: "link bad",
+    "data-key": "parked",
+    "aria-expanded": String(open !== null),
+    "aria-label": `${numeral(count)} parked by ${name}`,
+  };
   return html(
-    "tbody",
-    { "data-key": name },
+    "li",
+    { class: "subscriber", "data-key": name, "data-steady": true },
+    html("bdi", { title: `At position ${position}` }, name),
+    html("span", { class: held > 0 ? "lag held" : "lag" }, html("span", { class: "unseen" }, "lag "), numeral(lag)),
     html(
-      "tr",
-      {},
-      html("th", { scope: "row", title: `At position ${position}` }, html("bdi", {}, name)),
-      html("td", { class: held > 0 ? "held" : null }, numeral(lag)),
-      html("td", {}, parked > 0 ? button({ action: "parked", name }, about, numeral(parked)) : "0"),
+      "span",
+      { class: "count" },
+      count > 0 || open ? link({ parked: open ? "" : name, error: "" }, about, numeral(count)) : "0",
+      html("span", { class: "unseen" }, " parked"),
     ),
-    isOpen && html("tr", {}, parkedRecords(subscriber, records)),
+    open && html("div", { class: "failures", "data-key": "parked" }, ...parkedRecords(subscriber, open)),
+    retrying &&
+      html(
+        "ul",
+        { class: "failures retrying" },
+        failureItem(retrying, `waits for try ${retrying.failures + 1}`, false),
+      ),
   );
 }
 
 /**
  * @param {Store} store
- * @param {Parked[]} parked The records of the subscriber that is open.
+ * @param {Parked | null} parked The records of the subscriber that is open.
  */
 export function showStore(store, parked) {
-  const machine = store.role?.machine;
-  show(byId("store"), machine && html("bdi", {}, machine), machine && ":", store.store);
   showRunner(store);
-  const heading = html("tr", {}, ...["Name", "Lag", "Parked"].map((name) => html("th", { scope: "col" }, name)));
   show(
     byId("subscribers"),
     title("Subscribers"),
-    ...relayRows(store),
-    html("table", {}, html("thead", {}, heading), ...store.subscribers.map((each) => subscriberRows(each, parked))),
+    html("div", { "data-steady": true }, ...relayRows(store)),
+    html(
+      "div",
+      { class: "subscriber faint", "aria-hidden": "true" },
+      ...["Name", "Lag", "Parked"].map((name) => html("span", {}, name)),
+    ),
+    html("ul", {}, ...store.subscribers.map((each) => subscriberItem(each, parked))),
   );
+}
+
+/** @param {Store} store */
+export function showStoreName({ role, store }) {
+  show(byId("store"), role && html("bdi", {}, role.machine), role && ":", store);
 }

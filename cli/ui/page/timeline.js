@@ -2,141 +2,155 @@
 
 /** @import { Mark, Row } from "./api.js" */
 import { html, svg } from "./dom.js";
-import { localTime } from "./words.js";
+import { lasting, localTime } from "./words.js";
 
-/** @typedef {{ from: number, to: number, now: number, ticks: number[] }} Scale */
+/** @typedef {{ from: number, now: number, ticks: number[], percentOf: (time: number) => number }} Scale */
+/** @typedef {{ attempt: number, from: number, to: number, state: string }} Run */
 
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;
-const STEPS = [
-  ...[1, 2, 5, 15, 30].map((seconds) => seconds * 1000),
-  ...[1, 2, 5, 15, 30, 60, 120, 180, 360, 720].map((minutes) => minutes * MINUTE),
-  ...[1, 2, 7, 14, 30, 90].map((days) => days * DAY),
-];
+const STEPS = [2, 5, 15, 30, 60, 120, 180, 360, 720, 1440, 2880].map((minutes) => minutes * MINUTE);
 
-// Wakes sit above the bar and acknowledgements below it, since all may fall in one second.
-const DIAMOND = "M0-5.5 5.5 0 0 5.5-5.5 0z";
+// Each differs in shape, and not only in colour. Wakes sit above the bar and acknowledgements below it, since all
+// may fall in one second.
+const CIRCLE = "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0";
 const TRIANGLE = "M-4.5-15h9L0-7.5z";
-/** @type {Record<string, { words: string, path: string }>} */
+/** @type {Record<string, { words: string, path: string, y?: number }>} */
 const SHAPES = {
-  ended: { words: "ended", path: "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0" },
-  overdue: { words: "passed its deadline", path: DIAMOND },
-  quarantined: { words: "had a file quarantined", path: DIAMOND },
-  wake_sent: { words: "wake sent", path: TRIANGLE },
-  wake_failed: { words: "wake failed", path: "M-3-14.5l6 6m0-6l-6 6" },
-  wake_uncertain: { words: "wake uncertain", path: TRIANGLE },
-  acked: { words: "acknowledged", path: "M-4 11l3 3 5.5-6" },
+  done: { words: "done", path: CIRCLE },
+  failed: { words: "failed", path: "M-4.5-4.5h9v9h-9z" },
+  died: { words: "died", path: "M-4.5-4.5l9 9m0-9l-9 9" },
+  blocked: { words: "blocked", path: "M-4.5-5.5h3v11h-3zm6 0h3v11h-3z" },
+  escalated: { words: "escalated", path: "M0-6 5.5 4.5h-11z" },
+  cancelled: { words: "cancelled", path: `${CIRCLE}M-3 3 3-3` },
+  unknown: { words: "unknown", path: "M-4-4h8v8h-8z" },
+  alert: { words: "alert", path: "M0-5.5 5.5 0 0 5.5-5.5 0z" },
+  wake_sent: { words: "wake sent", path: TRIANGLE, y: -11 },
+  wake_failed: { words: "wake failed", path: "M0-16v4.5m0 3.2v.1", y: -12 },
+  wake_uncertain: { words: "wake uncertain", path: TRIANGLE, y: -11 },
+  acked: { words: "acknowledged", path: "M-4 11l3 3 5.5-6", y: 11 },
 };
 
+/** @param {Mark} mark */
+const shapeName = ({ kind, state }) => (kind === "ended" ? state : kind === "quarantined" ? "unknown" : kind);
+
+/** @param {string} name */
+const shape = (name) => svg("path", { class: `mark ${name}`, d: SHAPES[name].path });
+
 /**
- * @param {Row[]} rows
+ * @param {Mark[]} marks
  * @param {number} now
- * @param {number} minutes The span, or 0 to fit the rows.
- * @returns {Scale}
+ * @returns {Run[]}
  */
-export function scaleFor(rows, now, minutes) {
-  const times = rows.flatMap((row) => row.marks.map((mark) => Date.parse(mark.time)));
-  const goesOn = rows.some(({ status }) => status.state === "running" || status.open.length > 0);
-  const to = minutes ? now : Math.max(...times, goesOn ? now : 0);
-  const span = minutes ? minutes * MINUTE : Math.max(to - Math.min(...times), 5000);
-  const step = STEPS.find((each) => span / each <= 5) ?? Math.ceil(span / (5 * 365 * DAY)) * 365 * DAY;
-  const zone = new Date(to).getTimezoneOffset() * MINUTE;
-  const ticks = [];
-  for (let tick = Math.ceil((to - span - zone) / step) * step + zone; tick <= to; tick += step) ticks.push(tick);
-  return { from: to - span, to, now, ticks };
+export function runsOf(marks, now) {
+  return marks
+    .filter((mark) => mark.kind === "started")
+    .map(({ attempt, time }) => {
+      const ending = marks.filter((mark) => mark.kind === "ended" && mark.attempt === attempt).at(-1);
+      // One that never ended is drawn up to the next, which would hide it.
+      const end = ending ?? marks.find((mark) => mark.kind === "started" && mark.attempt > attempt);
+      return {
+        attempt,
+        from: Date.parse(time),
+        to: end ? Date.parse(end.time) : now,
+        state: ending?.state ?? "running",
+      };
+    });
 }
 
 /**
- * @param {Scale} scale
- * @param {number} time
+ * A task's own scale. Attempts keep their proportions, long waits between them are drawn short, and marks that
+ * follow each other closely are set apart.
+ * @param {Row} row
+ * @param {number} now
+ * @returns {Scale}
  */
-const percentOf = ({ from, to }, time) => Math.min(100, Math.max(0, (100 * (time - from)) / (to - from)));
+export function fittedScale({ marks }, now) {
+  const runs = runsOf(marks, now);
+  const times = [...new Set([...marks.map((mark) => Date.parse(mark.time)), ...runs.map((run) => run.to)])];
+  times.sort((one, other) => one - other);
+  const worked = runs.reduce((sum, run) => sum + Math.max(0, run.to - run.from), 0) || 1000;
+  const ends = [0];
+  for (let step = 1; step < times.length; step++) {
+    const [from, to] = [times[step - 1], times[step]];
+    const isWorking = runs.some((run) => run.from <= from && to <= run.to);
+    ends.push(ends[step - 1] + Math.max(isWorking ? to - from : Math.min(to - from, worked / 6), worked / 12));
+  }
+  // An ending with no start takes little room, or its row would look like one of long work.
+  const whole = Math.max(ends[ends.length - 1], runs.length > 0 ? 1 : worked);
+  return { from: times[0], now, ticks: [], percentOf: (time) => (100 * (ends[times.indexOf(time)] ?? whole)) / whole };
+}
 
 /**
- * @param {Scale} scale
- * @param {number} time
+ * The last so many minutes, for all rows alike.
+ * @param {number} now
+ * @param {number} minutes
+ * @returns {Scale}
  */
-const xOf = (scale, time) => `${percentOf(scale, time).toFixed(1)}%`;
+export function sharedScale(now, minutes) {
+  const span = Math.min(minutes * MINUTE, 7 * DAY);
+  const from = now - span;
+  const step = STEPS.find((each) => span / each <= 5) ?? DAY;
+  const zone = new Date(now).getTimezoneOffset() * MINUTE;
+  const ticks = [];
+  for (let tick = Math.ceil((from - zone) / step) * step + zone; tick <= now; tick += step) ticks.push(tick);
+  return { from, now, ticks, percentOf: (time) => Math.min(100, Math.max(0, (100 * (time - from)) / span)) };
+}
+
+/** @type {(scale: Scale, time: number) => string} */
+const xOf = (scale, time) => `${scale.percentOf(time).toFixed(1)}%`;
 
 /** @param {Scale} scale */
 export function axis(scale) {
-  const step = scale.ticks[1] - scale.ticks[0];
   /** @param {string} time */
-  const label = (time) => {
-    if (step >= 90 * DAY) return time.slice(0, 7);
-    return step >= DAY || time.endsWith("00:00:00") ? time.slice(5, 10) : time.slice(11, step < MINUTE ? 19 : 16);
-  };
+  const label = (time) =>
+    time.endsWith("00:00:00") || scale.now - scale.from > 2 * DAY ? time.slice(5, 10) : time.slice(11, 16);
   const labels = scale.ticks.map((tick) => svg("text", { x: xOf(scale, tick), y: 12 }, label(localTime(tick))));
   return svg("svg", { class: "axis", "aria-hidden": "true" }, ...labels);
 }
 
+/** @param {Run} run */
+export const runWords = ({ attempt, from, to, state }) =>
+  `Attempt ${attempt}: ${state === "running" ? "running for" : `${state} after`} ${lasting(Math.max(0, to - from) / 1000)}`;
+
 /**
  * @param {Scale} scale
- * @param {Mark} start
- * @param {Mark[]} marks
+ * @param {Run} run
  */
-function bar(scale, start, marks) {
-  const ending = marks.filter((mark) => mark.kind === "ended" && mark.attempt === start.attempt).at(-1);
-  // One that never ended is drawn up to the next, which would hide it.
-  const end = ending ?? marks.find((mark) => mark.kind === "started" && mark.attempt > start.attempt);
-  const to = end ? Date.parse(end.time) : scale.now;
-  const width = percentOf(scale, to) - percentOf(scale, Date.parse(start.time));
-  return (
-    to >= scale.from &&
-    svg(
-      "rect",
-      {
-        class: `bar ${ending?.state ?? "running"}`,
-        x: xOf(scale, Date.parse(start.time)),
-        width: `${Math.max(width, 0.5).toFixed(1)}%`,
-        y: 14,
-        height: 8,
-        rx: 2,
-      },
-      svg("title", {}, `Attempt ${start.attempt} started at ${localTime(start.time)}`),
-    )
-  );
+function bar(scale, run) {
+  const width = `${Math.max(scale.percentOf(run.to) - scale.percentOf(run.from), 0.5).toFixed(1)}%`;
+  const box = { class: `bar ${run.state}`, x: xOf(scale, run.from), width, y: 14, height: 8, rx: 2 };
+  return svg("rect", box, svg("title", {}, runWords(run)));
 }
 
 /** @param {Mark} mark */
-function describe({ kind, attempt, state, time }) {
-  const what = `${attempt ? `attempt ${attempt} ` : ""}${SHAPES[kind].words}${kind === "ended" ? ` as ${state}` : ""}`;
-  return `${what} at ${localTime(time)}`;
-}
-
-/**
- * @param {string} kind
- * @param {string} state
- */
-const shape = (kind, state) =>
-  svg("path", { class: `mark ${kind} ${kind === "ended" ? state : ""}`, d: SHAPES[kind].path });
+const describe = (mark) =>
+  `${mark.attempt ? `attempt ${mark.attempt} ` : ""}${SHAPES[shapeName(mark)].words} at ${localTime(mark.time)}`;
 
 /**
  * @param {Row} row
  * @param {Scale} scale
  */
-export function timeline({ status, marks }, scale) {
+export function timeline({ marks }, scale) {
   const points = marks.filter((mark) => mark.kind !== "started");
-  const waitingSince = status.open[0]?.time;
+  const runs = runsOf(marks, scale.now);
+  const [first, last] = [marks[0], marks.at(-1)].map((mark) => mark && xOf(scale, Date.parse(mark.time)));
   return svg(
     "svg",
     {
       class: "timeline",
       role: "img",
-      "aria-label": `Timeline: ${points.slice(-5).map(describe).join(", ") || "running"}`,
+      "aria-label": `Timeline: ${points.slice(-5).map(describe).join(", ") || "no ending"}`,
     },
     ...scale.ticks.map((tick) =>
       svg("line", { class: "tick", x1: xOf(scale, tick), x2: xOf(scale, tick), y1: 0, y2: 36 }),
     ),
-    waitingSince &&
-      svg("line", {
-        class: "waiting",
-        x1: xOf(scale, Date.parse(waitingSince)),
-        x2: xOf(scale, scale.now),
-        y1: 18,
-        y2: 18,
-      }),
-    ...marks.filter((mark) => mark.kind === "started").map((start) => bar(scale, start, marks)),
+    first && svg("line", { class: "pause", x1: first, x2: last, y1: 18, y2: 18 }),
+    ...runs.map((run) => run.to >= scale.from && bar(scale, run)),
+    // With no axis, this gives the scale.
+    scale.ticks.length === 0 &&
+      runs.length > 0 &&
+      svg("text", { x: xOf(scale, runs[0].from), y: 10 }, lasting(Math.max(0, runs[0].to - runs[0].from) / 1000)),
     ...points
       .filter((mark) => Date.parse(mark.time) >= scale.from)
       .map((mark) =>
@@ -144,24 +158,15 @@ export function timeline({ status, marks }, scale) {
           "svg",
           { x: xOf(scale, Date.parse(mark.time)), y: 18 },
           svg("title", {}, describe(mark)),
-          shape(mark.kind, mark.state),
+          shape(shapeName(mark)),
         ),
       ),
   );
 }
 
 export function legend() {
-  /** @type {(words: string, y: number, drawing: Element) => Element} */
-  const item = (words, y, drawing) => html("span", {}, svg("svg", { viewBox: `-7 ${y - 7} 14 14` }, drawing), words);
-  return html(
-    "div",
-    { class: "legend", "aria-hidden": "true" },
-    item("attempt", 0, svg("rect", { class: "bar running", x: -7, y: -4, width: 14, height: 8, rx: 2 })),
-    item("ending", 0, shape("ended", "done")),
-    item("alert", 0, shape("overdue", "")),
-    item("wake sent", -11, shape("wake_sent", "")),
-    item("wake failed", -11, shape("wake_failed", "")),
-    item("wake uncertain", -11, shape("wake_uncertain", "")),
-    item("acknowledged", 11, shape("acked", "")),
+  const items = Object.entries(SHAPES).map(([name, { words, y = 0 }]) =>
+    html("span", {}, svg("svg", { viewBox: `-7 ${y - 7} 14 14` }, shape(name)), words),
   );
+  return html("div", { class: "legend", "aria-hidden": "true" }, ...items);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// An index in memory from which tasks are filtered, ordered and drawn, as they stood at any position.
+// An index in memory from which tasks are filtered, counted and ordered, as they stood at any position.
 
 #include <array>
 #include <cstdint>
@@ -19,92 +19,92 @@ namespace donelog {
 
 class Secrets;
 
-enum class MarkKind : std::uint8_t {
-  kStarted,
-  kEnded,
-  kOverdue,
-  kQuarantined,
-  kWakeSent,
-  kWakeFailed,
-  kWakeUncertain,
-  kAcked,
-};
-
-constexpr auto names_of(MarkKind /*unused*/) {
-  return std::to_array<std::string_view>(
-      {"started", "ended", "overdue", "quarantined", "wake_sent", "wake_failed", "wake_uncertain", "acked"});
-}
-
-// A point on a task's timeline.
-struct TimelineMark {
-  MarkKind kind{};
-  Position position{};
-  Time time;
-  Attempt attempt{};  // 0 for a wake or an acknowledgement, which may concern several.
-  TaskState state{};  // Of an ending.
-};
-BOOST_DESCRIBE_STRUCT(TimelineMark, (), (kind, position, time, attempt, state))
-
-// The first three are in the inbox's order. In the others, the latest to start or end comes first.
+// The first four select open endings, and are in the inbox's order. In the others, the latest to start or end
+// comes first.
 enum class Scope {
   kInbox,
-  kFailures,  // In the inbox for an ending other than done.
-  kStuck,     // In the inbox as parked, uncertain or quarantined.
+  kFailures,  // Any but done.
+  kStuck,     // Parked, uncertain or quarantined.
+  kWaiting,   // An agent's alerts.
   kRunning,
   kAll,
 };
 
 constexpr auto names_of(Scope /*unused*/) {
-  return std::to_array<std::string_view>({"inbox", "failures", "stuck", "running", "all"});
+  return std::to_array<std::string_view>({"inbox", "failures", "stuck", "waiting", "running", "all"});
 }
 
+// The filters select starts and endings, and a task is listed if one of its own is selected.
 struct BoardQuery {
   Scope scope = Scope::kInbox;
-  std::optional<TaskState> state;  // The task's, or in the inbox also that of an open ending.
-  std::string team;
-  // Each word must be in the task's id, its team or the start of a reason, in any case or normal form.
+  std::optional<TaskState> state;   // `running` and `expected` select only what is still so.
+  std::optional<std::string> team;  // Empty means those with none.
+  // Each word must be in its id, team, group, title, directory, reason, report or last output, in any case or
+  // normal form.
   std::string text;
+  std::optional<Time> since;  // With either, only the endings from this second and before `until`.
+  std::optional<Time> until;
   Position as_of = kLastPosition;
+  // Choose the tasks and their endings as of this earlier position, but leave out the endings that have been
+  // closed since.
+  std::optional<Position> held;
   std::uint64_t offset = 0;  // Past the end, it gives the last page.
   std::uint64_t limit = 50;
 };
 
-// The tasks in each scope, whatever the other filters.
-struct BoardTotals {
-  std::uint64_t inbox = 0;
-  std::uint64_t failures = 0;
-  std::uint64_t stuck = 0;
-  std::uint64_t running = 0;
-  std::uint64_t all = 0;
+struct OpenItem {
+  Position position{};
+  TaskState state{};
+  bool is_selected = false;
 };
-BOOST_DESCRIBE_STRUCT(BoardTotals, (), (inbox, failures, stuck, running, all))
 
 struct BoardRow {
-  std::string task;
-  std::vector<TimelineMark> marks;  // The newest 100, oldest first.
+  Position match{};            // Of the task's latest start or ending that is selected.
+  std::vector<OpenItem> open;  // Oldest first.
 };
 
+// A number of starts and endings.
+struct Tally {
+  std::uint64_t all = 0;
+  std::uint64_t failures = 0;
+};
+BOOST_DESCRIBE_STRUCT(Tally, (), (all, failures))
+
 struct BoardPage {
+  double searched = 1;  // Under 1, the search for `text` has more to read, and there are no rows. Ask again.
   std::vector<BoardRow> rows;
   std::uint64_t offset = 0;
   std::uint64_t matches = 0;
-  BoardTotals totals;
-  std::vector<std::string> teams;  // The first 200 to appear, by name.
+  Tally news;                                                    // Selected, and recorded after `held`.
+  std::uint64_t departed = 0;                                    // Rows that are there only by `held`.
+  std::array<std::uint64_t, names_of(Scope{}).size()> totals{};  // The tasks in each, whatever the filters.
+  std::vector<std::string> teams;                                // The first 200 to appear, by name.
 };
 
-// It serves one thread at a time.
+// The open endings that a query selects, on all of its pages.
+struct BoardChoice {
+  double searched = 1;  // As in `BoardPage`.
+  std::vector<Position> endings;
+  std::uint64_t failures = 0;
+  std::uint64_t tasks = 0;
+};
+BOOST_DESCRIBE_STRUCT(BoardChoice, (), (searched, endings, failures, tasks))
+
+// It serves one thread at a time. Each `log` is the one whose records it is given.
 class Board {
  public:
-  Board();
+  // `tasks_held` is as in `ItemWriter`.
+  explicit Board(std::size_t tasks_held = 2048);
   ~Board();
 
   // The records that `add` needs.
   static Filter filter();
-  // Takes records in the log's order. Text is kept without `secrets`, and only until it is redacted.
-  void add(const Record& record, const Secrets& secrets);
+  // Takes records in the log's order. If it throws, it has taken none of them.
+  void add(Log& log, std::string_view lines, const Secrets& secrets);
 
-  // One pass over a few bytes for each task. It reads no record.
-  BoardPage find(const BoardQuery& query) const;
+  // These make a few passes over the items. A search for words also reads records, for a moment at a time.
+  BoardPage find(Log& log, const BoardQuery& query, const std::shared_ptr<const Secrets>& secrets);
+  BoardChoice choose(Log& log, const BoardQuery& query, const std::shared_ptr<const Secrets>& secrets);
 
  private:
   struct Parts;
