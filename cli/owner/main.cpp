@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -174,9 +173,12 @@ int run(int count, char** words) {
 }  // namespace
 }  // namespace donelog
 
+// jemalloc's settings. By default it keeps freed memory for ten seconds, and apart for each thread.
+extern "C" {
+const char* malloc_conf =
+    "narenas:1,dirty_decay_ms:200";  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+}
+
 int main(int count, char** words) {
-  // By default each thread keeps what it has freed, and RocksDB's large blocks soon come from the heap too.
-  mallopt(M_ARENA_MAX, 2);
-  mallopt(M_MMAP_THRESHOLD, 512 * 1024);
   return donelog::run(count, words);
 }

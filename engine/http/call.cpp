@@ -9,6 +9,12 @@
 namespace donelog::http {
 
 void Call::write(std::string_view bytes) {
+  write_soon(bytes);
+  if (!flush()) throw Error(Code::kUnavailable, "the client is gone");
+}
+
+void Call::write_soon(std::string_view bytes) {
+  constexpr std::size_t kWorthASend = 32 * 1024;
   if (stop_.stop_requested()) throw Refusal(503, "the server is shutting down");
   // HTTP/1.0 has no chunks: its body ends with the connection.
   const bool chunked = request_.is_http_1_1;
@@ -25,7 +31,7 @@ void Call::write(std::string_view bytes) {
   } else {
     output_ += bytes;
   }
-  if (!flush()) throw Error(Code::kUnavailable, "the client is gone");
+  if (output_.size() >= kWorthASend && !flush()) throw Error(Code::kUnavailable, "the client is gone");
 }
 
 bool Call::finish() {
@@ -38,7 +44,7 @@ bool Call::finish() {
 }
 
 bool Call::fail(Response refusal) {
-  if (is_streaming_) return request_.method == "HEAD" && finish();
+  if (is_streaming_) return flush() && request_.method == "HEAD" && finish();
   response = std::move(refusal);
   return finish();
 }

@@ -37,11 +37,6 @@ void State::put(std::string_view key, std::string value) {
   change(key, std::move(value));
 }
 
-void State::add(std::string_view key, std::string value) {
-  change(key, std::move(value));
-  if (const auto& [entry, before] = replaced_.back(); !before) added_.push_back(entry);
-}
-
 void State::erase(std::string_view key) {
   change(key, std::nullopt);
 }
@@ -60,7 +55,6 @@ void State::undo() {
     if (before) {
       entry->second = std::move(*before);
     } else {
-      if (!added_.empty() && added_.back() == entry) added_.pop_back();
       unsaved_.erase(entry);
     }
   }

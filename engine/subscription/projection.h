@@ -24,8 +24,6 @@ class State {
   void scan(std::string_view prefix, std::string_view from, const EntrySink& sink) const;
 
   void put(std::string_view key, std::string value);
-  // `put`, for a key that is absent. If it is erased before the next save, the disk never sees it.
-  void add(std::string_view key, std::string value);
   void erase(std::string_view key);
 
  private:
@@ -39,7 +37,6 @@ class State {
   bool ignores_store_ = false;  // What is stored is to be erased, so `unsaved_` is the whole state.
   Changes unsaved_;
   std::size_t unsaved_bytes_ = 0;
-  std::vector<Changes::iterator> added_;  // Those whose keys the store is known to lack.
   // For each change that the current call made, the unsaved entry that it replaced, if any.
   std::vector<std::pair<Changes::iterator, std::optional<Changes::mapped_type>>> replaced_;
 };

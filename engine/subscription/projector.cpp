@@ -1,17 +1,12 @@
 #include "engine/subscription/projector.h"
 
-#include <utility>
-
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 
 namespace donelog {
 namespace {
 
-// A replay saves seldom, so that most entries have come and gone meanwhile. At the head, queries wait for a
-// save, so it is kept short.
-constexpr std::size_t kSaveInReplayBytes = 4 * 1024 * 1024;
-constexpr std::size_t kSaveAtHeadBytes = 256 * 1024;
+constexpr std::size_t kSaveAfterBytes = 256 * 1024;  // Queries wait for a save.
 constexpr std::size_t kBatchBytes = 2 * 1024 * 1024;
 
 std::size_t sum_of(const State& state) {
@@ -67,7 +62,6 @@ bool Projector::finds_other_version() {
 
 void Projector::forget() {
   state_.ignores_store_ = true;
-  state_.added_.clear();
   state_.unsaved_.clear();
   saved_ = cursor_ = Position{};
 }
@@ -82,13 +76,11 @@ const State& Projector::catch_up(const Progress& progress) {
     if (batch.append(lines).size() >= kBatchBytes) {
       apply(batch);
       batch.clear();
-      save_past(kSaveInReplayBytes);
     }
     return true;
   });
   apply(batch);
   cursor_ = through;
-  save_past(kSaveAtHeadBytes);
   return state_;
 }
 
@@ -112,16 +104,12 @@ void Projector::check_against(Projector& replay) {
 void Projector::apply(std::string_view lines) {
   std::vector<Record> records;
   while (!lines.empty()) records.emplace_back(take_line(lines));
-  const auto keep_through = [&](const Record& record) {
-    state_.replaced_.clear();
-    cursor_ = record.position();
-  };
   try {
-    if (!records.empty() && projection_.apply_together(records, state_)) return keep_through(records.back());
+    if (!records.empty() && projection_.apply_together(records, state_))
+      return advance(records.back().position());
     for (const Record& record : records) {
       projection_.apply(record, state_);
-      keep_through(record);
-      save_past(kSaveInReplayBytes);
+      advance(record.position());
     }
   } catch (...) {
     state_.undo();
@@ -129,9 +117,11 @@ void Projector::apply(std::string_view lines) {
   }
 }
 
-void Projector::save_past(std::size_t bytes) {
+void Projector::advance(Position position) {
+  state_.replaced_.clear();
+  cursor_ = position;
   try {
-    if (state_.unsaved_bytes_ >= bytes) save();
+    if (state_.unsaved_bytes_ >= kSaveAfterBytes) save();
   } catch (const Error& error) {
     // On a full disk the state stays in memory, so that queries go on.
     if (error.code() != Code::kUnavailable) throw;
@@ -141,9 +131,6 @@ void Projector::save_past(std::size_t bytes) {
 void Projector::save() {
   const Position position = cursor();
   state_.unsaved_bytes_ = 0;
-  for (const auto entry : std::exchange(state_.added_, {})) {
-    if (!entry->second) state_.unsaved_.erase(entry);
-  }
   if (state_.ignores_store_) {
     // An erasure that fails may yet appear, so the store is not read until one succeeds.
     store_.erase_all(keys_of(projection_));

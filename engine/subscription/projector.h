@@ -34,7 +34,7 @@ class Projector {
 
  private:
   void apply(std::string_view lines);
-  void save_past(std::size_t bytes);
+  void advance(Position position);
   bool finds_other_version();
   void forget();
 

@@ -72,15 +72,18 @@ def crowding(plan: Plan) -> Iterator[Comparison]:
 
 
 def replaying(plan: Plan) -> Iterator[Comparison]:
-    """Each task has a result, an ending and an acknowledgement."""
-    with closing(Donelog(plan.folder())) as store:
-        store.finish_many(next(SEEDS), plan.tasks // 5)
-        store.ask("ack", "--all")
-        events = store.head()
-        verified, rebuilt = plan.take_turns(lambda _: timed(events, *store.command, "verify"),
-                                            lambda _: timed(events, *store.command, "rebuild"))
-    yield Comparison(f"`verify` of {3 * plan.tasks // 5:,} task events", "rate", verified, target=200_000)
-    yield Comparison("`rebuild` of them", "rate", rebuilt, target=200_000)
+    """Each task has a result, an ending and an acknowledgement. A replay gains where those are close together."""
+    tasks = plan.tasks // 10
+    for step, when in ((500, "acknowledged 500 at a time"), (tasks, "acknowledged at the end")):
+        with closing(Donelog(plan.folder())) as store:
+            for _ in range(tasks // step):
+                store.finish_many(next(SEEDS), step)
+                run(*store.command, "ack", "--all")
+            events = store.head()
+            verified, rebuilt = plan.take_turns(lambda _: timed(events, *store.command, "verify"),
+                                                lambda _: timed(events, *store.command, "rebuild"))
+        yield Comparison(f"`verify` of {3 * tasks:,} task events, {when}", "rate", verified, target=200_000)
+        yield Comparison("`rebuild` of them", "rate", rebuilt, target=200_000)
 
 
 def growing(plan: Plan) -> Iterator[Comparison]:

@@ -142,7 +142,7 @@ void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
   call.response.fields.add("content-type", kLinesType);
   call.response.fields.add(kThroughField, std::to_string(number(query.to)));
   log.read(query, [&](std::string_view lines) {
-    call.write(lines);
+    call.write_soon(lines);
     return true;
   });
 }

@@ -78,7 +78,7 @@ void relist(const Listings& before, const Listings& after, const std::string& ta
     if (!std::ranges::binary_search(after, listing)) state.erase(listing);
   }
   for (const std::string& listing : after) {
-    if (!std::ranges::binary_search(before, listing)) state.add(listing, task);
+    if (!std::ranges::binary_search(before, listing)) state.put(listing, task);
   }
 }
 
