@@ -8,6 +8,7 @@
 #include "projections/tasks/views/board/text_forms.h"
 #include "projections/tasks/views/history.h"
 #include "projections/tasks/views/stats.h"
+#include "projections/wakes/due/collectors.h"
 #include "projections/wakes/holdups/holdups.h"
 
 namespace donelog::ui {
@@ -78,6 +79,15 @@ std::vector<Holdup> past_holdups(const Status& status, const std::string& store,
   return holdups;
 }
 
+// An ending that no wake has carried yet will go to the collector that the settings name.
+void name_collectors(Row& row, const std::string& store) {
+  const std::vector<Collector> collectors = collectors_of(store);
+  for (Line& line : row.lines) {
+    if (line.is_open && !line.ending.collector)
+      line.ending.collector = collector_of(collectors, line.ending.team);
+  }
+}
+
 // The starts of the days in the browser's zone, and then the end of the last.
 std::vector<Time> days_in(const http::Parameters& parameters) {
   std::vector<Time> days;
@@ -143,6 +153,7 @@ std::string task_view(PageRequest& request) {
   for (const Status& status :
        ask_status(request.owner, {.tasks = {task}, .as_of = as_of, .endings = kOldestEndingsInPanel}).tasks) {
     view.task = whole_row(request, status, when);
+    if (!when.is_past) name_collectors(*view.task, request.store);
     view.holdups = when.is_past ? past_holdups(status, request.store, when.time)
                                 : holdups_of(status, circumstances_of(request.store, request.now, summary));
   }

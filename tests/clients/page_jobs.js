@@ -121,7 +121,9 @@ export const jobs = [
       await lists(page, "build");
 
       await press(button(page, "Clear filters").first());
+      ui.run("finish", "report", "failed", "--team", "dev1", "--no-wake");
       await press(button(page, "report"));
+      await shows(fact("Collector"), ["pickup", "backend"]);
       await shows(page.locator("#task pre"), ['{\n  "tests": 41\n}']);
       await press(button(page, "Close"));
       await press(tile(page, "Waiting"));

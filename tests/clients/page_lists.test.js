@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import test from "node:test";
 
 import { eventually } from "./owner.js";
@@ -69,4 +70,40 @@ test("a list comes whole, though its reasons are more than the owner gives in on
   for (let i = 0; i < 45; i++)
     await (await ui.owner.fetch(`/v1/tasks/task-${i}/finish`, { method: "POST", body })).text();
   assert.equal((await list(ui, "")).rows.length, 45);
+});
+
+test("the top of the inbox is the same while the log is first read as afterwards", async (t) => {
+  const ui = await Ui.start(t, async (fresh) => {
+    const file = (index) => ({
+      task: `old-${index}`,
+      name: `old-${index}.done`,
+      sha256: "0".repeat(64),
+      adopt: true,
+      time: "2020-01-01T00:00:00Z",
+    });
+    for (let first = 0; first < 12_000; first += 2000)
+      await fresh.post("/v1/files", { files: Array.from({ length: 2000 }, (_, index) => file(first + index)) });
+    fresh.run("finish", "urgent", "failed", "--reason", "QC");
+    // The board has forgotten this one by then.
+    fresh.run("ack", "old-0");
+  });
+  const first = await (await fetch(`${ui.url}api/list`)).json();
+  t.diagnostic(`The first answer came at ${first.loaded} of the log.`);
+  const later = await list(ui, "");
+  assert.deepEqual(
+    later.rows.slice(0, 2).map((row) => row.status.task),
+    ["urgent", "old-1"],
+  );
+  assert.deepEqual([first.rows, first.totals.inbox], [later.rows, 12_000]);
+});
+
+test("an archived task leaves the lists, but not their past, until it starts again", async (t) => {
+  const ui = await Ui.start(t);
+  ui.run("finish", "old", "done", "--no-wake");
+  ui.run("finish", "open", "failed");
+  const tasks = async (query) => (await list(ui, `scope=all${query}`)).rows.map((row) => row.status.task);
+  ui.run("archive", "--older-than", "0s", join(ui.owner.home, "archive"));
+  assert.deepEqual([await tasks(""), await tasks("&at=4")], [["open"], ["open", "old"]]);
+  ui.run("start", "old");
+  assert.deepEqual(await tasks(""), ["old", "open"]);
 });

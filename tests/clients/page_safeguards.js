@@ -92,8 +92,11 @@ export const safeguards = [
       await page.getByText("and 3 more open, all done").waitFor();
       await page.getByLabel("State").selectOption("done");
       await page.locator(".ending", { hasText: "run 3" }).getByText("not in filter").waitFor();
+      const footer = () => page.locator("#list footer").evaluate((element) => element.offsetTop);
+      const place = await footer();
       await press(button(page, "Acknowledge 5: cron"));
-      await tells(page, "Acknowledged 5 endings");
+      await button(page, "Acknowledged cron").waitFor();
+      assert.equal(await footer(), place);
       assert.deepEqual(await ui.open(), ["cron failed"]);
     },
   },

@@ -12,7 +12,7 @@
  * @typedef {{ kind: string, time: string, attempt: number, state: string }} Mark
  * @typedef {{ ending: Ending, is_open: boolean, is_selected: boolean, wake_error: string, is_gone?: boolean }} Line
  * @typedef {{ status: Status, lines: Line[], selected: number[], failures: number[], others: number,
- *   marks: Mark[] }} Row
+ *   marks: Mark[], first?: Row }} Row
  * @typedef {{ when: When, loaded: number, searched: number, rows: Row[], offset: number, limit: number,
  *   matches: number, news: { all: number, failures: number }, departed: number,
  *   totals: Record<string, number>, teams: string[] }} List

@@ -40,6 +40,7 @@ export function listParameters() {
 }
 
 /**
+ * It has as many lines of text as before, and so the same height.
  * @param {Row} old
  * @param {Row} fresh
  * @returns {Row}
@@ -51,13 +52,15 @@ function updated(old, fresh) {
     const { position } = line.ending;
     if (line.is_selected && !isOpen(position)) return { ...line, is_gone: true };
     const now = fresh.lines.find((each) => each.ending.position === position);
-    if (now) return { ...now, is_selected: line.is_selected, wake_error: line.wake_error && now.wake_error };
+    const error = line.wake_error && (now?.wake_error || "it has moved on since it failed");
+    if (now) return { ...now, is_selected: line.is_selected, wake_error: error };
     // An attempt that was running has ended, or another has begun.
     if (position !== old.status.position || line.is_open) return line;
     return { ...line, ending: { ...line.ending, state: fresh.status.state, reason: "", time: fresh.status.time } };
   });
   return {
     ...old,
+    first: old.first ?? old,
     lines,
     marks: fresh.marks,
     selected: old.selected.filter(isOpen),

@@ -61,6 +61,13 @@ function unshown({ lines, selected, failures, others }) {
 }
 
 /**
+ * A row that is held keeps the line, though they have been closed.
+ * @param {Row} row
+ */
+const unshownLine = (row) =>
+  unshown(row) || (row.first && unshown(row.first) && html("p", { class: "faint" }, "and others that are closed"));
+
+/**
  * @param {Row} row
  * @param {Scale | null} scale
  * @param {string} now
@@ -72,7 +79,7 @@ function item(row, scale, now, store) {
   const buttons = endingButtons(task, lines, row.selected, row.failures);
   return html(
     "li",
-    { class: "row", "data-key": task, "data-steady": true, "aria-current": task === view.task && "true" },
+    { class: "row", "data-key": task, "aria-current": task === view.task && "true" },
     html("span", {}, !view.at && buttons.length > 0 && checkbox("select", `Select ${task}`, selection.tasks.has(task))),
     html(
       "div",
@@ -85,7 +92,7 @@ function item(row, scale, now, store) {
         origin(status),
       ),
       ...lines.flatMap((line) => [endingLine(line, status, now, true), wakeError(line)]),
-      unshown(row),
+      unshownLine(row),
     ),
     timeline(row, scale ?? fittedScale(row, Date.parse(now))),
     !view.at &&
@@ -204,7 +211,13 @@ function content(list, rows, now, store) {
     if (list.totals.all === 0 && !view.at) return [welcome(store)];
     const isFiltered = list.totals[chosenScope()] > 0;
     return [
-      html("p", { class: "empty" }, isFiltered ? "No task here matches the filters." : SCOPES[chosenScope()].empty),
+      html(
+        "p",
+        { class: "empty" },
+        isFiltered
+          ? `No task here matches the filters.${view.since || view.until ? ` One of them is: ${period()}.` : ""}`
+          : SCOPES[chosenScope()].empty,
+      ),
     ];
   }
   const minutes = Number.parseInt(view.span);

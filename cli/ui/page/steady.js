@@ -50,7 +50,7 @@ function pinBlocks(used) {
   const heights = blocks.map((block) => {
     const isAbove = used.some(
       (element) =>
-        block.closest("aside, #list")?.contains(element) &&
+        block.closest("aside")?.contains(element) &&
         block.compareDocumentPosition(element) === Node.DOCUMENT_POSITION_FOLLOWING,
     );
     return isAbove ? `${block.getBoundingClientRect().height}px` : "";

@@ -8,6 +8,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
+#include "projections/secrets/keys.h"
 
 namespace donelog {
 namespace {
@@ -171,6 +172,15 @@ std::optional<std::string> collector_named_by(std::string_view section) {
 
 CollectorSettings read_collectors(std::span<const IniLine> lines, const std::string& path) {
   return Reader(path).read(lines);
+}
+
+std::vector<Collector> collectors_of(const std::string& store) {
+  std::vector<IniLine> lines;
+  try {
+    lines = read_settings_lines(store);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return read_collectors(lines, settings_path(store)).collectors;
 }
 
 }  // namespace donelog

@@ -53,5 +53,7 @@ struct CollectorSettings {
 
 // From the lines of the settings file at `path`. A line numbered 0 is from elsewhere.
 CollectorSettings read_collectors(std::span<const IniLine> lines, const std::string& path);
+// Those of a store's own settings. It passes over any fault in them, which is `doctor`'s to name.
+std::vector<Collector> collectors_of(const std::string& store);
 
 }  // namespace donelog

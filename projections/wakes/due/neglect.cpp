@@ -2,24 +2,10 @@
 
 #include <set>
 
-#include "projections/secrets/keys.h"
 #include "projections/tasks/task_service.h"
 #include "projections/wakes/due/collectors.h"
 
 namespace donelog {
-namespace {
-
-// A fault in the settings is `doctor`'s to name, and must not hide an ending here.
-std::vector<Collector> collectors_of(const std::string& store) {
-  std::vector<IniLine> lines;
-  try {
-    lines = read_settings_lines(store);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-  }
-  return read_collectors(lines, settings_path(store)).collectors;
-}
-
-}  // namespace
 
 std::vector<Neglect> find_neglect(TaskService& tasks, const std::string& store) {
   const std::vector<Collector> collectors = collectors_of(store);
