@@ -16,7 +16,7 @@ if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   demo_packages=(jq)
   go_packages=(golang-go golang-golang-x-mod-dev)
   test_packages=(libgtest-dev libgmock-dev libhiredis-dev libsqlite3-dev curl nats-server openssl prometheus "${go_packages[@]}" "${demo_packages[@]}")
-  browser_packages=(chromium)
+  browser_packages=(chromium firefox-esr fonts-nanum)
   test_packages+=(zsh man-db groff-base dpkg-dev file) # For the completions, the manual page and the .deb.
   test_packages+=(tmux bubblewrap)                     # For agents in panes and in sandboxes.
   test_packages+=(apprise)                             # For notices.
