@@ -1,6 +1,7 @@
 // The program that `donelog ui` becomes: donelog-ui STORE PORT text|json all|tasks
 // It is a client of the owner, so the page outlives any one owner.
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -72,6 +73,11 @@ constexpr http::Limits kLimits{.header_bytes = 64 * 1024, .body_bytes = 64 * 102
   // Some sentences have a local time in them. The page knows it for UTC, and puts it in the browser's zone.
   setenv("TZ", "UTC", /*overwrite=*/1);
   tzset();
+#ifdef M_MMAP_THRESHOLD
+  // Each query of a large board needs megabytes for a moment. By default glibc would keep them, for each
+  // thread.
+  mallopt(M_MMAP_THRESHOLD, 512 * 1024);
+#endif
   cli::Output out;
   try {
     const auto port = words.size() == 5 ? parse_number(words[2]) : std::nullopt;
