@@ -117,15 +117,18 @@ std::string wake(PageRequest& request) {
 }
 
 std::string reopen(PageRequest& request) {
-  Changed changed;
+  // In order of position, so that they return to the inbox in the order that they had.
+  std::map<Position, std::string> tasks;
   for (const auto& [task, positions] : endings_in(request)) {
-    for (const Position position : positions) {
-      const Reopen reopen{.task = task, .position = position, .executor = cli::executor()};
-      auto refusal = refusal_of([&] {
-        if (!ask(request.owner, kReopenRoute, reopen).duplicate) changed.endings.push_back(position);
-      });
-      if (refusal) changed.refusals.push_back(std::move(*refusal));
-    }
+    for (const Position position : positions) tasks[position] = task;
+  }
+  Changed changed;
+  for (const auto& [position, task] : tasks) {
+    const Reopen reopen{.task = task, .position = position, .executor = cli::executor()};
+    auto refusal = refusal_of([&] {
+      if (!ask(request.owner, kReopenRoute, reopen).duplicate) changed.endings.push_back(reopen.position);
+    });
+    if (refusal) changed.refusals.push_back(std::move(*refusal));
   }
   return json::encode(changed);
 }

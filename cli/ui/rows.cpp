@@ -139,7 +139,12 @@ Row row_of(PageRequest& request, Status status, const BoardRow& found, const Whe
       std::ranges::count(found.open, found.match, &OpenItem::position) == 0) {
     if (auto line = closed_line_at(request, found.match)) row.lines.push_back(std::move(*line));
   }
-  if (!is_open(status.position)) row.lines.push_back(line_of(status));
+  const bool is_reopened = std::ranges::any_of(row.lines, [&](const Line& line) {
+    const OpenEnding& ending = line.ending;
+    return ending.reopened && std::tie(ending.attempt, ending.state, ending.reason) ==
+                                  std::tie(status.attempt, status.state, status.reason);
+  });
+  if (!is_open(status.position) && !is_reopened) row.lines.push_back(line_of(status));
   std::ranges::sort(row.lines, {}, [](const Line& line) { return line.ending.position; });
   for (Line& line : row.lines) make_readable(line.ending, is_whole);
 

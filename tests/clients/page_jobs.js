@@ -42,6 +42,11 @@ export const jobs = [
       await tells(page, "Back in the inbox, and owed a new wake: 110 endings.");
       await press(button(page, "Clear filters").first());
       await page.getByText("of 131").waitFor();
+      await shows(row(page, "task-40").locator(".state"), ["failed"]);
+      assert.deepEqual(
+        (await ui.open()).slice(24, 27),
+        [1, 2, 3].map((index) => `task-${index} done`),
+      );
       assert.equal((await ui.open()).filter((ending) => ending.endsWith("failed")).length, 5);
     },
   },

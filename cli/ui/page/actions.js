@@ -86,7 +86,10 @@ async function wake(endings, task) {
 
 /** @param {number[]} endings */
 async function reopen(endings) {
-  const { changed, refused } = await change("reopen", endings);
+  const { changed, refused } = await change(
+    "reopen",
+    [...endings].sort((one, other) => one - other),
+  );
   const words =
     changed.length > 0
       ? `Back in the inbox, and owed a new wake: ${counted(changed.length, "ending")}.`

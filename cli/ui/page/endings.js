@@ -27,9 +27,10 @@ const PICKUPS = {
 };
 
 /** @param {Line} line */
-function pickupWords({ ending: { pickup, position, waits_for_group: waits }, is_gone: isGone }) {
+function pickupWords({ ending: { state, pickup, position, waits_for_group: waits }, is_gone: isGone }) {
   if (isGone) return acknowledgedHere.has(position) ? "acknowledged" : "closed";
-  return waits ? "waits for its group" : pickup !== "none" && (PICKUPS[pickup] ?? pickup);
+  if (pickup === "none") return state !== "running" && state !== "expected" && "closed";
+  return waits ? "waits for its group" : (PICKUPS[pickup] ?? pickup);
 }
 
 /**
@@ -39,7 +40,7 @@ function pickupWords({ ending: { pickup, position, waits_for_group: waits }, is_
  * @param {boolean} hasReason
  */
 export function endingLine(line, status, now, hasReason) {
-  const { attempt, state, alert, reason, position, time, pickup, machine, escalated } = line.ending;
+  const { attempt, state, alert, reason, position, time, pickup, machine, escalated, reopened } = line.ending;
   const pickupText = pickupWords(line);
   return html(
     "div",
@@ -47,6 +48,7 @@ export function endingLine(line, status, now, hasReason) {
     html("span", { class: `state ${alert ?? state}` }, alert ? (ALERTS[alert] ?? alert) : state),
     html("bdi", { class: "reason", title: hasReason && reason }, hasReason && reason),
     line.is_open && !line.is_selected && html("span", { class: "left-out" }, "not in filter"),
+    reopened && html("span", { class: "faint" }, "reopened"),
     escalated.length > 0 && html("bdi", { class: "faint" }, `escalated to ${escalated.join(", ")}`),
     attempt !== status.attempt && html("span", { class: "faint" }, `attempt ${attempt}`),
     machine && machine !== status.machine && html("bdi", { class: "faint" }, `on ${machine}`),

@@ -42,7 +42,7 @@ const section = (heading, ...children) =>
  * @param {string} now
  */
 function endingBlock(line, { status }, now) {
-  const { position, state, pickup, reason, report, collector, duration, reopened, data, output } = line.ending;
+  const { position, state, pickup, reason, report, collector, duration, data, output } = line.ending;
   const open = line.is_open && !line.is_gone ? [position] : [];
   const buttons = view.at ? [] : endingButtons(status.task, [line], open, []);
   if (!view.at && !line.is_open && pickup === "acked" && state !== "running")
@@ -56,7 +56,7 @@ function endingBlock(line, { status }, now) {
     wakeError(line),
     reason && textBlock(reason, "prose"),
     facts([
-      ["Ending", state !== "running" && state !== "expected" && `@${position}${reopened ? ", reopened" : ""}`],
+      ["Ending", state !== "running" && state !== "expected" && `@${position}`],
       ["Took", duration !== null && lasting(duration)],
       ["Collector", collector],
       ["Report", report],
