@@ -29,8 +29,29 @@ void State::scan(std::string_view prefix, std::string_view from, const EntrySink
     if (going && (change == unsaved_.end() || change->first != key)) emit(key, value);
     return going;
   };
-  if (!ignores_store_) store_.scan(full_prefix, first, emit_stored);
+  if (!ignores_store_) scan_store(full_prefix, first, emit_stored);
   emit_changes_while([&](const std::string& changed) { return changed.starts_with(full_prefix); });
+}
+
+void State::scan_store(const std::string& prefix, const std::string& first, const EntrySink& sink) const {
+  constexpr std::size_t kMostGaps = 1024;
+  if (!gaps_) return store_.scan(prefix, first, sink);
+  const auto gap = gaps_->find(first);
+  const std::string from = gap != gaps_->end() ? std::max(first, gap->second) : first;
+  std::optional<std::string> found;
+  store_.scan(prefix, from, [&](std::string_view key, std::string_view value) {
+    if (!found) found = key;
+    return sink(key, value);
+  });
+  if (gaps_->size() >= kMostGaps) gaps_->clear();
+  (*gaps_)[first] = found.value_or(prefix + '\xFF');
+}
+
+void State::narrow_gaps() {
+  for (auto& [from, until] : gaps_.value()) {
+    const auto change = unsaved_.lower_bound(from);
+    if (change != unsaved_.end() && change->first < until) until = change->first;
+  }
 }
 
 void State::put(std::string_view key, std::string value) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,12 +32,19 @@ class State {
 
   void change(std::string_view key, std::optional<std::string> value);
   void undo();
+  void scan_store(const std::string& prefix, const std::string& first, const EntrySink& sink) const;
+  // Before the unsaved changes are written.
+  void narrow_gaps();
 
   StateStore& store_;
   std::string prefix_;
   bool ignores_store_ = false;  // What is stored is to be erased, so `unsaved_` is the whole state.
   Changes unsaved_;
   std::size_t unsaved_bytes_ = 0;
+  // The store has no key from each of these keys up to its value. A queue's erased entries pile up before its
+  // first, and the store takes long to pass them. Only a `Projector` knows when the store changes, and sets
+  // it.
+  mutable std::optional<std::map<std::string, std::string>> gaps_;
   // For each change that the current call made, the unsaved entry that it replaced, if any.
   std::vector<std::pair<Changes::iterator, std::optional<Changes::mapped_type>>> replaced_;
 };

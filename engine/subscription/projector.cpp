@@ -36,7 +36,9 @@ Projector::Projector(Log& log, StateStore& store, Projection& projection)
       projection_(projection),
       filter_(projection.filter()),
       cursor_key_(keys_of_version(projection) + "cursor"),
-      state_(store, keys_of_version(projection) + "state/") {}
+      state_(store, keys_of_version(projection) + "state/") {
+  state_.gaps_.emplace();
+}
 
 Position Projector::cursor() {
   if (!saved_ && finds_other_version()) forget();
@@ -131,6 +133,7 @@ void Projector::advance(Position position) {
 void Projector::save() {
   const Position position = cursor();
   state_.unsaved_bytes_ = 0;
+  state_.narrow_gaps();
   if (state_.ignores_store_) {
     // An erasure that fails may yet appear, so the store is not read until one succeeds.
     store_.erase_all(keys_of(projection_));

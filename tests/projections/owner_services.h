@@ -27,6 +27,35 @@ struct OwnerServices : TaskService, LocalWakes, Membership {
   std::vector<Requeued> requeue(const Requeue& request) { return execute(request); }
   std::vector<Ingested> ingest(const Ingest& request) { return donelog::ingest(*this, request); }
 
+  // A reply, or why there is none.
+  template <class Reply>
+  struct Outcome {
+    std::optional<Reply> reply;
+    std::optional<Error> error;
+  };
+
+  // For `execute_each`.
+  template <class Request, class Reply>
+  static TaskJob job(const Request& request, Outcome<Reply>& outcome) {
+    const auto fail = [&outcome] {
+      try {
+        throw;
+      } catch (const Error& error) {
+        outcome.error = error;
+      }
+    };
+    return job_for(request, [&outcome](Reply reply) { outcome.reply = std::move(reply); }, fail);
+  }
+
+  std::vector<Outcome<Finished>> finish_together(const std::vector<Finish>& requests) {
+    std::vector<Outcome<Finished>> outcomes(requests.size());
+    std::vector<TaskJob> jobs;
+    jobs.reserve(requests.size());
+    for (const Finish& request : requests) jobs.push_back(job(request, outcomes[jobs.size()]));
+    execute_each(jobs);
+    return outcomes;
+  }
+
   // As the owner lists them.
   std::vector<BuiltIn> subscribers() {
     std::vector<BuiltIn> all = TaskService::subscribers();

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/base/text.h"
 #include "engine/log/own_source.h"
 
 namespace donelog::simulation {
@@ -51,6 +52,7 @@ void Ledger::check_log(Store& store, bool remember) {
   erased_secrets_.clear();
   std::map<std::string, Position> found;
   std::map<std::string, std::uint64_t> versions;
+  std::map<std::string, std::uint64_t> clocks;
   Time newest = Time::min();
   for_each_record(store.log(), {}, [&](const Record& record) {
     const Position position = record.position();
@@ -70,7 +72,12 @@ void Ledger::check_log(Store& store, bool remember) {
 
     const auto offer = offered_.find(id.substr(0, id.find('.')));
     if (offer != offered_.end() && record.is_stub()) erased_secrets_.insert(offer->second);
-    if (record.type().starts_with("task.")) return read_task_event(record, id);
+    if (record.type().starts_with("task.")) {
+      // A lower clock was decided without the fact before it, and a higher one from a fact that was lost.
+      require(parse_number(record.event()["taskclock"].text()) == ++clocks[record.stream()],
+              "a fact was not decided from just those before it", position);
+      return read_task_event(record, id);
+    }
     if (is_store_note(record)) return;
     require(offer != offered_.end(), "nobody appended this", id);
     require(record.is_stub() || record.line().find(offer->second) != std::string_view::npos,

@@ -31,11 +31,12 @@ class Clients {
       std::uint64_t operations;  // About how many it makes on files.
       void (Clients::*run)();
     };
-    static constexpr std::array<Action, 17> kActions{{
+    static constexpr std::array<Action, 18> kActions{{
         {"append", 10, 5, &Clients::append},
         {"reopen", 3, 4, &Clients::reopen},
-        {"start", 5, 4, &Clients::start},
-        {"finish", 12, 4, &Clients::finish},
+        {"start", 4, 4, &Clients::start},
+        {"finish", 7, 4, &Clients::finish},
+        {"crowd", 6, 8, &Clients::crowd},
         {"repeat", 5, 4, &Clients::repeat},
         {"collect", 4, 4, &Clients::collect},
         {"pickup", 12, 10, &Clients::pickup},
@@ -133,23 +134,62 @@ class Clients {
            [events](Owner& owner) { return owner.store.log().append(events, {}).back().position; });
   }
 
+  Start any_start() {
+    return {.id = next_id(),
+            .task = any_task(),
+            .team = dice_.pick(std::array{"", "dev", "ops"}),
+            .group = dice_.one_in(2) ? "fan-out" : ""};
+  }
+
   void start() {
-    const Start start{.id = next_id(),
-                      .task = any_task(),
-                      .team = dice_.pick(std::array{"", "dev", "ops"}),
-                      .group = dice_.one_in(2) ? "fan-out" : ""};
+    const Start start = any_start();
     submit(start.id + ".1", [start](Owner& owner) { return owner.tasks.start(start).position; });
   }
 
   // No two have the same reason, so each is a result and a new ending.
-  void finish() {
-    const Finish finish{.id = next_id(),
-                        .task = any_task(),
-                        .state = dice_.one_in(2) ? TaskState::kDone : TaskState::kFailed,
-                        .reason = random_hex(16)};
+  Finish any_finish() {
+    Finish finish{.id = next_id(),
+                  .task = any_task(),
+                  .state = dice_.one_in(2) ? TaskState::kDone : TaskState::kFailed,
+                  .reason = random_hex(16)};
     ledger_.offered(finish.id, finish.reason);
     ledger_.offered_together({finish.id + ".1", finish.id + ".2"});
+    return finish;
+  }
+
+  void finish() {
+    const Finish finish = any_finish();
     submit(finish.id + ".2", [finish](Owner& owner) { return owner.tasks.finish(finish).position; });
+  }
+
+  // A start and some finishes arrive together. Tasks are few, so some share one, and one is sent twice.
+  void crowd() {
+    const Start start = any_start();
+    std::vector<Finish> finishes(2 + dice_.below(3));
+    std::ranges::generate(finishes, [&] { return any_finish(); });
+    finishes.push_back(Finish(dice_.pick(finishes)));
+    requests_.emplace_back([this, start, finishes](Owner& owner) {
+      using Services = testing::OwnerServices;
+      Services::Outcome<Running> started;
+      std::vector<Services::Outcome<Finished>> finished(finishes.size());
+      std::vector<TaskJob> jobs{Services::job(start, started)};
+      for (const Finish& finish : finishes) jobs.push_back(Services::job(finish, finished[jobs.size() - 1]));
+      owner.tasks.execute_each(jobs);
+      if (world_.machine.is_down()) return;
+
+      std::optional<Error> error = started.error;
+      if (!error) ledger_.acknowledged(start.id + ".1", started.reply.value().position);
+      for (std::size_t i = 0; i < finishes.size(); ++i) {
+        if (finished[i].error) {
+          error = finished[i].error;
+        } else {
+          ledger_.acknowledged(finishes[i].id + ".2", finished[i].reply.value().position);
+        }
+      }
+      ++(error ? world_.tally.failed_groups : world_.tally.groups);
+      if (error) throw Error(*error);
+    });
+    dice_.one_in(3) ? void(world_.ask(requests_.back())) : world_.insist(requests_.back());
   }
 
   // The collector reads the inbox, and clears a task or asks for it again.

@@ -10,6 +10,8 @@ struct Tally {
   std::uint64_t power_cuts = 0;
   std::uint64_t runner_kills = 0;
   std::uint64_t refusals = 0;  // Requests that a failing disk turned away.
+  std::uint64_t groups = 0;    // Of task requests.
+  std::uint64_t failed_groups = 0;
   std::uint64_t records = 0;
   std::uint64_t wakes = 0;
   std::uint64_t merges = 0;  // Of those, the wakes that replaced several.

@@ -10,6 +10,7 @@
 
 #include "engine/base/file.h"
 #include "engine/base/text.h"
+#include "tests/simulation/world.h"
 #include "tests/support/scratch.h"
 
 namespace donelog::simulation {
@@ -49,9 +50,9 @@ TEST(Simulation, KeepsEveryPromiseThroughCrashes) {
       tally.wakes, tally.merges, tally.parked, tally.redactions, tally.archived, tally.rebuilds);
   if (asked != nullptr) return;
   for (const std::uint64_t count :
-       {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals, tally.wakes, tally.merges,
-        tally.escalations, tally.reopenings, tally.clock_returns, tally.parked, tally.redactions,
-        tally.archived, tally.rebuilds})
+       {tally.kills, tally.power_cuts, tally.runner_kills, tally.refusals, tally.groups, tally.failed_groups,
+        tally.wakes, tally.merges, tally.escalations, tally.reopenings, tally.clock_returns, tally.parked,
+        tally.redactions, tally.archived, tally.rebuilds})
     EXPECT_GT(count, 0U) << "a kind of step is never reached";
 }
 
@@ -60,6 +61,34 @@ TEST(Simulation, KeepsThemWithThousandsOfEndingsOpenOnOneTask) {
   run(testing::seed_or(1), tally, 2000);
   EXPECT_GT(crashes(tally), 0U);
   EXPECT_GT(tally.wakes, 0U);
+}
+
+TEST(Simulation, AFailedSyncFailsAWholeGroupAndRepeatingItRecordsEachOnce) {
+  const std::vector<Finish> finishes{{.id = "a", .task = "t", .state = TaskState::kDone},
+                                     {.id = "b", .task = "u", .state = TaskState::kFailed},
+                                     {.id = "c", .task = "v", .state = TaskState::kBlocked}};
+  int failures = 0;
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    const testing::Scratch folder;
+    const testing::FakeClock clock;
+    Machine machine(seed);
+    machine.disk().make_folders(folder.path());
+    Owner owner(folder.path(), clock, {.env = &machine.env()});
+    machine.plan(Fault::kBroken, seed % 6);
+    const auto first = owner.tasks.finish_together(finishes);
+    const bool has_failed = first[0].error.has_value();
+    failures += has_failed ? 1 : 0;
+    for (const auto& outcome : first) EXPECT_EQ(outcome.error.has_value(), has_failed);
+    EXPECT_EQ(owner.tasks.summary().tasks, has_failed ? 0U : 3U);
+
+    machine.heal();
+    std::uint64_t position = 0;
+    for (const auto& outcome : owner.tasks.finish_together(finishes))
+      EXPECT_EQ(outcome.reply.value().position, Position{position += 2});
+    EXPECT_EQ(owner.store.log().head(), Position{6});
+  }
+  EXPECT_GT(failures, 0);
 }
 
 TEST(Simulation, ASeedReplaysEveryFileOperation) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <semaphore>
+#include <thread>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -60,6 +61,16 @@ class Http : public ::testing::Test {
       if (group[0]->request.body == "hold") gate.acquire();
       for (Exchange* one : group) one->response.body = "<" + one->request.body + ">";
     });
+    router.add_grouped("POST", "/slow/{name}/group", Thread::kWorker,
+                       [this](std::span<Exchange* const> group) {
+                         group_size = group.size();
+                         if (group[0]->request.body == "hold") gate.acquire();
+                         for (Exchange* one : group) {
+                           one->response.body = "<" + one->arguments.at(0) + ">";
+                           if (one->request.body == "bad")
+                             one->failure = std::make_exception_ptr(Error(Code::kConflict, "no"));
+                         }
+                       });
     router.add("GET", "/names/{name}",
                [](Call& call) { call.response.body = "<" + call.arguments[0] + ">"; });
     router.add("GET", "/large", [](Call& call) { call.response.body = std::string(4'000'000, 'x'); });
@@ -109,7 +120,8 @@ TEST_F(Http, AnswersPipelinedRequestsInOrderHoweverTheyAreCut) {
   const std::string requests =
       post("/group", "a") + "GET /names/b%20%2F HTTP/1.1\r\n\r\n" + post("/group?x", "c") +
       "POST /group HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nd\r\n2;x=y\r\nef\r\n0\r\nA: b\r\n\r\n" +
-      post("/%67roup", "g") + std::string(kLastRequest);
+      post("/%67roup", "g") + post("/slow/h%2F/group", "") + post("/slow/i/%67roup", "") +
+      post("/slow/j/group", "") + std::string(kLastRequest);
   for (const std::size_t step : {std::size_t{1}, std::size_t{7}, requests.size()}) {
     SCOPED_TRACE(step);
     const Fd socket = open_with("");
@@ -117,7 +129,7 @@ TEST_F(Http, AnswersPipelinedRequestsInOrderHoweverTheyAreCut) {
       send_all(socket, requests.substr(at, step));
       get("/names/turn");  // The server has now seen that piece by itself.
     }
-    EXPECT_THAT(receive_all(socket), ContainsRegex("<a>.*<b />.*<c>.*<def>.*<g>.*<end>$"));
+    EXPECT_THAT(receive_all(socket), ContainsRegex("<a>.*<b />.*<c>.*<def>.*<g>.*<h/>.*<i>.*<j>.*<end>$"));
   }
 }
 
@@ -134,6 +146,30 @@ TEST_F(Http, GroupsTheRequestsThatComeWhileItIsBusy) {
   for (const Fd& socket : sockets)
     EXPECT_THAT(receive_some(socket), EndsWith(fmt::format("<{}>", socket.get())));
   EXPECT_EQ(group_size, 10);
+}
+
+TEST_F(Http, GoesOnServingWhileAWorkerHasAGroup) {
+  const Fd first = open_with(post("/slow/first/group", "hold"));
+  ASSERT_TRUE(eventually([&] { return group_size == 1; }));
+  const Fd good = open_with(post("/slow/good/group", ""));
+  const Fd bad = open_with(post("/slow/bad/group", "bad"));
+  open_with(post("/slow/gone/group", ""));
+  EXPECT_EQ(get("/names/other").body, "<other>");
+  gate.release();
+  EXPECT_THAT(receive_some(first), EndsWith("<first>"));
+  EXPECT_THAT(receive_some(good), EndsWith("<good>"));
+  EXPECT_THAT(receive_some(bad), ::testing::StartsWith("HTTP/1.1 409"));
+  EXPECT_EQ(group_size, 3);
+}
+
+TEST_F(Http, AnswersAWorkersGroupBeforeItShutsDown) {
+  const Fd held = open_with(post("/slow/held/group", "hold"));
+  const Fd blocked = open_with("GET /block HTTP/1.1\r\n\r\n");
+  ASSERT_TRUE(eventually([&] { return group_size == 1 && running == 1; }));
+  const std::jthread stopper([&] { server.reset(); });
+  EXPECT_TRUE(eventually([&] { return running == 0; }));
+  gate.release();
+  EXPECT_THAT(receive_all(held), EndsWith("<held>"));
 }
 
 TEST_F(Http, InvitesTheBodyAndAnswersAClientThatHasFinishedSending) {

@@ -250,5 +250,23 @@ TEST(Tree, HasTheRootOfRfc6962AtEverySize) {
               ::testing::HasSubstr(to_hex(bytes_of(root_by_definition(lines)))));
 }
 
+TEST(Sealing, KeepsEveryRecordFindableWhileItsSegmentIsUnpacked) {
+  TestStore t;
+  for (std::uint64_t count = 1; count <= 170; ++count) {
+    SCOPED_TRACE(count);
+    // Each stream lies within one segment, so nothing newer stands in for what was sealed.
+    const auto event_at = [](std::uint64_t at) {
+      return event(std::to_string(at), fmt::format("s{:03}", (at - 1) / 2));
+    };
+    ASSERT_EQ(t.append(event_at(count)), added(count, 2 - count % 2));
+    ASSERT_EQ(t.log().streams({}).size(), (count + 1) / 2);
+    ASSERT_EQ(t.store->verify().size, count);
+    for (std::uint64_t at = count % 7 + 1; at < count; at += 7) {
+      ASSERT_EQ(t.log().find("test", std::to_string(at)), Position{at});
+      ASSERT_EQ(t.lines({.filter = {.stream = event_at(at).stream()}}).size(), 2U);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace donelog::testing

@@ -168,5 +168,20 @@ TEST(Projector, KeepsOnlyItsOwnVersionAndDerivesThatOnce) {
   }
 }
 
+TEST(Projector, FindsAKeyThatIsSavedWhereAnEarlierScanFoundNone) {
+  TestStore t;
+  Counter counter;
+  Projector projector(t.log(), t.store->state(), counter);
+  Counts expected;
+  for (const std::string stream : {"c", "b", "a"}) {
+    EXPECT_EQ(counts_in(projector.catch_up()), expected);
+    t.append(event(stream, stream, "up"));
+    expected["n/" + stream] = "|";
+    projector.catch_up();
+    projector.save();
+  }
+  EXPECT_EQ(counts_in(projector.catch_up()), expected);
+}
+
 }  // namespace
 }  // namespace donelog::testing

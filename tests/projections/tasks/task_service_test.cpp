@@ -56,6 +56,41 @@ TEST(Requests, TakeEffectOnceAndGiveTheSameAnswer) {
   EXPECT_EQ(code_of([&] { fleet->finish({.id = "a", .task = "t", .state = kDone}); }), Code::kConflict);
 }
 
+TEST(Groups, ShareASyncAndEachGetsItsOwnAnswer) {
+  Fleet fleet;
+  std::vector<Finish> requests;
+  requests.reserve(60);
+  for (int i = 0; i < 60; ++i) requests.push_back({.task = "t" + std::to_string(i), .state = kFailed});
+  requests[7].state = kRunning;
+  requests[9].reason = std::string(kMaxEventBytes, 'x');
+  const auto outcomes = fleet->finish_together(requests);
+  EXPECT_EQ(fleet.disk.store->activity().syncs, 1U);
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    SCOPED_TRACE(i);
+    if (i == 7 || i == 9) {
+      EXPECT_EQ(outcomes[i].error.value().code(), Code::kInvalid);
+    } else {
+      EXPECT_EQ(outcomes[i].reply.value().position, fleet.status(requests[i].task).position);
+    }
+  }
+}
+
+TEST(Groups, LetARequestSeeTheEarlierOnesForItsTaskOrWithItsId) {
+  Fleet fleet;
+  const Finish first{.id = "a", .task = "t", .state = kFailed, .reason = "QC"};
+  const auto outcomes = fleet->finish_together({first,
+                                                {.id = "b", .task = "t", .state = kFailed, .reason = "QC"},
+                                                first,
+                                                {.id = "a", .task = "u", .state = kFailed},
+                                                {.id = "c", .task = "t", .state = kDone}});
+  EXPECT_TRUE(outcomes[1].reply.value().duplicate);
+  EXPECT_FALSE(outcomes[2].reply.value().duplicate);
+  for (const std::size_t i : {0U, 1U, 2U}) EXPECT_EQ(outcomes[i].reply.value().position, Position{2});
+  EXPECT_EQ(outcomes[3].error.value().code(), Code::kConflict);
+  EXPECT_EQ(fleet.status("t").state, kDone);
+  EXPECT_EQ(fleet.status("t").open.size(), 2U);
+}
+
 TEST(Requests, OverSeveralTasksAreAllOrNothing) {
   Fleet fleet;
   fleet.finish("a");
