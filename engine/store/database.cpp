@@ -18,6 +18,7 @@
 #include "engine/store/bytes.h"
 #include "engine/store/head_file.h"
 #include "engine/store/padded_logs.h"
+#include "engine/store/read_failures.h"
 
 namespace donelog::store {
 namespace {
@@ -203,25 +204,25 @@ void check(const rocksdb::Status& status, std::string_view doing) {
 Entries::Entries(rocksdb::Iterator* iterator) : iterator_(iterator) {}
 Entries::~Entries() = default;
 
+template <class Move>
+bool Entries::lands_after(const Move& move) {
+  take_read_failure();  // It was another call's.
+  move();
+  if (!iterator_->Valid()) check(iterator_->status(), "read the store");
+  check(take_read_failure(), "read the store");
+  return iterator_->Valid();
+}
+
 bool Entries::seek(std::string_view key) {
-  iterator_->Seek(key);
-  return landed();
+  return lands_after([&] { iterator_->Seek(key); });
 }
 
 bool Entries::seek_before(std::string_view key) {
-  iterator_->SeekForPrev(key);
-  return landed();
+  return lands_after([&] { iterator_->SeekForPrev(key); });
 }
 
 bool Entries::next() {
-  iterator_->Next();
-  return landed();
-}
-
-bool Entries::landed() const {
-  if (iterator_->Valid()) return true;
-  check(iterator_->status(), "read the store");
-  return false;
+  return lands_after([&] { iterator_->Next(); });
 }
 
 std::string_view Entries::key() const {

@@ -53,7 +53,8 @@ class Entries {
   std::string_view value() const;
 
  private:
-  bool landed() const;
+  template <class Move>
+  bool lands_after(const Move& move);
 
   std::unique_ptr<rocksdb::Iterator> iterator_;
 };

@@ -10,6 +10,8 @@
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
 
+#include "engine/store/read_failures.h"
+
 namespace donelog::store {
 namespace {
 
@@ -165,7 +167,7 @@ class PaddedLogs final : public rocksdb::FileSystemWrapper {
 class PaddedEnv final : public rocksdb::EnvWrapper {
  public:
   explicit PaddedEnv(rocksdb::Env& env) : EnvWrapper(&env) {
-    file_system_ = std::make_shared<PaddedLogs>(env.GetFileSystem());
+    file_system_ = std::make_shared<PaddedLogs>(noting_read_failures(env.GetFileSystem()));
     system_clock_ = env.GetSystemClock();
   }
 };

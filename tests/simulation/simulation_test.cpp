@@ -91,6 +91,40 @@ TEST(Simulation, AFailedSyncFailsAWholeGroupAndRepeatingItRecordsEachOnce) {
   EXPECT_GT(failures, 0);
 }
 
+TEST(Simulation, AScanThatMeetsAFailedReadIsWholeOrFails) {
+  constexpr int kEntries = 40;
+  const testing::Scratch folder;
+  const testing::FakeClock clock;
+  Machine machine(1);
+  machine.disk().make_folders(folder.path());
+  std::optional<Store> store(std::in_place, folder.path(), clock, StoreOptions{.env = &machine.env()});
+  // Enough, and mixed enough, to be merged into a level of several tables.
+  for (int i = 0; i < 5 * kEntries; ++i) {
+    std::string value;
+    for (int part = 0; part < 600; ++part) value += random_bytes(256);
+    store->state().write({{fmt::format("k/{}", i * 7 % kEntries), std::move(value)}}, Durability::kLazy);
+    while (machine.run_job()) {
+    }
+  }
+  int failures = 0;
+  for (std::uint64_t after = 0; after < 2 * kEntries; ++after) {
+    SCOPED_TRACE(after);
+    store.reset();
+    store.emplace(folder.path(), clock, StoreOptions{.env = &machine.env()});
+    while (machine.run_job()) {
+    }
+    machine.plan(Fault::kError, after);
+    int found = 0;
+    const auto error = testing::error_of([&] {
+      store->state().scan("k/", {}, [&](std::string_view, std::string_view) { return ++found > 0; });
+    });
+    machine.heal();
+    failures += error ? 1 : 0;
+    EXPECT_TRUE(error ? error->code() == Code::kUnavailable : found == kEntries) << found;
+  }
+  EXPECT_GT(failures, 0);
+}
+
 TEST(Simulation, ASeedReplaysEveryFileOperation) {
   std::array<Tally, 3> runs;
   run(7, runs[0]);
