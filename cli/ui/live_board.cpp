@@ -52,7 +52,7 @@ void LiveBoard::catch_up(Log& log, KeyWatch& keys) {
 
 LiveBoard::Progress LiveBoard::await(Position position, Duration timeout) {
   std::unique_lock lock(progress_mutex_);
-  moved_.wait_for(lock, timeout, [&] { return progress_.has_caught_up && progress_.through >= position; });
+  moved_.wait_for(lock, timeout, [&] { return !progress_.has_caught_up || progress_.through >= position; });
   return progress_;
 }
 

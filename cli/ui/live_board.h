@@ -27,7 +27,8 @@ class LiveBoard {
   // once the owner is stopped or the store is gone.
   [[noreturn]] void follow(Log& log, KeyWatch& keys);
 
-  // Returns once the board has reached `position`, or at the timeout.
+  // Returns once the board has reached `position`, or at the timeout. While the log is first read, it returns
+  // at once.
   Progress await(Position position, Duration timeout);
 
   BoardPage find(Log& log, const BoardQuery& query, const std::shared_ptr<const Secrets>& secrets);

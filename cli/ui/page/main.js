@@ -15,6 +15,7 @@ import { showStore, showStoreName } from "./store.js";
 import { changes, chosenTab, readAddress, restorePlace, view, writeAddress } from "./view.js";
 
 const SHORTEST_REST_MS = 100;
+const LOADING_REST_MS = 400;
 const AFTER_FAULT_MS = 2000;
 const HIDDEN_REST_MS = 15_000;
 // The server answers a wait for news within a second, so a longer silence means that it or the way to it has stalled.
@@ -64,7 +65,7 @@ function refusalOnly(error) {
  * What one tab has fetched. While it `isPartial` the server has more to give at once, and while it `isPending` the
  * tab is waiting for that by itself.
  * @typedef {{ when?: When, draw: () => void, isPartial?: boolean, isPending?: boolean,
- *   isOutdated?: () => boolean }} Fetched
+ *   isLoading?: boolean, isOutdated?: () => boolean }} Fetched
  * @typedef {(store: Store, signal: AbortSignal) => Promise<Fetched>} Tab
  */
 
@@ -85,7 +86,7 @@ async function tasksTab(store, signal) {
   };
   // The pointer may have come onto the list meanwhile.
   const isOutdated = () => listParameters().held !== parameters.held;
-  return { when, isPartial: list.loaded < 1 || list.searched < 1, draw, isOutdated };
+  return { when, isPartial: list.loaded < 1 || list.searched < 1, isLoading: list.loaded < 1, draw, isOutdated };
 }
 
 /** @type {Tab} */
@@ -188,6 +189,8 @@ async function refresh(signal) {
     moveFocusIfAsked();
   }
   writeAddress();
+  // Asking again at once would take the time that the server needs to read the log.
+  if (tab.isLoading) await rest(LOADING_REST_MS);
   return tab.isPartial || isBehind ? null : store.head;
 }
 
