@@ -5,7 +5,7 @@ option(DONELOG_PROGRAMS "Build donelog and donelogd, not only the engine" ${PROJ
 option(DONELOG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DONELOG_INSTALL "Add the rules that install and package it" ${PROJECT_IS_TOP_LEVEL})
 option(DONELOG_STATIC_CLIENT "Link the client statically, which saves most of its start-up time" ON)
-option(DONELOG_JEMALLOC "Link the owner with jemalloc, which makes task requests a fifth faster" ON)
+option(DONELOG_TCMALLOC "Link the owner with tcmalloc, which makes task requests a fifth faster" ON)
 option(DONELOG_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

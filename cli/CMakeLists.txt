@@ -44,9 +44,10 @@ target_link_options(donelog PRIVATE -Wl,--gc-sections $<$<BOOL:${DONELOG_STATIC_
 donelog_library(owner_store owner/store PUBLIC donelog::protocol donelog::store)
 donelog_library(handlers owner/handlers PUBLIC donelog::owner_store PRIVATE donelog::audit donelog::holdups)
 donelog_program(donelogd owner donelog::handlers Boost::program_options OpenSSL::Crypto)
-if(DONELOG_JEMALLOC)
-  find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
-  target_link_libraries(donelogd PRIVATE ${JEMALLOC_LIBRARY})
+# jemalloc is as fast, but hangs under faketime.
+if(DONELOG_TCMALLOC)
+  find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
+  target_link_libraries(donelogd PRIVATE ${TCMALLOC_LIBRARY})
 endif()
 
 # What `donelog relay` becomes. Nothing else links libnats.

@@ -10,7 +10,7 @@ if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   build_packages=(
     g++ cmake ninja-build ccache
     librocksdb-dev nlohmann-json3-dev libssl-dev libfmt-dev libutf8proc-dev libxxhash-dev libnats-dev
-    zlib1g-dev libzstd-dev libjemalloc-dev
+    zlib1g-dev libzstd-dev libgoogle-perftools-dev
     "libboost$boost-dev" "libboost-"{json,program-options,url}"$boost-dev"
   )
   demo_packages=(jq)

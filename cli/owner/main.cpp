@@ -173,12 +173,6 @@ int run(int count, char** words) {
 }  // namespace
 }  // namespace donelog
 
-// jemalloc's settings. By default it keeps freed memory for ten seconds, and apart for each thread.
-extern "C" {
-const char* malloc_conf =
-    "narenas:1,dirty_decay_ms:200";  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
-}
-
 int main(int count, char** words) {
   return donelog::run(count, words);
 }

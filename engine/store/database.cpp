@@ -128,8 +128,8 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
 
   // Nearly every look-up is for a key that is absent. Random keys overlap everywhere, so merging whole runs
   // rewrites far less than levels would.
-  auto filtered = table_options(4 * 1024, 16 * kMiB);
-  filtered.filter_policy.reset(rocksdb::NewBloomFilterPolicy(12));
+  auto filtered = table_options(4 * 1024, 6 * kMiB);
+  filtered.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   auto index = family_options(filtered);
   index.compaction_style = rocksdb::kCompactionStyleUniversal;
   index.level0_file_num_compaction_trigger = 12;

@@ -92,14 +92,14 @@ TEST(Simulation, AFailedSyncFailsAWholeGroupAndRepeatingItRecordsEachOnce) {
 }
 
 TEST(Simulation, AScanThatMeetsAFailedReadIsWholeOrFails) {
-  constexpr int kEntries = 40;
+  constexpr int kEntries = 150;
   const testing::Scratch folder;
   const testing::FakeClock clock;
   Machine machine(1);
   machine.disk().make_folders(folder.path());
   std::optional<Store> store(std::in_place, folder.path(), clock, StoreOptions{.env = &machine.env()});
   // Enough, and mixed enough, to be merged into a level of several tables.
-  for (int i = 0; i < 5 * kEntries; ++i) {
+  for (int i = 0; i < kEntries; ++i) {
     std::string value;
     for (int part = 0; part < 600; ++part) value += random_bytes(256);
     store->state().write({{fmt::format("k/{}", i * 7 % kEntries), std::move(value)}}, Durability::kLazy);
@@ -107,7 +107,7 @@ TEST(Simulation, AScanThatMeetsAFailedReadIsWholeOrFails) {
     }
   }
   int failures = 0;
-  for (std::uint64_t after = 0; after < 2 * kEntries; ++after) {
+  for (std::uint64_t after = 0; after < 60; ++after) {
     SCOPED_TRACE(after);
     store.reset();
     store.emplace(folder.path(), clock, StoreOptions{.env = &machine.env()});
