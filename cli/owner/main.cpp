@@ -10,9 +10,6 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/variables_map.hpp>
 #include <fmt/core.h>
-#ifdef DONELOG_TCMALLOC
-#include <gperftools/malloc_extension.h>
-#endif
 
 #include "cli/owner/owner.h"
 #include "cli/owner/store/checkpoint_opening.h"
@@ -177,9 +174,5 @@ int run(int count, char** words) {
 }  // namespace donelog
 
 int main(int count, char** words) {
-#ifdef DONELOG_TCMALLOC
-  // By default it keeps what was freed, and each memtable and compaction adds to that.
-  MallocExtension::instance()->SetNumericProperty("tcmalloc.aggressive_memory_decommit", 1);
-#endif
   return donelog::run(count, words);
 }
