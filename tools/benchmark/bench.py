@@ -201,7 +201,7 @@ def importing(plan: Plan) -> Iterator[Comparison]:
         time.sleep(2)  # For any compaction that the stop cut short.
         ours, theirs = plan.take_turns(lambda _: timed(plan.imported, *store.command, "log", "--json"),
                                        lambda _: timed(plan.imported, *databases[-1].command, "select * from events"))
-    yield Comparison("`log --json`", "rate", ours, "sqlite3", theirs, 0.8)
+    yield Comparison("`log --json`", "rate", ours, "sqlite3", theirs, 1)
     ours, theirs = ([{"bytes": bytes_in(f) / plan.imported}] for f in (stores[-1].folder, databases[-1].folder))
     yield Comparison("Disk for each event", "bytes", ours, "SQLite", theirs, 2)
 
