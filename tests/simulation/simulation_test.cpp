@@ -10,6 +10,7 @@
 
 #include "engine/base/file.h"
 #include "engine/base/text.h"
+#include "engine/store/database.h"
 #include "tests/simulation/world.h"
 #include "tests/support/scratch.h"
 
@@ -92,31 +93,32 @@ TEST(Simulation, AFailedSyncFailsAWholeGroupAndRepeatingItRecordsEachOnce) {
 }
 
 TEST(Simulation, AScanThatMeetsAFailedReadIsWholeOrFails) {
-  constexpr int kEntries = 150;
+  using store::Family;
+  constexpr int kEntries = 40;
   const testing::Scratch folder;
-  const testing::FakeClock clock;
   Machine machine(1);
   machine.disk().make_folders(folder.path());
-  std::optional<Store> store(std::in_place, folder.path(), clock, StoreOptions{.env = &machine.env()});
-  // Enough, and mixed enough, to be merged into a level of several tables.
+  std::optional<store::Database> database(std::in_place, folder / "db", machine.env());
+  database->open_writable(/*create=*/true);
   for (int i = 0; i < kEntries; ++i) {
     std::string value;
     for (int part = 0; part < 600; ++part) value += random_bytes(256);
-    store->state().write({{fmt::format("k/{}", i * 7 % kEntries), std::move(value)}}, Durability::kLazy);
-    while (machine.run_job()) {
-    }
+    store::Writes writes(*database);
+    writes.put(Family::kState, fmt::format("k{}", i * 7 % kEntries), value);
+    writes.commit(Durability::kLazy);
   }
+  // This merges them into one level of several tables.
+  database->purge(std::array{store::KeyRange{Family::kState}}, /*is_alone=*/true);
   int failures = 0;
-  for (std::uint64_t after = 0; after < 60; ++after) {
+  for (std::uint64_t after = 0; after < 2 * std::uint64_t{kEntries}; ++after) {
     SCOPED_TRACE(after);
-    store.reset();
-    store.emplace(folder.path(), clock, StoreOptions{.env = &machine.env()});
-    while (machine.run_job()) {
-    }
+    database.emplace(folder / "db", machine.env());
+    database->open_read_only();
     machine.plan(Fault::kError, after);
     int found = 0;
     const auto error = testing::error_of([&] {
-      store->state().scan("k/", {}, [&](std::string_view, std::string_view) { return ++found > 0; });
+      database->scan(Family::kState, "k", "l",
+                     [&](std::string_view, std::string_view) { return ++found > 0; });
     });
     machine.heal();
     failures += error ? 1 : 0;
