@@ -157,6 +157,7 @@ pageTest(
     await page.locator("#task .history").waitFor();
     assert.deepEqual(await drawn(), ["bar failed", "bar running", "mark failed", "mark wake_sent", "mark acked"]);
 
+    await page.locator('#position:not([max="0"])').waitFor({ state: "attached" });
     await page.getByLabel("Rewind").fill("3");
     await lists(page, "task-1");
     const then = JSON.parse(ui.run("status", "--as-of", "3", "--json"));

@@ -180,6 +180,7 @@ export const safeguards = [
       await ui.finishMany(30, (index) => ({ task: "task-15", state: "done", data: index }));
     },
     async check(page, ui, { press }) {
+      await page.locator('#position:not([max="0"])').waitFor({ state: "attached" });
       await page.getByLabel("Rewind").fill("65");
       await page.getByText("position 65 of").waitFor();
       await button(page, "task-15").evaluate((name) => name.scrollIntoView({ block: "center" }));
