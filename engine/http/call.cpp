@@ -9,12 +9,7 @@
 namespace donelog::http {
 
 void Call::write(std::string_view bytes) {
-  write_soon(bytes);
-  if (!flush()) throw Error(Code::kUnavailable, "the client is gone");
-}
-
-void Call::write_soon(std::string_view bytes) {
-  constexpr std::size_t kWorthASend = 32 * 1024;
+  constexpr std::size_t kDearToCopy = 32 * 1024;  // Dearer than two more sends.
   if (stop_.stop_requested()) throw Refusal(503, "the server is shutting down");
   // HTTP/1.0 has no chunks: its body ends with the connection.
   const bool chunked = request_.is_http_1_1;
@@ -26,12 +21,13 @@ void Call::write_soon(std::string_view bytes) {
     flush();
     throw Error(Code::kUnavailable, "the client wants only the header");
   }
-  if (chunked && !bytes.empty()) {
-    output_.append(fmt::format("{:x}\r\n", bytes.size())).append(bytes).append("\r\n");
-  } else {
-    output_ += bytes;
-  }
-  if (output_.size() >= kWorthASend && !flush()) throw Error(Code::kUnavailable, "the client is gone");
+  const bool is_chunk = chunked && !bytes.empty();
+  if (is_chunk) output_ += fmt::format("{:x}\r\n", bytes.size());
+  const bool is_copied = bytes.size() < kDearToCopy;
+  const bool is_there = is_copied || (flush() && send(bytes));
+  if (is_copied) output_ += bytes;
+  if (is_chunk) output_ += "\r\n";
+  if (!is_there || !flush()) throw Error(Code::kUnavailable, "the client is gone");
 }
 
 bool Call::finish() {
@@ -44,20 +40,23 @@ bool Call::finish() {
 }
 
 bool Call::fail(Response refusal) {
-  if (is_streaming_) return flush() && request_.method == "HEAD" && finish();
+  if (is_streaming_) return request_.method == "HEAD" && finish();
   response = std::move(refusal);
   return finish();
 }
 
 bool Call::flush() {
-  std::string_view left = output_;
+  const bool sent = send(output_);
+  output_.clear();
+  return sent;
+}
+
+bool Call::send(std::string_view left) const {
   // A stream holds one page, and a follower may rightly be frozen. A whole response may be large.
   const Duration patience = is_streaming_ ? Duration::max() : stall_;
   while (send_some(socket_, left) && !left.empty() && wait_for(socket_, POLLOUT, patience, stop_)) {
   }
-  const bool sent = left.empty();
-  output_.clear();
-  return sent;
+  return left.empty();
 }
 
 }  // namespace donelog::http

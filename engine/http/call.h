@@ -27,8 +27,6 @@ class Call {
   // Sends more of the body, and blocks while the client is behind. The first write sends the header too,
   // even with no bytes. Throws kUnavailable once `stop` has fired or the client is gone.
   void write(std::string_view bytes);
-  // `write`, for a handler that does not wait before its next. A short answer then goes out in one piece.
-  void write_soon(std::string_view bytes);
 
   // For the router: ends the exchange, and returns whether the connection can serve another.
   bool finish();
@@ -39,6 +37,7 @@ class Call {
 
  private:
   bool flush();
+  bool send(std::string_view left) const;
 
   int socket_;
   const Request& request_;

@@ -42,6 +42,10 @@ void Router::add_grouped(std::string method, std::string_view path, Thread threa
   grouped_.push_back(std::move(route));
 }
 
+void Router::add_shortcut(std::string path, Shortcut shortcut) {
+  shortcuts_.emplace(std::move(path), std::move(shortcut));
+}
+
 void Router::add_screen(std::function<void(const Request&)> screen) {
   screens_.push_back(std::move(screen));
 }
@@ -79,6 +83,7 @@ void Router::serve(std::span<Exchange> group) const {
     std::vector<Exchange*> admitted;
     for (Exchange& exchange : group) {
       if (!route.matches(exchange.request)) continue;
+      admitted.reserve(group.size());  // Not before, since most routes have no request.
       try {
         for (const auto& screen : screens_) screen(exchange.request);
         if (route.after) {
@@ -102,6 +107,18 @@ void Router::serve(std::span<Exchange> group) const {
     } catch (const std::exception& failure) {
       exchange.response = response_to(failure);
     }
+  }
+}
+
+std::optional<Response> Router::try_shortcut(const Request& request) const {
+  const auto shortcut = shortcuts_.find(path_of(request.target));
+  if (shortcut == shortcuts_.end() || request.method != "GET" || !request.body.empty()) return std::nullopt;
+  try {
+    for (const auto& screen : screens_) screen(request);
+    Response response;
+    return shortcut->second(request, response) ? std::optional(std::move(response)) : std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,6 +30,8 @@ enum class Thread {
 using Handler = std::function<void(Call&)>;
 // Fills each response. If it throws, the error is the response to them all.
 using GroupHandler = std::function<void(std::span<Exchange* const>)>;
+// Fills the response and returns true, or leaves the request to its route's handler, as it does by throwing.
+using Shortcut = std::function<bool(const Request&, Response&)>;
 
 // Gives each request to its handler, and turns errors into responses. Add all routes before serving.
 class Router {
@@ -40,6 +43,9 @@ class Router {
   // The handler is given all of its requests that are ready, in the order of their arrival. Those that come
   // while it runs make the next group. `path` has at most one segment in braces.
   void add_grouped(std::string method, std::string_view path, Thread thread, GroupHandler handler);
+
+  // `shortcut` is tried first for a GET of `path`, on the server's thread, so it must never wait long.
+  void add_shortcut(std::string path, Shortcut shortcut);
 
   // `screen` sees every request before its handler does, on any thread, and may throw to refuse it.
   void add_screen(std::function<void(const Request&)> screen);
@@ -54,6 +60,7 @@ class Router {
   // The number of the request's route, if that is grouped on `thread`.
   std::optional<std::size_t> grouped_route(const Request& request, Thread thread) const;
   void serve(std::span<Exchange> group) const;
+  std::optional<Response> try_shortcut(const Request& request) const;
   // Returns whether the connection can serve another request.
   bool serve(Call& call) const;
 
@@ -77,6 +84,7 @@ class Router {
 
   std::vector<Route> routes_;
   std::vector<GroupedRoute> grouped_;
+  std::map<std::string, Shortcut, std::less<>> shortcuts_;  // By path.
   std::vector<std::function<void(const Request&)>> screens_;
   std::function<Error(const Error&)> word_;
 };

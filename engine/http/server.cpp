@@ -102,12 +102,15 @@ class Server::Loop {
   void accept_one();
   void on_event(Peer& peer);
   void collect(Peer& peer, std::string_view fresh);
+  bool take_shortcut(Peer& peer);
   void take_back();
   void serve_group();
   void settle(Peer& peer);
   void hand_over(Peer& peer);
   void sweep();
 
+  // Whether the peer that is being read has a request in this turn's group.
+  bool is_asking(const Peer& peer) const { return !askers_.empty() && askers_.back() == &peer; }
   void touch(Peer& peer);
   void watch(Peer& peer, std::uint32_t events);
   bool control(int operation, const Fd& fd, std::uint32_t events, void* tag) const;
@@ -133,6 +136,7 @@ class Server::Loop {
   std::uint64_t groups_ = 0;
   std::size_t awaited_ = 0;  // Those whom the last group answered, and who have not been heard from since.
   Instant awaited_until_;
+  bool has_taken_shortcut_ = false;
   std::atomic<Instant> idle_since_ = now_;
 
   Handoff handoff_{router_, bell_.get(), limits_.stall};
@@ -165,7 +169,9 @@ Server::Loop::~Loop() {
 
 void Server::Loop::turn() {
   read_ready(next_sweep_ == kNever ? -1 : static_cast<int>(kSweepInterval / 1ms));
-  // Busy clients would otherwise fall into two halves that take turns, and pay for two syncs.
+  // Busy clients would otherwise fall into two halves that take turns, and pay for two syncs. One that has
+  // just read is often about to write.
+  if (std::exchange(has_taken_shortcut_, false) && !askers_.empty()) read_ready(0);
   while (!askers_.empty() && awaited_ > 0 && now_ < awaited_until_) read_ready(0);
   if (now_ >= next_sweep_) sweep();
   const Instant start = now_;
@@ -246,6 +252,11 @@ void Server::Loop::on_event(Peer& peer) {
   } else {
     collect(peer, fresh);
   }
+  if (peer.output.empty() || is_asking(peer)) return;
+  // A shortcut's answer need not wait for the group.
+  has_taken_shortcut_ = true;
+  touched_.pop_back();
+  settle(peer);
 }
 
 // Parses up to the first request that needs a worker, which waits in the parser.
@@ -256,11 +267,16 @@ void Server::Loop::collect(Peer& peer, std::string_view fresh) {
     while (peer.phase == Phase::kReading && !bytes.empty()) {
       bytes.remove_prefix(peer.parser.feed(bytes));
       Request& request = peer.parser.message();
-      if (!peer.parser.is_done() || !router_.grouped_route(request, Thread::kServer)) break;
-      if (!request.keep_alive) peer.phase = Phase::kClosing;
-      if (group_.size() == askers_.size()) group_.emplace_back();
-      std::swap(group_[askers_.size()].request, request);
-      askers_.push_back(&peer);
+      if (!peer.parser.is_done()) break;
+      const bool stays_open = request.keep_alive;
+      if (router_.grouped_route(request, Thread::kServer)) {
+        if (group_.size() == askers_.size()) group_.emplace_back();
+        std::swap(group_[askers_.size()].request, request);
+        askers_.push_back(&peer);
+      } else if (!take_shortcut(peer)) {
+        break;
+      }
+      if (!stays_open) peer.phase = Phase::kClosing;
       start_next_request(peer);
     }
   } catch (const std::exception& failure) {
@@ -274,6 +290,14 @@ void Server::Loop::collect(Peer& peer, std::string_view fresh) {
   } else {
     peer.input = bytes;
   }
+}
+
+// Answers the request in the parser at once, if it has a shortcut and no earlier answer is still due.
+bool Server::Loop::take_shortcut(Peer& peer) {
+  if (!peer.output.empty() || is_asking(peer)) return false;
+  const std::optional<Response> response = router_.try_shortcut(peer.parser.message());
+  if (response) append_response(peer.output, *response, peer.parser.message());
+  return response.has_value();
 }
 
 void Server::Loop::take_back() {

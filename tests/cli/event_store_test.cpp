@@ -85,6 +85,27 @@ TEST_F(EventStore, AReadSaysHowFarItLookedAndALimitHidesNoMatchFromACondition) {
   EXPECT_EQ(sh("donelog log --type a --limit 2 --through-file at >/dev/null; cat at"), "3\n");
 }
 
+// The owner answers a read of a short stream in a way of its own, unless it has a parameter such as `order`.
+TEST_F(EventStore, AStreamReadsTheSameWhetherItIsShortLongLargeOrArchived) {
+  sh(R"(donelog emit old archived; donelog archive --older-than 0s archive; donelog emit new archived
+        fill() { seq "$2" | jq -c "{text: (\"x\" * $3)}" | donelog import - --type t --stream "$1"; }
+        fill short 3 1; fill long 40 2; fill large 10 30000)");
+  for (const auto& [parameters, lines] : std::map<std::string, int>{{"stream=archived", 2},
+                                                                    {"stream=short", 3},
+                                                                    {"stream=long", 40},
+                                                                    {"stream=long&from_version=39", 2},
+                                                                    {"stream=large", 10},
+                                                                    {"stream=none", 0}}) {
+    const auto read = [&, parameters = parameters](const char* more) {
+      return sh(fmt::format("{}api '/v1/events?{}{}' -w '%{{content_type}} %header{{donelog-through}}'", kApi,
+                            parameters, more));
+    };
+    const std::string records = read("");
+    EXPECT_EQ(std::ranges::count(records, '\n'), lines) << parameters;
+    EXPECT_EQ(records, read("&order=asc")) << parameters;
+  }
+}
+
 // What Message DB does with categories, correlation and summaries.
 TEST_F(EventStore, ReadsCategoriesVersionsAndCorrelationsAndListsThem) {
   sh(R"(donelog emit placed order-1 --correlationid cart-9; donelog emit placed order-2; donelog emit ship order:command-1

@@ -45,14 +45,20 @@ std::string authorization() {
                          : fmt::format("authorization: Bearer {}\r\n", trim(read_file(path, 4096).value()));
 }
 
-// Of the one that `bytes` start with, or 0 until it is whole. A body is in chunks, one line, or empty.
+// Of the one that `bytes` start with, or 0 until it is whole. The last field gives the body's length or
+// coding.
 std::size_t size_of_reply(std::string_view bytes) {
-  const std::size_t body = bytes.find("\r\n\r\n");
-  const std::string_view header = bytes.substr(0, body);
-  std::string_view last = header.ends_with("chunked") ? "\r\n0\r\n\r\n" : "}\n";
-  if (header.ends_with("content-length: 0")) last = "\r\n\r\n";
-  const std::size_t end = bytes.find(last, body);
-  return end == std::string_view::npos ? 0 : end + last.size();
+  constexpr std::string_view kHeaderEnd = "\r\n\r\n";
+  constexpr std::string_view kLastChunk = "\r\n0\r\n\r\n";
+  const std::size_t header = bytes.find(kHeaderEnd);
+  if (header == std::string_view::npos) return 0;
+  const std::size_t value = bytes.rfind(' ', header) + 1;
+  if (const auto length = parse_number(bytes.substr(value, header - value))) {
+    const std::size_t size = header + kHeaderEnd.size() + *length;
+    return size <= bytes.size() ? size : 0;
+  }
+  const std::size_t end = bytes.find(kLastChunk, header);
+  return end == std::string_view::npos ? 0 : end + kLastChunk.size();
 }
 
 }  // namespace

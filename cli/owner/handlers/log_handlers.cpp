@@ -122,14 +122,43 @@ Query query_of(Log& log, const http::Request& request, const http::Parameters& p
   return query;
 }
 
+bool asks_to_follow(const http::Request& request) {
+  return lower_case(request.fields.find("accept").value_or("")).find(kEventStreamType) != std::string::npos;
+}
+
+// `query` is resolved.
+void describe_lines(http::Response& response, const Query& query) {
+  response.fields.add("content-type", kLinesType);
+  response.fields.add(kThroughField, std::to_string(number(query.to)));
+}
+
+// Loading an aggregate costs less than handing the request to a worker and back.
+bool read_short_stream(LocalLog& log, const http::Request& request, http::Response& response) {
+  constexpr std::uint64_t kMostRecords = 32;
+  constexpr std::size_t kMostBytes = 64 * 1024;
+  if (request.target.find("stream=") == std::string::npos || asks_to_follow(request)) return false;
+  const http::Parameters parameters(request.target, {"stream", "from_version", "from"});
+  Query query = log.resolve(query_of(log, request, parameters, /*follows=*/false));
+  if (log.count(query.filter, query.from - 1) > kMostRecords) return false;
+  query.archive = ArchiveUse::kNone;
+  bool is_short = true;
+  log.read(query, [&](std::string_view lines) {
+    is_short = response.body.append(lines).size() <= kMostBytes;
+    while (is_short && !lines.empty()) is_short = !is_remnant(take_line(lines));
+    return is_short;
+  });
+  hint_at_prefix(response, log, query.filter);
+  describe_lines(response, query);
+  return is_short;
+}
+
 void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
   const http::Request& request = call.request();
   const http::Parameters parameters(
       request.target,
       {"stream", "type", "stream_prefix", "tag", "query", "from_version", "to_version", "order", "from",
        "after", "to", "since", "until", "last", "limit", "corrected", "archive", "keep_alive"});
-  const bool follows =
-      lower_case(request.fields.find("accept").value_or("")).find(kEventStreamType) != std::string::npos;
+  const bool follows = asks_to_follow(request);
   Query query = query_of(log, request, parameters, follows);
   const Duration keep_alive =
       std::max<Duration>(parameters.duration("keep_alive").value_or(kKeepAlive), 10ms);
@@ -139,10 +168,9 @@ void read_events(LocalLog& log, const Departure& departure, http::Call& call) {
     return;
   }
   query = log.resolve(query);
-  call.response.fields.add("content-type", kLinesType);
-  call.response.fields.add(kThroughField, std::to_string(number(query.to)));
+  describe_lines(call.response, query);
   log.read(query, [&](std::string_view lines) {
-    call.write_soon(lines);
+    call.write(lines);
     return true;
   });
 }
@@ -168,6 +196,7 @@ void serve_log(http::Router& router, const Backend& backend) {
       std::string(name_of(kPost)), kAppendRoute.path, http::Thread::kServer,
       [&](std::span<http::Exchange* const> group) { append_events(log, *backend.keys.secrets(), group); });
   serve_call(router, kReadRoute, [&](http::Call& call) { read_events(log, backend.departure, call); });
+  router.add_shortcut(std::string(kReadRoute.path), std::bind_front(read_short_stream, std::ref(log)));
   serve_call(router, kWaitRoute, [&](http::Call& call) { wait_for_event(log, backend.departure, call); });
   serve(router, kStreamsRoute, [&](const NamePage& listing, http::Call&) { return log.streams(listing); });
   serve(router, kTypesRoute, [&](const NamePage& listing, http::Call&) { return log.types(listing); });

@@ -73,6 +73,13 @@ class Http : public ::testing::Test {
                        });
     router.add("GET", "/names/{name}",
                [](Call& call) { call.response.body = "<" + call.arguments[0] + ">"; });
+    router.add_shortcut("/names/quick", [](const Request& request, Response& response) {
+      response.body = "<shortcut>";
+      return !Parameters(request.target, {"decline"}).flag("decline");
+    });
+    router.add_screen([](const Request& request) {
+      if (request.fields.find("unwelcome")) throw Refusal(403, "go away");
+    });
     router.add("GET", "/large", [](Call& call) { call.response.body = std::string(4'000'000, 'x'); });
     router.add("GET", "/fail/{code}", [](Call& call) {
       throw Error(*from_name<Code>(call.arguments[0]), "it \"failed\"", "Try 다시.");
@@ -131,6 +138,25 @@ TEST_F(Http, AnswersPipelinedRequestsInOrderHoweverTheyAreCut) {
     }
     EXPECT_THAT(receive_all(socket), ContainsRegex("<a>.*<b />.*<c>.*<def>.*<g>.*<h/>.*<i>.*<j>.*<end>$"));
   }
+}
+
+TEST_F(Http, LeavesToTheHandlerWhatAShortcutDoesNotAnswer) {
+  EXPECT_EQ(get("/names/quick").body, "<shortcut>");
+  EXPECT_EQ(get("/names/quick?decline").body, "<quick>");
+  EXPECT_EQ(get("/names/quick?unknown").body, "<quick>");
+  EXPECT_THAT(receive_all(open_with("GET /names/quick HTTP/1.0\r\n\r\n")), EndsWith("<shortcut>"));
+  EXPECT_THAT(receive_all(open_with("GET /names/quick HTTP/1.0\r\nUnwelcome: 1\r\n\r\n")),
+              HasSubstr("go away"));
+}
+
+TEST_F(Http, TakesAShortcutOnlyWhenNoEarlierAnswerIsDue) {
+  const std::string quick = "GET /names/quick HTTP/1.1\r\n\r\n";
+  const std::string last(kLastRequest);
+  EXPECT_THAT(receive_all(open_with(post("/group", "a") + quick + last)),
+              ContainsRegex("<a>.*<quick>.*<end>$"));
+  EXPECT_THAT(receive_all(open_with(quick + post("/group", "a") + last)),
+              ContainsRegex("<shortcut>.*<a>.*<end>$"));
+  EXPECT_THAT(receive_all(open_with(quick + quick + last)), ContainsRegex("<shortcut>.*<quick>.*<end>$"));
 }
 
 TEST_F(Http, GroupsTheRequestsThatComeWhileItIsBusy) {
