@@ -34,7 +34,8 @@ namespace {
 
 using Reason = Departure::Reason;
 
-constexpr Duration kUpkeepDelay = 100ms;
+// Short enough that even a crowd leaves little to save, since appends wait for the write.
+constexpr Duration kUpkeepDelay = 20ms;
 constexpr Duration kUpkeepRetry = 5s;
 // No watch reports that a folder above the store was moved.
 constexpr Duration kStoreLockCheck = 5s;
@@ -83,13 +84,14 @@ bool try_upkeep(TaskService& tasks) {
   }
 }
 
-// While records keep coming this sleeps rather than waits on the log, so a commit has nobody to wake.
+// While facts keep coming this sleeps rather than waits on the log, so a commit has nobody to wake.
 void keep_up(const std::stop_token& stop, Log& log, TaskService& tasks) {
+  const Filter facts = TasksProjection().filter();
   for (Duration delay = kUpkeepDelay; pause_for(delay, stop);) {
     try {
       const Position seen = log.head();
       delay = try_upkeep(tasks) ? kUpkeepDelay : kUpkeepRetry;
-      while (delay == kUpkeepDelay && !stop.stop_requested() && !log.wait({}, seen, 24h, stop)) {
+      while (delay == kUpkeepDelay && !stop.stop_requested() && !log.wait(facts, seen, 24h, stop)) {
       }
     } catch (const Error&) {
       delay = kUpkeepRetry;

@@ -3,34 +3,48 @@
 #include <algorithm>
 
 namespace donelog {
+namespace {
+
+// Visits the entries from `first` on that start with `prefix`: those of `changes`, over those that
+// `scan_below` gives its sink.
+template <class Scan>
+void scan_over(const Changes& changes, const std::string& prefix, const std::string& first,
+               const Scan& scan_below, const EntrySink& sink) {
+  auto change = changes.lower_bound(first);
+  bool going = true;
+  const auto emit_changes_while = [&](auto is_next) {
+    for (; going && change != changes.end() && is_next(change->first); ++change) {
+      if (change->second) going = sink(change->first, *change->second);
+    }
+  };
+  scan_below([&](std::string_view key, std::string_view value) {
+    emit_changes_while([&](const std::string& changed) { return changed < key; });
+    if (going && (change == changes.end() || change->first != key)) going = sink(key, value);
+    return going;
+  });
+  emit_changes_while([&](const std::string& changed) { return changed.starts_with(prefix); });
+}
+
+}  // namespace
 
 std::optional<std::string> State::get(std::string_view key) const {
   const std::string full = prefix_ + std::string(key);
-  const auto change = unsaved_.find(full);
-  if (change != unsaved_.end()) return change->second;
+  for (const Changes* changes : {&unsaved_, &saving_}) {
+    if (const auto change = changes->find(full); change != changes->end()) return change->second;
+  }
   return ignores_store_ ? std::nullopt : store_.get(full);
 }
 
 void State::scan(std::string_view prefix, std::string_view from, const EntrySink& sink) const {
   const std::string full_prefix = prefix_ + std::string(prefix);
   const std::string first = prefix_ + std::string(std::max(prefix, from));
-  auto change = unsaved_.lower_bound(first);
-  bool going = true;
-  const auto emit = [&](std::string_view key, std::string_view value) {
-    going = sink(key.substr(prefix_.size()), value);
+  const auto stored = [&](const EntrySink& to) {
+    if (!ignores_store_) scan_store(full_prefix, first, to);
   };
-  const auto emit_changes_while = [&](auto is_next) {
-    for (; going && change != unsaved_.end() && is_next(change->first); ++change) {
-      if (change->second) emit(change->first, *change->second);
-    }
-  };
-  const auto emit_stored = [&](std::string_view key, std::string_view value) {
-    emit_changes_while([&](const std::string& changed) { return changed < key; });
-    if (going && (change == unsaved_.end() || change->first != key)) emit(key, value);
-    return going;
-  };
-  if (!ignores_store_) scan_store(full_prefix, first, emit_stored);
-  emit_changes_while([&](const std::string& changed) { return changed.starts_with(full_prefix); });
+  const auto older = [&](const EntrySink& to) { scan_over(saving_, full_prefix, first, stored, to); };
+  scan_over(unsaved_, full_prefix, first, older, [&](std::string_view key, std::string_view value) {
+    return sink(key.substr(prefix_.size()), value);
+  });
 }
 
 void State::scan_store(const std::string& prefix, const std::string& first, const EntrySink& sink) const {
@@ -49,8 +63,8 @@ void State::scan_store(const std::string& prefix, const std::string& first, cons
 
 void State::narrow_gaps() {
   for (auto& [from, until] : gaps_.value()) {
-    const auto change = unsaved_.lower_bound(from);
-    if (change != unsaved_.end() && change->first < until) until = change->first;
+    const auto change = saving_.lower_bound(from);
+    if (change != saving_.end() && change->first < until) until = change->first;
   }
 }
 

@@ -33,12 +33,13 @@ class State {
   void change(std::string_view key, std::optional<std::string> value);
   void undo();
   void scan_store(const std::string& prefix, const std::string& first, const EntrySink& sink) const;
-  // Before the unsaved changes are written.
+  // Once `saving_` is in the store.
   void narrow_gaps();
 
   StateStore& store_;
   std::string prefix_;
   bool ignores_store_ = false;  // What is stored is to be erased, so `unsaved_` is the whole state.
+  Changes saving_;              // On their way to the store, and older than `unsaved_`.
   Changes unsaved_;
   std::size_t unsaved_bytes_ = 0;
   // The store has no key from each of these keys up to its value. A queue's erased entries pile up before its

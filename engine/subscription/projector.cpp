@@ -1,12 +1,15 @@
 #include "engine/subscription/projector.h"
 
+#include <utility>
+
+#include "engine/base/on_exit.h"
 #include "engine/base/text.h"
 #include "engine/base/unicode.h"
 
 namespace donelog {
 namespace {
 
-constexpr std::size_t kSaveAfterBytes = 256 * 1024;  // Queries wait for a save.
+constexpr std::size_t kSaveAfterBytes = 1024 * 1024;
 constexpr std::size_t kBatchBytes = 2 * 1024 * 1024;
 
 std::size_t sum_of(const State& state) {
@@ -123,17 +126,16 @@ void Projector::advance(Position position) {
   state_.replaced_.clear();
   cursor_ = position;
   try {
-    if (state_.unsaved_bytes_ >= kSaveAfterBytes) save();
+    if (state_.unsaved_bytes_ >= kSaveAfterBytes && state_.saving_.empty()) save();
   } catch (const Error& error) {
     // On a full disk the state stays in memory, so that queries go on.
     if (error.code() != Code::kUnavailable) throw;
   }
 }
 
-void Projector::save() {
+void Projector::save(std::unique_lock<std::mutex>* held) {
   const Position position = cursor();
   state_.unsaved_bytes_ = 0;
-  state_.narrow_gaps();
   if (state_.ignores_store_) {
     // An erasure that fails may yet appear, so the store is not read until one succeeds.
     store_.erase_all(keys_of(projection_));
@@ -141,11 +143,20 @@ void Projector::save() {
   }
   if (position == *saved_) return;
   state_.unsaved_[cursor_key_] = std::to_string(number(position));
+  state_.saving_.swap(state_.unsaved_);
   // A write that fails may yet appear, which is harmless while its changes are still here to cover it.
-  // One that succeeds is synced, because the changes are then dropped.
-  store_.write(state_.unsaved_, Durability::kSynced);
-  state_.unsaved_.clear();
-  saved_ = cursor_;
+  const OnExit keep_if_failed([&] { state_.unsaved_.merge(std::exchange(state_.saving_, {})); });
+  {
+    if (held != nullptr) held->unlock();
+    const OnExit lock_again([&] {
+      if (held != nullptr) held->lock();
+    });
+    // It is synced, because the changes are then dropped.
+    store_.write(state_.saving_, Durability::kSynced);
+  }
+  state_.narrow_gaps();
+  state_.saving_.clear();
+  saved_ = position;
 }
 
 void Projector::reset() {

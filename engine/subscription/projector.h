@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -20,7 +21,9 @@ class Projector {
   const State& catch_up(const Progress& progress = {});
 
   // Saves the state with the cursor. `catch_up` does so too, whenever much is unsaved.
-  void save();
+  // If a lock guards this object, give it as `held`, and it is released during the write. Other threads may
+  // then catch up and read, but must not call `save` or `reset`.
+  void save(std::unique_lock<std::mutex>* held = nullptr);
 
   // Forgets the state and the cursor, so that the next `catch_up` starts from the first record.
   void reset();

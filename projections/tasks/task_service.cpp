@@ -26,6 +26,7 @@ struct TaskService::Parts {
   const StoreFiles* files;
   // They are taken in this order. The first is held from a decision until its sync.
   std::mutex turn;
+  std::mutex saving;  // Held while a projection is saved with its own mutex released, or reset.
   std::mutex tasks_mutex;
   std::mutex dedupe_mutex;
   WriterIdentity identity;
@@ -142,18 +143,21 @@ void TaskService::execute_each(std::span<const TaskJob> jobs) {
 }
 
 StatusPage TaskService::query(const StatusQuery& query) {
-  FoundTasks found;
-  if (query.as_of) {
-    found = parts_->past.find(query, *query.as_of);
-  } else {
+  FoundTasks found = query.as_of ? parts_->past.find(query, *query.as_of) : FoundTasks{};
+  bool knows_fleet = false;
+  {
     Reading reading = read();
-    found = find_tasks(reading.table(), query);
-    found.page.head = reading.head();
+    knows_fleet = reading.fleet().knows_fleet();
+    const TaskTable table = reading.table();
+    if (!query.as_of) {
+      found = find_tasks(table, query);
+      found.page.head = reading.head();
+    }
+    found.page.has_schedules = table.has_schedules();
   }
   describe_tasks(log(), found, now(), query.brief);
-  Reading reading = read();
-  add_circumstances(found, reading.fleet());
-  found.page.has_schedules = reading.table().has_schedules();
+  // Outside a fleet there is no need to wait for the state again.
+  add_circumstances(found, knows_fleet ? read().fleet() : FleetState(*ScratchState(), {}));
   return std::move(found.page);
 }
 
@@ -220,10 +224,11 @@ void TaskService::alert_of_silence(const std::string& task, Attempt attempt) {
 }
 
 void TaskService::maintain(const Progress& progress) {
+  const std::lock_guard saving(parts_->saving);
   for (const auto& [projector, mutex] : Parts::kProjectors) {
-    const std::lock_guard lock(*parts_.*mutex);
+    std::unique_lock lock(*parts_.*mutex);
     (*parts_.*projector).catch_up(progress);
-    (*parts_.*projector).save();
+    (*parts_.*projector).save(&lock);
   }
 }
 
@@ -238,6 +243,7 @@ void TaskService::verify(StateStore& scratch, const Progress& progress) {
 }
 
 void TaskService::rebuild(const Progress& progress) {
+  const std::lock_guard saving(parts_->saving);
   for (const auto& [projector, mutex] : Parts::kProjectors) {
     const std::lock_guard lock(*parts_.*mutex);
     (*parts_.*projector).reset();

@@ -9,8 +9,7 @@ namespace donelog {
 namespace {
 
 // Nothing unless that record is a result of the task.
-json::Raw data_at(Log& log, Position position, const std::string& task) {
-  const std::string line = line_at(log, position, ArchiveUse::kOptional);
+json::Raw data_in(const std::string& line, const std::string& task) {
   const Record record(line);
   const json::View data = record.event()["data"]["data"];
   const bool is_result = record.type() == "task.result_written" && record.stream() == task;
@@ -32,9 +31,14 @@ Ending with_texts_located(const Task& task, Ending ending) {
 
 json::Raw data_of_result(Log& log, Position position) {
   // One request records both.
-  return position > Position{1}
-             ? data_at(log, position - 1, Record(line_at(log, position, ArchiveUse::kNone)).stream())
-             : json::Raw{};
+  return position > Position{1} ? data_in(line_at(log, position - 1, ArchiveUse::kOptional),
+                                          Record(line_at(log, position, ArchiveUse::kNone)).stream())
+                                : json::Raw{};
+}
+
+std::string TextReader::line_of(Position position) const {
+  const auto kept = ending_lines_.find(position);
+  return kept != ending_lines_.end() ? kept->second : line_at(log_, position, ArchiveUse::kOptional);
 }
 
 bool TextReader::has_room(std::size_t bytes) {
@@ -49,9 +53,14 @@ EndingText TextReader::read(const Ending& ending) {
   if (ending.duration) text.details.duration = to_seconds(*ending.duration);
   Position position = ending.position;
   if (ending.reopens) position = log_.find(ending.reopens->source, ending.reopens->id).value_or(position);
+  ending_lines_.clear();
+  if (!brief_) {
+    for_each_record(log_, {.from = position - 1, .to = position, .archive = ArchiveUse::kOptional},
+                    [&](const Record& record) { ending_lines_[record.position()] = record.line(); });
+  }
   if (ending.text != Position{} || ending.reopens) {
     const Position holder = ending.text != Position{} ? ending.text : position;
-    const std::string line = line_at(log_, holder, ArchiveUse::kOptional);
+    const std::string line = line_of(holder);
     const json::View data = Record(line).event()["data"];
     const auto fitted = [&](const json::View value) {
       std::string whole = value.string();
@@ -80,7 +89,7 @@ void TextReader::read_start(Position position, EndingDetails& details) {
 }
 
 void TextReader::read_details(const Ending& ending, Position position, EndingDetails& details) {
-  const std::string line = line_at(log_, position, ArchiveUse::kOptional);
+  const std::string line = line_of(position);
   const Record record(line);
   const json::View ended = record.event()["data"];
   details.directory = ended["directory"].string();
@@ -88,9 +97,9 @@ void TextReader::read_details(const Ending& ending, Position position, EndingDet
   if (const json::View output = ended["output"]; output && has_room(output.text().size()))
     details.output = json::decode<LastOutput>(output);
   if (ended["sha256"].string().empty() || !has_room(0)) return;  // It has no result.
-  if (position > Position{1}) details.data = data_at(log_, position - 1, record.stream());
+  if (position > Position{1}) details.data = data_in(line_of(position - 1), record.stream());
   if (details.data.text.empty() && ending.repeat != Position{})
-    details.data = data_at(log_, ending.repeat, record.stream());
+    details.data = data_in(line_of(ending.repeat), record.stream());
   if (!has_room(details.data.text.size())) details.data = {};
 }
 

@@ -2,6 +2,7 @@
 
 // Task state holds no free text, so that is read from the log here.
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -35,6 +36,7 @@ class TextReader {
   EndingDetails read(const Run& run);
 
  private:
+  std::string line_of(Position position) const;
   bool has_room(std::size_t bytes);
   void read_start(Position position, EndingDetails& details);
   void read_details(const Ending& ending, Position position, EndingDetails& details);
@@ -42,6 +44,7 @@ class TextReader {
   LocalLog& log_;
   bool brief_;
   std::size_t bytes_ = 0;
+  std::map<Position, std::string> ending_lines_;  // An ending and its result, which one read gives.
 };
 
 }  // namespace donelog

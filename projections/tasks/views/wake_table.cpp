@@ -6,6 +6,7 @@
 
 #include "engine/base/text.h"
 #include "engine/json/codec.h"
+#include "projections/tasks/views/task_keys.h"
 
 namespace donelog {
 
@@ -20,9 +21,7 @@ constexpr std::string_view kBuckets = "bucket/";
 constexpr std::string_view kBackoffs = "backoff/";
 constexpr std::string_view kRetries = "retries/";
 
-std::string key(std::string_view prefix, std::string_view rest) {
-  return std::string(prefix).append(rest);
-}
+using task_keys::key;
 
 std::string key(std::string_view prefix, Queue queue, std::string_view collector) {
   return fmt::format("{}{}/{}", prefix, number(queue), collector);

@@ -1,6 +1,7 @@
 #include "engine/subscription/projector.h"
 
 #include <map>
+#include <mutex>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -47,13 +48,16 @@ struct FillingStore final : StateStore {
     attempt([&] { real.erase_all(prefix); });
   }
   void attempt(const std::function<void()>& change) {
+    meanwhile();
     if (!is_full || random() % 2 == 0) change();
+    meanwhile();
     if (is_full) throw Error(Code::kUnavailable, "the disk is full");
   }
 
   StateStore& real;
   std::mt19937_64& random;
   bool is_full = false;
+  std::function<void()> meanwhile = [] {};  // Stands in for another thread.
 };
 
 std::vector<std::string> keys_in(StateStore& store) {
@@ -101,6 +105,40 @@ TEST(Projector, CountsEachRecordOnceWhateverIsSavedLostOrThrown) {
       ASSERT_EQ(counts_in(projector->catch_up(), "n/5"), Counts(expected.lower_bound("n/5"), expected.end()));
       ASSERT_EQ(projector->cursor(), t.log().head());
     }
+  }
+}
+
+TEST(Projector, ServesOthersWhileASaveSucceedsOrFails) {
+  std::mt19937_64 random(seed_or(1));
+  TestStore t;
+  FillingStore store(t.store->state(), random);
+  Counter counter;
+  std::optional<Projector> projector(std::in_place, t.log(), store, counter);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  Counts expected;
+  int records = 0;
+  const auto add_and_read = [&] {
+    const std::string stream = std::to_string(random() % 6);
+    const bool clears = random() % 2 == 0;
+    t.append(event(std::to_string(++records), stream, clears ? "clear" : "up"));
+    clears ? void(expected.erase("n/" + stream)) : void(expected["n/" + stream] += "|");
+    ASSERT_EQ(counts_in(projector->catch_up()), expected) << "after record " << records;
+  };
+  store.meanwhile = [&] {
+    ASSERT_FALSE(lock);
+    if (random() % 2 == 0) add_and_read();
+  };
+  for (int i = 0; i < 300 && !HasFailure(); ++i) {
+    add_and_read();
+    store.is_full = random() % 3 == 0;
+    try {
+      projector->save(&lock);
+    } catch (const Error&) {
+      ASSERT_TRUE(store.is_full);
+    }
+    ASSERT_TRUE(lock);
+    if (random() % 10 == 0) projector.emplace(t.log(), store, counter);
   }
 }
 
