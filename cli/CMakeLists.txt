@@ -48,6 +48,7 @@ donelog_program(donelogd owner donelog::handlers Boost::program_options OpenSSL:
 if(DONELOG_TCMALLOC)
   find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
   target_link_libraries(donelogd PRIVATE ${TCMALLOC_LIBRARY})
+  set_source_files_properties(owner/main.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_TCMALLOC)
 endif()
 
 # What `donelog relay` becomes. Nothing else links libnats.

@@ -10,6 +10,9 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/variables_map.hpp>
 #include <fmt/core.h>
+#ifdef DONELOG_TCMALLOC
+#include <gperftools/malloc_extension.h>
+#endif
 
 #include "cli/owner/owner.h"
 #include "cli/owner/store/checkpoint_opening.h"
@@ -174,5 +177,9 @@ int run(int count, char** words) {
 }  // namespace donelog
 
 int main(int count, char** words) {
+#ifdef DONELOG_TCMALLOC
+  // By default threads keep 32 MiB of freed memory for themselves, which gains no speed here.
+  MallocExtension::instance()->SetNumericProperty("tcmalloc.max_total_thread_cache_bytes", 4 * 1024 * 1024);
+#endif
   return donelog::run(count, words);
 }

@@ -133,13 +133,17 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   auto index = family_options(filtered);
   index.compaction_style = rocksdb::kCompactionStyleUniversal;
   index.level0_file_num_compaction_trigger = 12;
+  // The oldest run has most of the keys, and a busy owner has its own filter of them.
+  index.optimize_filters_for_hits = true;
 
   // Debts are listed and then erased, and a scan must step over each erased key until it is compacted away.
   auto state = family_options(filtered);
   state.write_buffer_size = 4 * kMiB;
-  // Each flush overlaps all of the first level, so a large one would be written again and again.
-  state.max_bytes_for_level_base = 8 * kMiB;
-  state.target_file_size_base = 2 * kMiB;
+  // Each flush overlaps all of the first level, so that is no larger than the flushes that are merged into
+  // it.
+  state.level0_file_num_compaction_trigger = 8;
+  state.max_bytes_for_level_base = 16 * kMiB;
+  state.target_file_size_base = 4 * kMiB;
   // A new task is looked for, and is not there.
   state.memtable_prefix_bloom_size_ratio = 0.02;
   state.memtable_whole_key_filtering = true;
