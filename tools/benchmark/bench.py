@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from contenders import DONELOG, Donelog, Postgres, Redis, Sample, Sqlite, await_true, bytes_in, expect, load, run
+from contenders import DONELOG, Bare, Donelog, Postgres, Redis, Sample, Sqlite, await_true, bytes_in, expect, load, run
 from plan import SEEDS, Plan, timed
 from relaying import plain_rate, relayed_rate, wake_delay
 from report import Comparison, chart, table
@@ -99,9 +99,11 @@ def appending(plan: Plan) -> Iterator[Comparison]:
                 return load("append", seed, count, "donelog", store.socket, clients)
 
             before = redis.size()
-            ours, by_redis, by_postgres = plan.take_turns(
-                to_donelog, lambda seed: load("append", seed, count, "redis", redis.socket, clients),
-                lambda seed: postgres.append(seed, count // 2, clients))
+            with closing(Bare(plan.folder(), count * plan.rounds)) as bare:
+                ours, by_redis, by_postgres, by_bare = plan.take_turns(
+                    to_donelog, lambda seed: load("append", seed, count, "redis", redis.socket, clients),
+                    lambda seed: postgres.append(seed, count // 2, clients),
+                    lambda seed: load("append", seed, count, "donelog", bare.socket, clients))
             expect("entries in Redis", redis.size() - before, count * plan.rounds)
             for seed in seeds:
                 expect("appends found again", store.import_generated(seed, count)["duplicates"], count)
@@ -110,6 +112,7 @@ def appending(plan: Plan) -> Iterator[Comparison]:
             if clients > 1:
                 yield Comparison(f"{work}, p99", "p99", ours, "Redis", by_redis, 1)
             yield Comparison(work, "rate", ours, "PostgreSQL", by_postgres, None if clients == 1 else 3)
+            yield Comparison(work, "rate", ours, "a bare server", by_bare)
             if clients == 1:
                 floor, = plan.take_turns(lambda seed: load("floor", seed, count, plan.folder()))
                 yield Comparison(work, "rate", ours, "write and fdatasync", floor, 0.8)

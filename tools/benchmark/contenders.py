@@ -102,6 +102,20 @@ class Donelog:
         self.ask("stop")
 
 
+class Bare:
+    """A stand-in for a server that does no work of its own. Its file has room for `count` appends."""
+
+    def __init__(self, folder: Path, count: int) -> None:
+        folder.mkdir()
+        self.socket = folder / "bare.sock"
+        self.server = subprocess.Popen([LOAD.with_name("bare"), self.socket, folder / "log", str(512 * count)])
+        await_true(self.socket.exists)
+
+    def close(self) -> None:
+        self.server.kill()
+        self.server.wait()
+
+
 class Redis:
     def __init__(self, folder: Path) -> None:
         folder.mkdir()

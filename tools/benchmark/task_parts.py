@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise, product
 
 from contenders import LOAD, Donelog, Postgres, Sample, Sqlite, await_true, expect, load, run
 from plan import SEEDS, Plan, timed
@@ -87,11 +88,14 @@ def replaying(plan: Plan) -> Iterator[Comparison]:
 
 
 def growing(plan: Plan) -> Iterator[Comparison]:
-    """Commands that go through every task, by the processor time of client and owner for each task."""
-    few, many = plan.tasks // 100, plan.tasks // 10
+    """Commands that go through every task, by the processor time of client and owner for each task.
+
+    The smallest store fits in memory. The largest takes minutes, so it has one round.
+    """
+    sizes = (plan.tasks // 100, plan.tasks // 10, plan.tasks)
     commands = {"`doctor`": ["doctor"], "`status --as-of`": ["status", "--as-of"], "`ack --all`": ["ack", "--all"]}
     costs: dict[tuple[str, int], list[Sample]] = defaultdict(list)
-    for tasks in (few, many) * plan.rounds:
+    for tasks in (*sizes[:2] * plan.rounds, sizes[2]):
         with closing(Donelog(plan.folder())) as store:
             store.finish_many(next(SEEDS), tasks)
             for name, words in commands.items():
@@ -102,7 +106,7 @@ def growing(plan: Plan) -> Iterator[Comparison]:
                 spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + store.cpu_seconds() - before
                 expect(f"the exit status of {name}", status, 1 if "doctor" in words else 0)  # There is no runner.
                 costs[name, tasks].append({"rate": tasks / spent})
-    for name in commands:
+    for name, (few, many) in product(commands, pairwise(sizes)):
         yield Comparison(f"{name} of {many:,} tasks, for each second of CPU", "rate", costs[name, many],
                          f"{few:,} tasks", costs[name, few], 1 / 1.25)
 
