@@ -136,7 +136,7 @@ class Server::Loop {
   std::uint64_t groups_ = 0;
   std::size_t awaited_ = 0;  // Those whom the last group answered, and who have not been heard from since.
   Instant awaited_until_;
-  bool has_taken_shortcut_ = false;
+  bool has_awaited_read_ = false;  // One of them has taken a shortcut, which used up the wait.
   std::atomic<Instant> idle_since_ = now_;
 
   Handoff handoff_{router_, bell_.get(), limits_.stall};
@@ -169,9 +169,8 @@ Server::Loop::~Loop() {
 
 void Server::Loop::turn() {
   read_ready(next_sweep_ == kNever ? -1 : static_cast<int>(kSweepInterval / 1ms));
-  // Busy clients would otherwise fall into two halves that take turns, and pay for two syncs. One that has
-  // just read is often about to write.
-  if (std::exchange(has_taken_shortcut_, false) && !askers_.empty()) read_ready(0);
+  if (std::exchange(has_awaited_read_, false)) awaited_until_ = steady_now() + kLongestGathering / 2;
+  // Busy clients would otherwise fall into two halves that take turns, and pay for two syncs.
   while (!askers_.empty() && awaited_ > 0 && now_ < awaited_until_) read_ready(0);
   if (now_ >= next_sweep_) sweep();
   const Instant start = now_;
@@ -235,7 +234,8 @@ void Server::Loop::on_event(Peer& peer) {
     return;
   }
   touch(peer);
-  if (std::exchange(peer.answered_in, 0) == groups_ && awaited_ > 0) --awaited_;
+  const bool was_awaited = std::exchange(peer.answered_in, 0) == groups_ && awaited_ > 0;
+  if (was_awaited) --awaited_;
   if (peer.phase != Phase::kDraining) peer.deadline.reset();
   // Nothing is read from a client that is behind with its replies.
   if (!peer.output.empty()) return;
@@ -253,8 +253,12 @@ void Server::Loop::on_event(Peer& peer) {
     collect(peer, fresh);
   }
   if (peer.output.empty() || is_asking(peer)) return;
-  // A shortcut's answer need not wait for the group.
-  has_taken_shortcut_ = true;
+  // A shortcut's answer need not wait for the group. A writer that has read is about to write again.
+  if (was_awaited) {
+    peer.answered_in = groups_;
+    ++awaited_;
+    has_awaited_read_ = true;
+  }
   touched_.pop_back();
   settle(peer);
 }
