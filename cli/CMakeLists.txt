@@ -47,7 +47,9 @@ donelog_program(donelogd owner donelog::handlers Boost::program_options OpenSSL:
 # jemalloc is as fast, but hangs under faketime.
 if(DONELOG_TCMALLOC)
   find_library(TCMALLOC_LIBRARY tcmalloc_minimal REQUIRED)
+  find_path(TCMALLOC_INCLUDE_DIR gperftools/malloc_extension.h REQUIRED)
   target_link_libraries(donelogd PRIVATE ${TCMALLOC_LIBRARY})
+  target_include_directories(donelogd SYSTEM PRIVATE ${TCMALLOC_INCLUDE_DIR})
   set_source_files_properties(owner/main.cpp PROPERTIES COMPILE_DEFINITIONS DONELOG_TCMALLOC)
 endif()
 

@@ -36,6 +36,8 @@ using Reason = Departure::Reason;
 
 // Short enough that even a crowd leaves little to save, since appends wait for the write.
 constexpr Duration kUpkeepDelay = 20ms;
+// It rests for so many times as long as it took, so that saves leave a slow disk to appends.
+constexpr int kUpkeepRestFactor = 2;
 constexpr Duration kUpkeepRetry = 5s;
 // No watch reports that a folder above the store was moved.
 constexpr Duration kStoreLockCheck = 5s;
@@ -90,8 +92,11 @@ void keep_up(const std::stop_token& stop, Log& log, TaskService& tasks) {
   for (Duration delay = kUpkeepDelay; pause_for(delay, stop);) {
     try {
       const Position seen = log.head();
-      delay = try_upkeep(tasks) ? kUpkeepDelay : kUpkeepRetry;
-      while (delay == kUpkeepDelay && !stop.stop_requested() && !log.wait(facts, seen, 24h, stop)) {
+      const auto start = std::chrono::steady_clock::now();
+      const bool is_saved = try_upkeep(tasks);
+      const auto took = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
+      delay = is_saved ? std::clamp(kUpkeepRestFactor * took, kUpkeepDelay, kUpkeepRetry) : kUpkeepRetry;
+      while (is_saved && !stop.stop_requested() && !log.wait(facts, seen, 24h, stop)) {
       }
     } catch (const Error&) {
       delay = kUpkeepRetry;

@@ -66,6 +66,7 @@ bool Router::GroupedRoute::matches(const Request& request) const {
 }
 
 std::optional<std::size_t> Router::grouped_route(const Request& request, Thread thread) const {
+  if (thread == Thread::kServer && would_wait_()) return std::nullopt;
   for (std::size_t i = 0; i < grouped_.size(); ++i) {
     if (grouped_[i].thread == thread && grouped_[i].matches(request)) return i;
   }
@@ -112,7 +113,8 @@ void Router::serve(std::span<Exchange> group) const {
 
 std::optional<Response> Router::try_shortcut(const Request& request) const {
   const auto shortcut = shortcuts_.find(path_of(request.target));
-  if (shortcut == shortcuts_.end() || request.method != "GET" || !request.body.empty()) return std::nullopt;
+  if (shortcut == shortcuts_.end() || request.method != "GET" || !request.body.empty() || would_wait_())
+    return std::nullopt;
   try {
     for (const auto& screen : screens_) screen(request);
     Response response;

@@ -47,6 +47,9 @@ class Router {
   // `shortcut` is tried first for a GET of `path`, on the server's thread, so it must never wait long.
   void add_shortcut(std::string path, Shortcut shortcut);
 
+  // While `would_wait` is true, what is meant for the server's thread goes to workers, a request at a time.
+  void spare_server_while(std::function<bool()> would_wait) { would_wait_ = std::move(would_wait); }
+
   // `screen` sees every request before its handler does, on any thread, and may throw to refuse it.
   void add_screen(std::function<void(const Request&)> screen);
 
@@ -86,6 +89,7 @@ class Router {
   std::vector<GroupedRoute> grouped_;
   std::map<std::string, Shortcut, std::less<>> shortcuts_;  // By path.
   std::vector<std::function<void(const Request&)>> screens_;
+  std::function<bool()> would_wait_ = [] { return false; };
   std::function<Error(const Error&)> word_;
 };
 

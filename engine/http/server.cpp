@@ -85,7 +85,8 @@ void refuse(Peer& peer, const std::exception& reason) {
 }  // namespace
 
 // A turn reads every ready connection, serves the grouped requests that this completed, and then settles each
-// connection: sends its replies, and hands it to a worker, closes it or goes on watching it.
+// connection: sends its replies, and hands it to a worker, closes it or goes on watching it. One that a
+// shortcut has answered is settled at once.
 class Server::Loop {
  public:
   Loop(Fd listener, const Router& router, const Limits& limits);
@@ -136,7 +137,7 @@ class Server::Loop {
   std::uint64_t groups_ = 0;
   std::size_t awaited_ = 0;  // Those whom the last group answered, and who have not been heard from since.
   Instant awaited_until_;
-  bool has_awaited_read_ = false;  // One of them has taken a shortcut, which used up the wait.
+  bool has_awaited_read_ = false;  // One of them has taken a shortcut in this turn, so the wait starts again.
   std::atomic<Instant> idle_since_ = now_;
 
   Handoff handoff_{router_, bell_.get(), limits_.stall};
@@ -169,9 +170,11 @@ Server::Loop::~Loop() {
 
 void Server::Loop::turn() {
   read_ready(next_sweep_ == kNever ? -1 : static_cast<int>(kSweepInterval / 1ms));
-  if (std::exchange(has_awaited_read_, false)) awaited_until_ = steady_now() + kLongestGathering / 2;
+  if (has_awaited_read_)
+    awaited_until_ = std::max<Instant>(awaited_until_, steady_now() + kLongestGathering / 2);
   // Busy clients would otherwise fall into two halves that take turns, and pay for two syncs.
   while (!askers_.empty() && awaited_ > 0 && now_ < awaited_until_) read_ready(0);
+  has_awaited_read_ = false;
   if (now_ >= next_sweep_) sweep();
   const Instant start = now_;
   const bool has_group = !askers_.empty();

@@ -139,8 +139,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   // Debts are listed and then erased, and a scan must step over each erased key until it is compacted away.
   auto state = family_options(filtered);
   state.write_buffer_size = 4 * kMiB;
-  // Each flush overlaps all of the first level, so that is no larger than the flushes that are merged into
-  // it.
+  // Each flush overlaps all of the first level, so several go into it at once, and it is kept small.
   state.level0_file_num_compaction_trigger = 8;
   state.max_bytes_for_level_base = 16 * kMiB;
   state.target_file_size_base = 4 * kMiB;

@@ -1,5 +1,7 @@
 #include "engine/store/gate.h"
 
+#include "engine/base/on_exit.h"
+
 namespace donelog::store {
 
 Gate::Gate(std::string directory, const StoreOptions& options, std::function<void()> reopened)
@@ -34,6 +36,8 @@ void Gate::replace(const std::function<void(Contents&)>& last_use, const Progres
 void Gate::reopen(bool to_write, const std::function<void(Contents&)>& last_use, const Progress& progress) {
   if (options_.read_only) throw Error(*contents_->why_read_only);
   {
+    is_reopening_ = true;
+    const OnExit done([&] { is_reopening_ = false; });
     const std::unique_lock alone(loans_);
     failed_ = true;
     if (contents_) known_ = contents_->head;

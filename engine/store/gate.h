@@ -44,6 +44,7 @@ class Gate {
 
   // Whether `write` would go ahead without reopening.
   bool is_writable();
+  bool is_reopening() const { return is_reopening_; }
 
  private:
   std::shared_lock<std::shared_mutex> borrow(bool to_write);
@@ -60,6 +61,7 @@ class Gate {
   std::string id_;
   Position known_{};
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> is_reopening_ = false;
 };
 
 }  // namespace donelog::store

@@ -90,6 +90,10 @@ bool Store::is_read_only() const {
   return parts_->options.read_only;
 }
 
+bool Store::is_reopening() const {
+  return parts_->gate.is_reopening();
+}
+
 Activity Store::activity() const {
   return parts_->log.activity();
 }

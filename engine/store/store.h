@@ -67,6 +67,8 @@ class Store {
   StateStore& state();
   Tree& tree();
   bool is_read_only() const;
+  // Every read and write waits meanwhile, which is long if the indexes are being rebuilt.
+  bool is_reopening() const;
   Activity activity() const;
 
   // Reads every block of the first table whose number is past `after`. Nothing if there is none.

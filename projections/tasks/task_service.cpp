@@ -147,13 +147,13 @@ StatusPage TaskService::query(const StatusQuery& query) {
   bool knows_fleet = false;
   {
     Reading reading = read();
-    knows_fleet = reading.fleet().knows_fleet();
     const TaskTable table = reading.table();
     if (!query.as_of) {
       found = find_tasks(table, query);
       found.page.head = reading.head();
     }
     found.page.has_schedules = table.has_schedules();
+    knows_fleet = reading.fleet().knows_fleet();
   }
   describe_tasks(log(), found, now(), query.brief);
   // Outside a fleet there is no need to wait for the state again.

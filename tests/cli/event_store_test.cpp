@@ -104,6 +104,9 @@ TEST_F(EventStore, AStreamReadsTheSameWhetherItIsShortLongLargeOrArchived) {
     EXPECT_EQ(std::ranges::count(records, '\n'), lines) << parameters;
     EXPECT_EQ(records, read("&order=asc")) << parameters;
   }
+  EXPECT_EQ(sh(std::string(kApi) + R"(for stream in short long large archived; do
+                 api "/v1/events?stream=$stream" -o /dev/null -w '%header{transfer-encoding},'; done)"),
+            ",chunked,chunked,chunked,");
 }
 
 // What Message DB does with categories, correlation and summaries.

@@ -192,6 +192,7 @@ void wait_for_event(Log& log, const Departure& departure, http::Call& call) {
 
 void serve_log(http::Router& router, const Backend& backend) {
   LocalLog& log = backend.store.log();
+  router.spare_server_while([&store = backend.store] { return store.is_reopening(); });
   router.add_grouped(
       std::string(name_of(kPost)), kAppendRoute.path, http::Thread::kServer,
       [&](std::span<http::Exchange* const> group) { append_events(log, *backend.keys.secrets(), group); });

@@ -55,8 +55,11 @@ EndingText TextReader::read(const Ending& ending) {
   if (ending.reopens) position = log_.find(ending.reopens->source, ending.reopens->id).value_or(position);
   ending_lines_.clear();
   if (!brief_) {
-    for_each_record(log_, {.from = position - 1, .to = position, .archive = ArchiveUse::kOptional},
-                    [&](const Record& record) { ending_lines_[record.position()] = record.line(); });
+    // The record before may be another task's, so it is not worth a read of the archive.
+    for_each_record(log_, {.from = position - 1, .to = position, .archive = ArchiveUse::kNone},
+                    [&](const Record& record) {
+                      if (!record.is_remnant()) ending_lines_[record.position()] = record.line();
+                    });
   }
   if (ending.text != Position{} || ending.reopens) {
     const Position holder = ending.text != Position{} ? ending.text : position;

@@ -77,6 +77,7 @@ class Http : public ::testing::Test {
       response.body = "<shortcut>";
       return !Parameters(request.target, {"decline"}).flag("decline");
     });
+    router.spare_server_while([this] { return is_spared.load(); });
     router.add_screen([](const Request& request) {
       if (request.fields.find("unwelcome")) throw Refusal(403, "go away");
     });
@@ -116,6 +117,7 @@ class Http : public ::testing::Test {
   const std::string path = scratch / "socket";
   const std::string piece = std::string(50'000, 'x');
   std::atomic<std::size_t> group_size = 0;
+  std::atomic<bool> is_spared = false;
   std::atomic<int> running = 0;
   std::atomic<int> written = 0;
   std::binary_semaphore gate{0};
@@ -157,6 +159,15 @@ TEST_F(Http, TakesAShortcutOnlyWhenNoEarlierAnswerIsDue) {
   EXPECT_THAT(receive_all(open_with(quick + post("/group", "a") + last)),
               ContainsRegex("<shortcut>.*<a>.*<end>$"));
   EXPECT_THAT(receive_all(open_with(quick + quick + last)), ContainsRegex("<shortcut>.*<quick>.*<end>$"));
+}
+
+TEST_F(Http, GoesOnServingWhileItsOwnHandlersWouldWait) {
+  is_spared = true;
+  const Fd held = open_with(post("/group", "hold"));
+  EXPECT_TRUE(eventually([&] { return group_size == 1; }));
+  EXPECT_EQ(get("/names/quick").body, "<quick>");
+  gate.release();
+  EXPECT_THAT(receive_some(held), EndsWith("<hold>"));
 }
 
 TEST_F(Http, GroupsTheRequestsThatComeWhileItIsBusy) {

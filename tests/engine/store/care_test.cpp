@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <map>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -84,6 +85,15 @@ TEST_F(Care, VerifyNamesAnEditedRecordAndRebuildWillNotHideIt) {
 TEST_F(Care, VerifyRefusesAStubThatNothingVouchesFor) {
   replace_line(77, stub_of(Record(lines.at(76)), {}));
   EXPECT_THAT(fault().what(), HasSubstr("record 77 is a stub that no redaction event vouches for"));
+}
+
+TEST_F(Care, SaysWhileARebuildKeepsReadersWaiting) {
+  std::map<std::string, bool> reopens;
+  t.store->rebuild_indexes([&](std::string_view stage, std::uint64_t /*done*/, std::uint64_t /*total*/) {
+    reopens[std::string(stage)] = t.store->is_reopening();
+  });
+  EXPECT_EQ(reopens, (std::map<std::string, bool>{{"Checking records", false}, {"Indexing", true}}));
+  EXPECT_FALSE(t.store->is_reopening());
 }
 
 TEST_F(Care, RebuildMendsEachKindOfIndex) {

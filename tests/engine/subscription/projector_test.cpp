@@ -138,8 +138,38 @@ TEST(Projector, ServesOthersWhileASaveSucceedsOrFails) {
       ASSERT_TRUE(store.is_full);
     }
     ASSERT_TRUE(lock);
+    if (!store.is_full && random() % 3 == 0) {
+      // What came during the write is still to be saved.
+      const Position applied = projector->cursor();
+      projector->save(&lock);
+      ASSERT_EQ(Projector(t.log(), store, counter).cursor(), applied);
+    }
     if (random() % 10 == 0) projector.emplace(t.log(), store, counter);
   }
+}
+
+TEST(Projector, StartsNoSaveOfItsOwnDuringAnother) {
+  struct Bulky final : Projection {
+    std::string name() const override { return "bulky"; }
+    Filter filter() const override { return {}; }
+    void apply(const Record& record, State& state) override {
+      state.put(record.stream(), std::string(2'000'000, 'x'));
+    }
+  } bulky;
+  std::mt19937_64 random;
+  TestStore t;
+  FillingStore store(t.store->state(), random);
+  Projector projector(t.log(), store, bulky);
+  int calls = 0;
+  store.meanwhile = [&] {
+    if (++calls > 1) return;
+    t.append(event("2", "b", "up"));
+    projector.catch_up();
+  };
+  t.append(event("1", "a", "up"));
+  projector.catch_up();
+  EXPECT_EQ(calls, 2);  // Before and after one write.
+  EXPECT_TRUE(projector.catch_up().get("a") && projector.catch_up().get("b"));
 }
 
 TEST(Projector, ResumesFromItsSavedCursor) {
