@@ -96,7 +96,7 @@ TEST_F(EventStore, AStreamReadsTheSameWhetherItIsShortLongLargeOrArchived) {
                                                                     {"stream=long&from_version=39", 2},
                                                                     {"stream=large", 10},
                                                                     {"stream=none", 0}}) {
-    const auto read = [&, parameters = parameters](const char* more) {
+    const auto read = [&](const char* more) {
       return sh(fmt::format("{}api '/v1/events?{}{}' -w '%{{content_type}} %header{{donelog-through}}'", kApi,
                             parameters, more));
     };
