@@ -7,6 +7,13 @@
 #include "engine/http/socket.h"
 
 namespace donelog::http {
+namespace {
+
+Error client_is_gone() {
+  return {Code::kUnavailable, "the client is gone"};
+}
+
+}  // namespace
 
 void Call::write(std::string_view bytes) {
   constexpr std::size_t kDearToCopy = 32 * 1024;  // Dearer than two more sends.
@@ -23,11 +30,13 @@ void Call::write(std::string_view bytes) {
   }
   const bool is_chunk = chunked && !bytes.empty();
   if (is_chunk) output_ += fmt::format("{:x}\r\n", bytes.size());
-  const bool is_copied = bytes.size() < kDearToCopy;
-  const bool is_there = is_copied || (flush() && send(bytes));
-  if (is_copied) output_ += bytes;
+  if (bytes.size() < kDearToCopy) {
+    output_ += bytes;
+  } else if (!flush() || !send(bytes)) {
+    throw client_is_gone();
+  }
   if (is_chunk) output_ += "\r\n";
-  if (!is_there || !flush()) throw Error(Code::kUnavailable, "the client is gone");
+  if (!flush()) throw client_is_gone();
 }
 
 bool Call::finish() {

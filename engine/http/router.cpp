@@ -73,6 +73,10 @@ std::optional<std::size_t> Router::grouped_route(const Request& request, Thread 
   return std::nullopt;
 }
 
+void Router::pass_screens(const Request& request) const {
+  for (const auto& screen : screens_) screen(request);
+}
+
 Response Router::response_to(const std::exception& failure) const {
   const auto* error = dynamic_cast<const Error*>(&failure);
   const bool needs_words = word_ && error != nullptr && error->remedy() != Remedy::kNone;
@@ -86,7 +90,7 @@ void Router::serve(std::span<Exchange> group) const {
       if (!route.matches(exchange.request)) continue;
       admitted.reserve(group.size());  // Not before, since most routes have no request.
       try {
-        for (const auto& screen : screens_) screen(exchange.request);
+        pass_screens(exchange.request);
         if (route.after) {
           const auto index = static_cast<std::size_t>(std::ranges::count(route.before, '/') - 1);
           exchange.arguments = {path_segments(exchange.request.target).at(index)};
@@ -116,7 +120,7 @@ std::optional<Response> Router::try_shortcut(const Request& request) const {
   if (shortcut == shortcuts_.end() || request.method != "GET" || !request.body.empty() || would_wait_())
     return std::nullopt;
   try {
-    for (const auto& screen : screens_) screen(request);
+    pass_screens(request);
     Response response;
     return shortcut->second(request, response) ? std::optional(std::move(response)) : std::nullopt;
   } catch (const std::exception&) {
@@ -126,7 +130,7 @@ std::optional<Response> Router::try_shortcut(const Request& request) const {
 
 bool Router::serve(Call& call) const {
   try {
-    for (const auto& screen : screens_) screen(call.request());
+    pass_screens(call.request());
     dispatch(call);
     return call.finish();
   } catch (const std::exception& failure) {

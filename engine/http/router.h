@@ -82,6 +82,7 @@ class Router {
     bool matches(const Request& request) const;
   };
 
+  void pass_screens(const Request& request) const;
   void dispatch(Call& call) const;
   Response response_to(const std::exception& failure) const;
 
